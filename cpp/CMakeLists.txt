@@ -1,0 +1,38 @@
+include(CheckCXXSourceCompiles)
+find_package(Threads REQUIRED)
+
+# The kernels: one object for each instruction set of the processor that we compile for.
+add_library(rsg_kernels OBJECT cpu/isa/baseline.cpp)
+target_include_directories(rsg_kernels PRIVATE .)
+check_cxx_source_compiles("int main() { return __x86_64__; }" RSG_X86)
+check_cxx_source_compiles("int main() { return __aarch64__; }" RSG_ARM)
+if(RSG_X86)
+  target_sources(rsg_kernels PRIVATE cpu/isa/avx2.cpp cpu/isa/avx512.cpp)
+  set_source_files_properties(cpu/isa/avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+  set_source_files_properties(cpu/isa/avx512.cpp PROPERTIES
+    COMPILE_OPTIONS "-mavx512f;-mavx512dq;-mfma")
+elseif(RSG_ARM)
+  target_sources(rsg_kernels PRIVATE cpu/isa/neon.cpp)
+endif()
+
+add_library(rsg_core STATIC
+  model/architecture.cpp
+  model/batch.cpp
+  model/buffer.cpp
+  model/dataset.cpp
+  model/matrix.cpp
+  model/network.cpp
+  model/options.cpp
+  model/parameters.cpp
+  train/inference.cpp
+  train/initial_weights.cpp
+  train/stopping.cpp
+  train/trainer.cpp
+  cpu/backend.cpp
+  cpu/crew.cpp
+  cpu/machine.cpp
+  $<TARGET_OBJECTS:rsg_kernels>)
+target_include_directories(rsg_core PUBLIC .)
+target_compile_definitions(rsg_core PRIVATE
+  $<$<BOOL:${RSG_X86}>:RSG_X86> $<$<BOOL:${RSG_ARM}>:RSG_ARM>)
+target_link_libraries(rsg_core PUBLIC Threads::Threads)

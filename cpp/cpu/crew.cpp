@@ -1,0 +1,209 @@
+#include "cpu/crew.hpp"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <csignal>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace rsg::cpu {
+namespace {
+
+// Spins for about the gap between two phases of a step, then sleeps. It yields while it spins, so
+// that where cores are scarce the thread that it waits for gets to run.
+class Waiter {
+ public:
+  template <class Ready>
+  void wait_until(Ready ready) {
+    using Clock = std::chrono::steady_clock;
+    constexpr std::chrono::microseconds spin_time{200};
+    constexpr int spins_per_yield = 64;
+    const auto deadline = Clock::now() + spin_time;
+    do {
+      for (int spin = 0; spin < spins_per_yield; ++spin) {
+        if (ready()) return;
+        relax();
+      }
+      std::this_thread::yield();
+    } while (Clock::now() < deadline);
+    std::unique_lock lock(mutex_);
+    asleep_ = true;
+    alarm_.wait(lock, ready);
+    asleep_ = false;
+  }
+
+  // Call it after making `ready` true.
+  void wake() {
+    if (!asleep_) return;
+    {
+      const std::scoped_lock until_it_waits(mutex_);
+    }
+    alarm_.notify_one();
+  }
+
+ private:
+  static void relax() {
+#ifdef __x86_64__
+    _mm_pause();
+#elif defined(__aarch64__)
+    asm volatile("yield");
+#endif
+  }
+
+  std::atomic<bool> asleep_ = false;
+  std::mutex mutex_;
+  std::condition_variable alarm_;
+};
+
+// Threads started while this lives take no signals: those are the host's.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &saved_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &saved_, nullptr); }
+
+ private:
+  sigset_t saved_{};
+};
+
+}  // namespace
+
+// Each thread starts on its own share of the tasks, where its cache is warm, then takes from the
+// others'. A job waits only for workers that have joined it, so one that is asleep or has lost its
+// core holds nobody up. Teams are never destroyed, so there is nothing to join at exit.
+class Team {
+ public:
+  Team() { members_.push_back(std::make_unique<Member>()); }
+
+  void run(Crew::Job job) {
+    job.threads = hire(job.threads);
+    job_ = job;
+    for (Index thread = 0; thread < job.threads; ++thread) {
+      members_[thread]->next.store(job.tasks * thread / job.threads, std::memory_order_relaxed);
+    }
+    const std::uint64_t ticket = ++jobs_ << ticket_shift | open;
+    door_ = ticket;
+    for (Index thread = 1; thread < job.threads; ++thread) {
+      members_[thread]->ticket = ticket;
+      members_[thread]->waiter.wake();
+    }
+    work(0);
+    door_ -= open;
+    caller_.wait_until([&] { return (door_ & inside) == 0; });
+  }
+
+  Team* next_idle = nullptr;
+
+ private:
+  // The door holds the job's number, whether workers may still join, and how many are inside.
+  static constexpr std::uint64_t inside = 0xFFFF;
+  static constexpr std::uint64_t open = inside + 1;
+  static constexpr int ticket_shift = 17;
+
+  struct Member {
+    alignas(cache_line) std::atomic<Index> next = 0;  // the next task of its share
+    alignas(cache_line) std::atomic<std::uint64_t> ticket = 0;
+    Waiter waiter;
+  };
+
+  // Returns how many threads there are to use: fewer, if the system will start no more.
+  Index hire(Index threads) {
+    try {
+      members_.reserve(threads);
+      while (std::ssize(members_) < threads) {
+        auto member = std::make_unique<Member>();
+        const SignalsBlocked blocked;
+        std::thread(&Team::serve, this, member.get(), std::ssize(members_)).detach();
+        members_.push_back(std::move(member));
+      }
+    } catch (const std::exception&) {
+      return std::ssize(members_);
+    }
+    return threads;
+  }
+
+  [[noreturn]] void serve(Member* self, Index thread) {
+    const FloatMode mode;
+    for (std::uint64_t ticket = 0;;) {
+      self->waiter.wait_until([&] { return self->ticket != ticket; });
+      ticket = self->ticket;
+      if (!enter(ticket)) continue;
+      work(thread);
+      if ((--door_ & (open | inside)) == 0) caller_.wake();
+    }
+  }
+
+  bool enter(std::uint64_t ticket) {
+    for (std::uint64_t door = door_; (door & ~inside) == ticket;) {
+      if (door_.compare_exchange_weak(door, door + 1)) return true;
+    }
+    return false;
+  }
+
+  void work(Index thread) {
+    const Crew::Job job = job_;
+    for (Index turn = 0; turn < job.threads; ++turn) {
+      const Index owner = (thread + turn) % job.threads;
+      const Index end = job.tasks * (owner + 1) / job.threads;
+      std::atomic<Index>& next = members_[owner]->next;
+      for (Index task = next++; task < end; task = next++) job.call(job.work, task, thread);
+    }
+  }
+
+  std::vector<std::unique_ptr<Member>> members_;
+  Crew::Job job_{};
+  std::uint64_t jobs_ = 0;
+  alignas(cache_line) std::atomic<std::uint64_t> door_ = 0;
+  Waiter caller_;
+};
+
+namespace {
+
+// The teams that no call is using. A forked child has none of their threads, and forgets them.
+pthread_mutex_t idle_mutex = PTHREAD_MUTEX_INITIALIZER;
+Team* idle_teams = nullptr;
+
+void lock_idle() { pthread_mutex_lock(&idle_mutex); }
+void unlock_idle() { pthread_mutex_unlock(&idle_mutex); }
+void forget_idle() {
+  idle_teams = nullptr;
+  unlock_idle();
+}
+
+Team* borrow_team() {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, [] { pthread_atfork(lock_idle, unlock_idle, forget_idle); });
+  lock_idle();
+  Team* team = idle_teams;
+  if (team != nullptr) idle_teams = team->next_idle;
+  unlock_idle();
+  return team != nullptr ? team : new Team;
+}
+
+}  // namespace
+
+void Crew::share(const Job& job) {
+  if (team_ == nullptr) team_ = borrow_team();
+  team_->run(job);
+}
+
+Crew::~Crew() {
+  if (team_ == nullptr) return;
+  lock_idle();
+  team_->next_idle = idle_teams;
+  idle_teams = team_;
+  unlock_idle();
+}
+
+}  // namespace rsg::cpu

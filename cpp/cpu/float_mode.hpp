@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cfenv>
+#include <cstdint>
+
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
+namespace rsg::cpu {
+
+// While it lives, this thread rounds to nearest, traps nothing, and flushes subnormals, which
+// saturated units produce and which can cost a hundred cycles each. Then the host's mode and flags
+// come back.
+class FloatMode {
+ public:
+  FloatMode(const FloatMode&) = delete;
+  FloatMode& operator=(const FloatMode&) = delete;
+
+#ifdef __x86_64__
+  FloatMode() : saved_(_mm_getcsr()) {
+    constexpr unsigned mask_traps = 0x1F80;
+    constexpr unsigned flush_inputs_and_results = 0x8040;
+    _mm_setcsr(mask_traps | flush_inputs_and_results);
+  }
+  ~FloatMode() { _mm_setcsr(saved_); }
+
+ private:
+  unsigned saved_;
+#elif defined(__aarch64__)
+  FloatMode() {
+    constexpr std::uint64_t flush = std::uint64_t{1} << 24;
+    asm volatile("mrs %0, fpcr\n\tmrs %1, fpsr" : "=r"(control_), "=r"(status_));
+    asm volatile("msr fpcr, %0" : : "r"(flush) : "memory");
+  }
+  ~FloatMode() {
+    asm volatile("msr fpcr, %0\n\tmsr fpsr, %1" : : "r"(control_), "r"(status_) : "memory");
+  }
+
+ private:
+  std::uint64_t control_ = 0;
+  std::uint64_t status_ = 0;
+#else  // standard C++ cannot flush subnormals
+  FloatMode() {
+    std::feholdexcept(&saved_);
+    std::fesetround(FE_TONEAREST);
+  }
+  ~FloatMode() { std::fesetenv(&saved_); }
+
+ private:
+  std::fenv_t saved_{};
+#endif
+};
+
+}  // namespace rsg::cpu

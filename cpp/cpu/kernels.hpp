@@ -1,0 +1,125 @@
+// The table of kernels that each instruction set fills in. It keeps hardware out of the algorithm.
+//
+// Kernels read and write whole vectors. So a block's rows must be padded to a cache line, and the
+// padding holds values that mean nothing.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "model/objectives.hpp"
+#include "train/random.hpp"
+
+namespace rsg::cpu {
+
+// Rows of our own, `stride` elements apart.
+template <class T>
+struct Block {
+  T* data;
+  Index stride;
+
+  [[nodiscard]] RSG_INLINE T* row(Index r) const { return data + r * stride; }
+  [[nodiscard]] RSG_INLINE Block at(Index r, Index column) const {
+    return {row(r) + column, stride};
+  }
+  RSG_INLINE operator Block<const T>() const { return {data, stride}; }
+};
+
+struct Shape {
+  Index rows, columns;
+};
+
+// Chosen rows of an array: those in `list`, or consecutive ones if it is null.
+template <class Byte>
+struct Picked {
+  Byte* base;
+  Index stride;  // in bytes
+  const Index* list;
+  Index count;
+
+  [[nodiscard]] RSG_INLINE Byte* row(Index r) const {
+    return base + (list != nullptr ? list[r] : r) * stride;
+  }
+};
+
+// The columns from `first` up to `end` whose bit is set; all of them if `bits` is null.
+struct Columns {
+  const std::uint64_t* bits;
+  Index first, end;
+};
+
+constexpr Index bits_per_word = 64;
+
+// Memory that will be wanted soon: a span of bytes in each of some rows.
+struct Lookahead {
+  Picked<const std::byte> rows;
+  Index bytes;
+};
+
+// out = start + left * right. Each sum runs in order of depth, from `start`, so its bits do not
+// depend on how a product is cut into tiles, blocks or threads.
+template <class T>
+struct Product {
+  Shape shape;  // of `out`
+  Index depth;
+  Block<const T> left;
+  bool left_transposed;  // stored as (depth, rows)
+  Block<const T> right;
+  Block<const T> start;  // null for zeros; may be `out`, or one row with a stride of 0
+  Block<T> out;
+  Lookahead ahead[2] = {};  // fetched into the cache meanwhile
+};
+
+template <class T>
+struct ActivationKernels {
+  // z becomes scale * activation(z).
+  void (*forward)(Block<T> z, Shape shape, T scale);
+  // h, as `forward` left it, becomes the error below the activation.
+  void (*backward)(Block<T> h, Block<const T> error, Shape shape, T scale);
+};
+
+template <class T>
+struct ObjectiveKernels {
+  // Logits become outputs.
+  void (*predict)(Block<T> z, Shape shape);
+  // Logits become each row's factor times its loss's derivative. Some loss is not finite if some
+  // logit is not.
+  void (*score)(Block<T> z, Block<const T> y, Shape shape, const T* factors, T* losses);
+};
+
+template <class T>
+struct Kernels {
+  // Copies the chosen rows and columns side by side. A source row has `width` elements and need be
+  // neither aligned nor padded. Up to a vector past the last column is overwritten.
+  using Gather = void (*)(Picked<const std::byte> from, Index width, Columns columns, Block<T> to);
+
+  void (*multiply)(const Product<T>& product);
+  Gather gather_float;
+  Gather gather_double;
+  void (*transpose)(Block<const T> from, Shape shape, Block<T> to);
+  // Moves the chosen weights along a gathered gradient and projects them. Others keep their bits.
+  // Returns whether all stayed finite.
+  bool (*update)(Picked<std::byte> weights, Columns columns, Block<const T> gradient, T rate,
+                 T limit);
+  // Zeroes the elements whose bit is clear. Column 0 of the block has bit `first` of its row.
+  void (*drop)(Block<T> values, Shape shape, Block<const std::uint64_t> bits, Index first);
+  void (*scale)(Block<T> values, Shape shape, T factor);
+  // Sets a bit for each kept unit of a row, and clears the rest of the last word.
+  void (*draw_mask)(const Stream& stream, Index row, double keep, Index units, std::uint64_t* bits);
+  ActivationKernels<T> activations[Activations::size];
+  ObjectiveKernels<T> objectives[Objectives::size];
+};
+
+struct InstructionSet {
+  const char* name;
+  Kernels<float> float32;
+  Kernels<double> float64;
+};
+
+// Defined in isa/, each only for the processors that it is for.
+extern const InstructionSet baseline_set;
+extern const InstructionSet avx2_set;
+extern const InstructionSet avx512_set;
+extern const InstructionSet neon_set;
+
+}  // namespace rsg::cpu

@@ -1,0 +1,116 @@
+// Bringing a batch's masks, inputs and targets into the workspace.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+
+#include "cpu/pass.hpp"
+
+namespace rsg::cpu {
+
+// The bits of layer l's mask for the example at this place in the pass, or for the whole batch.
+template <class T>
+void load_mask(const Pass<T>& pass, Index l, Index example) {
+  const Level<T>& level = pass.work.levels[l];
+  const Masks& masks = pass.masks;
+  std::uint64_t* bits = level.bits.row(example);
+  if (masks.source == Masks::Source::drawn) {
+    pass.kernels.draw_mask({masks.seed, Purpose::masks, masks.iteration, l},
+                           level.per_row ? pass.position + example : 0,
+                           pass.architecture.layers[l].keep, level.width, bits);
+    return;
+  }
+  const Matrix& given = masks.given[l];
+  std::fill_n(bits, level.bits.stride, 0);
+  for (Index unit = 0; unit < level.width; ++unit) {
+    const double kept = given.flat ? given.at(unit, 0) : given.at(pass.rows[example], unit);
+    bits[unit / bits_per_word] |= static_cast<std::uint64_t>(kept != 0) << (unit % bits_per_word);
+  }
+}
+
+// Settles how each level is masked and, under batch masks, which sub-network exists.
+template <class T>
+void choose_units(const Pass<T>& pass) {
+  const Architecture& architecture = pass.architecture;
+  const Masks::Source source = pass.masks.source;
+  for (Index l = 0; l <= architecture.depth(); ++l) {
+    Level<T>& level = pass.work.levels[l];
+    const bool output = l == architecture.depth();
+    const double keep = output ? 1 : architecture.layers[l].keep;
+    const bool masked =
+        source == Masks::Source::given ? !output : source == Masks::Source::drawn && keep < 1;
+    level.scale = source == Masks::Source::none ? static_cast<T>(keep) : 1;
+    level.per_row = masked && architecture.mask_per == MaskPer::sample;
+    level.count = level.width;
+    if (masked && !level.per_row) {
+      load_mask(pass, l, 0);
+      Index count = 0;
+      for (Index word = 0; word < level.bits.stride; ++word) {
+        for (std::uint64_t bits = level.bits.data[word]; bits != 0; bits &= bits - 1) {
+          level.list[count++] = word * bits_per_word + std::countr_zero(bits);
+        }
+      }
+      level.count = count;
+    }
+    level.packed = level.count < level.width;
+  }
+}
+
+// Copies the columns of a caller's rows that a level uses, in the network's type.
+template <class T>
+void gather_rows(const Kernels<T>& kernels, const Matrix& from, RowSet rows, const Level<T>& level,
+                 Block<T> to) {
+  if (from.column_stride == bytes_of_element(from.type) && from.columns > 1) {
+    const auto gather =
+        from.type == ElementType::float32 ? kernels.gather_float : kernels.gather_double;
+    gather({from.address(rows.first, 0), from.row_stride, rows.list, rows.count}, from.columns,
+           level.columns({0, level.count}), to);
+    return;
+  }
+  with_real(from.type, [&]<class Source>(Source) {
+    for (Index unit = 0; unit < level.count; ++unit) {
+      const Index column = level.packed ? level.list[unit] : unit;
+      for (Index r = 0; r < rows.count; ++r) {
+        to.row(r)[unit] = static_cast<T>(read_as<Source>(from.address(rows[r], column)));
+      }
+    }
+  });
+}
+
+template <class T>
+void load_inputs(const Pass<T>& pass, const Matrix& x, Range examples) {
+  for (Index l = 0; l < pass.architecture.depth(); ++l) {
+    if (!pass.work.levels[l].per_row) continue;
+    for (Index e = examples.first; e < examples.end; ++e) load_mask(pass, l, e);
+  }
+  const Level<T>& level = pass.work.levels.front();
+  const Block<T> values = level.values.at(examples.first, 0);
+  gather_rows(pass.kernels, x, pass.rows.slice(examples.first, examples.size()), level, values);
+  if (level.scale != 1) pass.kernels.scale(values, {examples.size(), level.count}, level.scale);
+  pass.drop(level, examples, {0, level.count});
+}
+
+template <class T>
+void load_targets(const Pass<T>& pass, const Batch& batch, Range examples) {
+  const Level<T>& level = pass.work.levels.back();
+  const Matrix& y = batch.examples.y;
+  const RowSet rows = pass.rows.slice(examples.first, examples.size());
+  const Block<T> targets = pass.work.targets.at(examples.first, 0);
+  if (y.columns == level.width) {
+    gather_rows(pass.kernels, y, rows, level, targets);
+  } else {
+    std::fill_n(targets.data, rows.count * targets.stride, T{0});
+    for (Index r = 0; r < rows.count; ++r) {
+      // The class was checked. A caller who rewrites it meanwhile must still not corrupt memory.
+      const double label = y.at(rows[r], 0);
+      const bool valid = label >= 0 && label < static_cast<double>(level.width);
+      if (valid) targets.row(r)[static_cast<Index>(label)] = 1;
+    }
+  }
+  const double share = 1 / static_cast<double>(batch.rows.count);
+  for (Index r = 0; r < rows.count; ++r) {
+    pass.work.factors[examples.first + r] = static_cast<T>(batch.weight(rows[r]) * share);
+  }
+}
+
+}  // namespace rsg::cpu

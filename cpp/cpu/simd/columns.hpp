@@ -1,0 +1,146 @@
+// Moving between a whole layer and its kept sub-matrix: gathering, and updating in place.
+//
+// Kept columns are compressed or expanded a vector at a time, for several rows at once so that they
+// share the lookup of the permutation. One element at a time costs several times more.
+#pragma once
+
+#include "cpu/kernels.hpp"
+#include "cpu/simd/vector.hpp"
+#include "train/update.hpp"
+
+namespace rsg::cpu {
+
+// The bits of the vector that starts at this column.
+template <class V>
+RSG_INLINE unsigned lane_bits(const std::uint64_t* bits, Index column) {
+  const auto place = static_cast<std::uint64_t>(column);
+  return static_cast<unsigned>(bits[place / bits_per_word] >> (place % bits_per_word)) &
+         V::all_lanes;
+}
+
+// Calls `whole(column, packed)` for each vector of a layer without a mask, and
+// `part(column, packed, bits)` for any other, where `packed` counts the chosen columns before it.
+template <class V, class Whole, class Part>
+RSG_INLINE void for_each_vector(Columns columns, Whole whole, Part part) {
+  Index column = columns.first & -Index{V::lanes};
+  Index packed = 0;
+  if (columns.bits == nullptr) {  // then `first` is the start of a vector
+    for (; column + V::lanes <= columns.end; column += V::lanes, packed += V::lanes) {
+      whole(column, packed);
+    }
+    if (column < columns.end) part(column, packed, (1U << (columns.end - column)) - 1);
+    return;
+  }
+  unsigned inside = V::all_lanes << (columns.first - column);
+  for (; column < columns.end; column += V::lanes, inside = V::all_lanes) {
+    if (column + V::lanes > columns.end) inside &= (1U << (columns.end - column)) - 1;
+    const unsigned bits = lane_bits<V>(columns.bits, column) & inside;
+    part(column, packed, bits);
+    packed += __builtin_popcount(bits);
+  }
+}
+
+// Calls `f(first_row, height)`, with the height as a type, for groups that cover `count` rows.
+template <class V, class F>
+RSG_INLINE void for_each_row_group(Index count, F f) {
+  constexpr int group = 4;
+  Index row = 0;
+  for (; row + group <= count; row += group) f.template operator()<group>(row);
+  for (; row < count; ++row) f.template operator()<1>(row);
+}
+
+template <class V, class Source, class T = typename V::Scalar>
+void gather(Picked<const std::byte> from, Index width, Columns columns, Block<T> to) {
+  for_each_row_group<V>(from.count, [=]<int Rows>(Index row) RSG_LAMBDA {
+    const std::byte* sources[Rows];
+    for (int r = 0; r < Rows; ++r) sources[r] = from.row(row + r);
+    const Block<T> targets = to.at(row, 0);
+    const auto load = [&](int r, Index column) RSG_LAMBDA {
+      return V::template load<Source>(sources[r] + column * bytes_of<Source>);
+    };
+    const auto whole = [&](Index column, Index packed) RSG_LAMBDA {
+      for (int r = 0; r < Rows; ++r) load(r, column).store(targets.row(r) + packed);
+    };
+    const auto part = [&](Index column, Index packed, unsigned bits) RSG_LAMBDA {
+      if (column + V::lanes <= width) [[likely]] {
+        const typename V::Isa::template Compress<T> compress(bits);
+        for (int r = 0; r < Rows; ++r) {
+          V(compress(load(r, column).raw)).store(targets.row(r) + packed);
+        }
+        return;
+      }
+      for (; bits != 0; bits &= bits - 1, ++packed) {  // a whole vector would pass the row's end
+        const Index offset = (column + __builtin_ctz(bits)) * bytes_of<Source>;
+        for (int r = 0; r < Rows; ++r) {
+          Source value;
+          __builtin_memcpy(&value, sources[r] + offset, sizeof value);
+          targets.row(r)[packed] = static_cast<T>(value);
+        }
+      }
+    };
+    for_each_vector<V>(columns, whole, part);
+  });
+}
+
+template <class V, class Optimizer, class T = typename V::Scalar>
+bool update(Picked<std::byte> weights, Columns columns, Block<const T> gradient, T rate, T limit) {
+  FiniteWatch<V> watch;
+  for_each_row_group<V>(weights.count, [&]<int Rows>(Index row) RSG_LAMBDA {
+    T* targets[Rows];
+    for (int r = 0; r < Rows; ++r) targets[r] = reinterpret_cast<T*>(weights.row(row + r));
+    const Block<const T> slopes = gradient.at(row, 0);
+    const auto whole = [&](Index column, Index packed) RSG_LAMBDA {
+      for (int r = 0; r < Rows; ++r) {
+        const V moved = Optimizer::moved(V::load(targets[r] + column),
+                                         V::load(slopes.row(r) + packed), V(rate));
+        watch.see(moved);
+        project(moved, V(limit)).store(targets[r] + column);
+      }
+    };
+    const auto part = [&](Index column, Index packed, unsigned bits) RSG_LAMBDA {
+      const typename V::Isa::template Expand<T> expand(bits);
+      const auto kept = V::mask(bits);
+      for (int r = 0; r < Rows; ++r) {
+        const V old = V::load(targets[r] + column);
+        const V moved =
+            Optimizer::moved(old, V(expand(V::load(slopes.row(r) + packed).raw)), V(rate));
+        watch.see(select(kept, moved, V(0)));
+        select(kept, project(moved, V(limit)), old).store(targets[r] + column);
+      }
+    };
+    for_each_vector<V>(columns, whole, part);
+  });
+  return watch.all_finite();
+}
+
+template <class V, class T = typename V::Scalar>
+void drop(Block<T> values, Shape shape, Block<const std::uint64_t> bits, Index first) {
+  for (Index row = 0; row < shape.rows; ++row) {
+    for (Index column = 0; column < shape.columns; column += V::lanes) {
+      T* place = values.row(row) + column;
+      const auto kept = V::mask(lane_bits<V>(bits.row(row), first + column));
+      select(kept, V::load(place), V(0)).store(place);
+    }
+  }
+}
+
+// The loop over a word's sixteen blocks is written for the compiler to vectorise.
+template <class V>
+void draw_mask(const Stream& shared, Index row, double keep, Index units, std::uint64_t* bits) {
+  const Stream stream = shared;
+  const std::uint32_t threshold = keep_threshold(keep);
+  constexpr std::uint32_t blocks = bits_per_word / 4;
+  for (Index word = 0; word * bits_per_word < units; ++word) {
+    std::uint64_t drawn = 0;
+    for (std::uint32_t block = 0; block < blocks; ++block) {
+      const std::uint64_t four =
+          kept_four(stream, static_cast<std::uint32_t>(word) * blocks + block,
+                    static_cast<std::uint32_t>(row), threshold);
+      drawn |= four << (4 * block);
+    }
+    const Index left = units - word * bits_per_word;
+    bits[word] = left < bits_per_word ? drawn & ((std::uint64_t{1} << left) - 1) : drawn;
+  }
+}
+
+}  // namespace rsg::cpu

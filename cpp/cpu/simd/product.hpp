@@ -1,0 +1,217 @@
+// The matrix product that serves the forward pass, the backward pass and the weights' gradient.
+//
+// A tile keeps Rows x Vectors sums in registers. For each step in depth it loads Vectors vectors of
+// the right operand and broadcasts Rows numbers of the left, so neither operand is packed. On AVX2
+// the main tile is 6 x 2: 12 sums, 2 loads and a broadcast fill 15 of 16 registers, and 12
+// multiply-adds take 6 cycles on two ports, which hides both their 4-cycle latency and the 8 loads.
+// Edges use smaller tiles of the same template, so that no row is padded.
+#pragma once
+
+#include "cpu/kernels.hpp"
+#include "cpu/simd/vector.hpp"
+
+namespace rsg::cpu {
+
+// Hands out the cache lines of a product's lookaheads, a few before each tile.
+template <class V>
+class Prefetcher {
+ public:
+  Prefetcher(const Lookahead (&ahead)[2], Index tiles) : next_(ahead), end_(ahead + 2) {
+    Index lines = 0;
+    for (const Lookahead& each : ahead) lines += each.rows.count * (each.bytes / cache_line + 1);
+    share_ = lines == 0 ? 0 : divide_up(lines, tiles);
+  }
+
+  RSG_INLINE void fetch_share() {
+    for (Index left = share_; left > 0;) {
+      if (lines_ == 0 && !advance()) return;
+      const Index count = smaller(left, lines_);
+      for (Index line = 0; line < count; ++line) {
+        __builtin_prefetch(address_ + line * cache_line, 0, 2);
+      }
+      address_ += count * cache_line;
+      lines_ -= count;
+      left -= count;
+    }
+  }
+
+ private:
+  RSG_INLINE bool advance() {
+    while (row_ == next_->rows.count) {
+      row_ = 0;
+      if (++next_ == end_) {
+        share_ = 0;
+        return false;
+      }
+    }
+    address_ = next_->rows.row(row_++);
+    const auto offset = static_cast<Index>(reinterpret_cast<std::uintptr_t>(address_) % cache_line);
+    lines_ = divide_up(offset + next_->bytes, cache_line);
+    return true;
+  }
+
+  const Lookahead* next_;
+  const Lookahead* end_;
+  const std::byte* address_ = nullptr;
+  Index row_ = 0;
+  Index lines_ = 0;
+  Index share_;
+};
+
+template <class V, bool Transposed>
+class Multiplier {
+  using T = typename V::Scalar;
+
+ public:
+  // Blocks are sized for the right operand's panel to stay in the first cache while the left
+  // operand streams past it from the second.
+  static void multiply(const Product<T>& product) {
+    constexpr Index depth_block = Transposed ? 128 : 256;
+    constexpr Index row_block = 144;
+    const Index rows = product.shape.rows;
+    const Index vectors = divide_up(product.shape.columns, V::lanes);
+    if (rows == 0 || vectors == 0) return;
+    const Index depth_step = even_step<depth_block>(product.depth);
+    const Index row_step = even_step<row_block>(rows);
+    constexpr int main = V::Isa::tile_vectors;
+    Prefetcher<V> prefetcher(product.ahead, divide_up(product.depth + 1, depth_block + 1) *
+                                                divide_up(rows, tallest(main)) *
+                                                divide_up(vectors, main));
+    Index k = 0;
+    do {  // with no depth at all, the result is `start`
+      for (Index row = 0; row < rows; row += row_step) {
+        const Block<const T> start = k == 0 ? product.start : product.out;
+        const Panel panel{smaller(depth_step, product.depth - k),
+                          Transposed ? product.left.at(k, row) : product.left.at(row, k),
+                          product.right.at(k, 0), start.data != nullptr ? start.at(row, 0) : start,
+                          product.out.at(row, 0)};
+        multiply_block(panel, smaller(row_step, rows - row), vectors, prefetcher);
+      }
+      k += depth_step;
+    } while (k < product.depth);
+  }
+
+ private:
+  struct Panel {
+    Index depth;
+    Block<const T> left, right, start;
+    Block<T> out;
+  };
+
+  // More than 8 rows would run out of address registers.
+  static constexpr int most_rows = 8;
+  static constexpr int most_vectors = 6;
+
+  // Registers hold the sums, a row of the right operand and one broadcast.
+  RSG_INLINE static constexpr int tallest(int vectors) {
+    return static_cast<int>(smaller(most_rows, (V::Isa::registers - 1 - vectors) / vectors));
+  }
+
+  // Cuts a length into equal parts of at most Most.
+  template <Index Most>
+  RSG_INLINE static Index even_step(Index length) {
+    return length <= Most ? length : divide_up(length, divide_up(length, Most));
+  }
+
+  static void multiply_block(Panel panel, Index rows, Index vectors, Prefetcher<V>& prefetcher) {
+    // Few rows leave registers for wider tiles, and need them to hide the latency.
+    int usual = V::Isa::tile_vectors;
+    while (usual < most_vectors && tallest(usual + 1) >= rows) ++usual;
+    while (vectors > 0) {
+      // A lone last vector would have too many loads for its sums: it joins the panel before it.
+      const bool last = vectors <= smaller(usual + 1, most_vectors);
+      const int width = last ? static_cast<int>(vectors) : usual;
+      multiply_panel<1>(width, panel, rows, prefetcher);
+      panel.right.data += width * V::lanes;
+      panel.out.data += width * V::lanes;
+      if (panel.start.data != nullptr) panel.start.data += width * V::lanes;
+      vectors -= width;
+    }
+  }
+
+  // Tiles differ in height by at most one row, so that none is left short.
+  template <int Vectors>
+  RSG_INLINE static void multiply_panel(int width, const Panel& panel, Index rows,
+                                        Prefetcher<V>& prefetcher) {
+    if (width == Vectors) {
+      constexpr int most = tallest(Vectors);
+      const Index tiles = divide_up(rows, most);
+      const Index height = rows >= tiles * (most - 1) ? most - 1 : rows / tiles;
+      const Index taller = rows - height * tiles;
+      constexpr auto heights = std::make_integer_sequence<int, most>{};
+      if (taller > 0) strip_of<Vectors>(height + 1, heights)(panel, 0, taller, prefetcher);
+      if (taller < tiles) {
+        strip_of<Vectors>(height, heights)(panel, taller * (height + 1), tiles - taller,
+                                           prefetcher);
+      }
+    } else if constexpr (Vectors < most_vectors) {
+      multiply_panel<Vectors + 1>(width, panel, rows, prefetcher);
+    }
+  }
+
+  using Strip = void (*)(const Panel&, Index, Index, Prefetcher<V>&);
+
+  template <int Vectors, int... Lower>
+  RSG_INLINE static Strip strip_of(Index height, std::integer_sequence<int, Lower...> /*heights*/) {
+    static constexpr Strip strips[] = {strip<Lower + 1, Vectors>...};
+    return strips[height - 1];
+  }
+
+  // `count` tiles, one below the other.
+  template <int Rows, int Vectors>
+  static void strip(const Panel& shared, Index row, Index count, Prefetcher<V>& prefetcher) {
+    const Panel panel = shared;
+    for (; count > 0; --count, row += Rows) {
+      prefetcher.fetch_share();
+      tile<Rows, Vectors>(panel, row);
+    }
+  }
+
+  template <int Rows, int Vectors>
+  RSG_INLINE static void tile(const Panel& panel, Index row) {
+    V sums[Rows * Vectors];
+    if (panel.start.data == nullptr) {
+#pragma GCC unroll 32
+      for (int i = 0; i < Rows * Vectors; ++i) sums[i] = V(0);
+    } else {
+#pragma GCC unroll 32
+      for (int i = 0; i < Rows * Vectors; ++i) {
+        sums[i] = V::load(panel.start.row(row + i / Vectors) + i % Vectors * V::lanes);
+      }
+    }
+
+    const T* left = Transposed ? panel.left.data + row : panel.left.row(row);
+    const T* right = panel.right.data;
+    const Index across = Transposed ? 1 : panel.left.stride;
+    const Index along = Transposed ? panel.left.stride : 1;
+    for (Index k = panel.depth; k > 0; --k, left += along, right += panel.right.stride) {
+      V columns[Vectors];
+#pragma GCC unroll 8
+      for (int v = 0; v < Vectors; ++v) columns[v] = V::load(right + v * V::lanes);
+#pragma GCC unroll 8
+      for (int r = 0; r < Rows; ++r) {
+        const V factor(left[r * across]);
+#pragma GCC unroll 8
+        for (int v = 0; v < Vectors; ++v) {
+          sums[r * Vectors + v] = fma(factor, columns[v], sums[r * Vectors + v]);
+        }
+      }
+    }
+
+#pragma GCC unroll 32
+    for (int i = 0; i < Rows * Vectors; ++i) {
+      sums[i].store(panel.out.row(row + i / Vectors) + i % Vectors * V::lanes);
+    }
+  }
+};
+
+template <class V>
+void multiply(const Product<typename V::Scalar>& product) {
+  if (product.left_transposed) {
+    Multiplier<V, true>::multiply(product);
+  } else {
+    Multiplier<V, false>::multiply(product);
+  }
+}
+
+}  // namespace rsg::cpu

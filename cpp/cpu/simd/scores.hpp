@@ -1,0 +1,111 @@
+// Outputs and losses over a block, one example at a time.
+#pragma once
+
+#include "cpu/kernels.hpp"
+#include "cpu/simd/functions.hpp"
+
+namespace rsg::cpu {
+
+// The `Row` of model/objectives.hpp. `Narrow` promises one vector, which spares every loop.
+template <class V, bool Narrow>
+class OutputRow {
+ public:
+  using Scalar = typename V::Scalar;
+  using Value = V;
+
+  RSG_INLINE OutputRow(Scalar* z, const Scalar* y, Index width)
+      : z_(z),
+        y_(y),
+        width_(width),
+        last_(Narrow ? 0 : (width - 1) & -Index{V::lanes}),
+        inside_(V::mask((1U << (width - last_)) - 1)) {}
+
+  [[nodiscard]] RSG_INLINE Index width() const { return width_; }
+
+  template <class F>
+  RSG_INLINE void map(F f) {
+    for (Index column = 0; column <= last_; column += V::lanes) at(column, f).store(z_ + column);
+  }
+
+  template <class F>
+  [[nodiscard]] RSG_INLINE Scalar sum(F f) const {
+    return fold(f, V(0), [](V a, V b) RSG_LAMBDA { return a + b; });
+  }
+
+  template <class F>
+  [[nodiscard]] RSG_INLINE Scalar max(F f) const {
+    return fold(f, V(-HUGE_VAL), [](V a, V b) RSG_LAMBDA { return larger(a, b); });
+  }
+
+  template <class F>
+  [[nodiscard]] RSG_INLINE Index position_of(Scalar value, F f) const {
+    for (Index column = 0; column < width_; ++column) {
+      if (f(V(z_[column]), V(y_[column])).raw[0] == value) return column;
+    }
+    return 0;  // only after an overflow
+  }
+
+  RSG_INLINE void add(Index position, Scalar value) { z_[position] += value; }
+
+  RSG_INLINE void show(FiniteWatch<V>& watch) const {
+    for (Index column = 0; column < last_; column += V::lanes) watch.see(V::load(z_ + column));
+    watch.see(select(inside_, V::load(z_ + last_), V(0)));
+  }
+
+ private:
+  template <class F>
+  [[nodiscard]] RSG_INLINE V at(Index column, F f) const {
+    return f(V::load(z_ + column), V::load(y_ + column));
+  }
+
+  template <class F, class Combine>
+  [[nodiscard]] RSG_INLINE Scalar fold(F f, V neutral, Combine combine) const {
+    V total = select(inside_, at(last_, f), neutral);
+    for (Index column = 0; column < last_; column += V::lanes)
+      total = combine(total, at(column, f));
+    return total.reduce(combine);
+  }
+
+  Scalar* z_;
+  const Scalar* y_;
+  Index width_;
+  Index last_;  // where the last vector starts
+  typename V::Mask inside_;
+};
+
+template <class V, class F, class T = typename V::Scalar>
+RSG_INLINE void for_each_example(Block<T> z, Block<const T> y, Shape shape, F f) {
+  const auto loop = [&]<bool Narrow>() RSG_LAMBDA {
+    for (Index r = 0; r < shape.rows; ++r) {
+      OutputRow<V, Narrow> row(z.row(r), y.row(r), shape.columns);
+      f(row, r);
+    }
+  };
+  if (shape.columns <= V::lanes) {
+    loop.template operator()<true>();
+  } else {
+    loop.template operator()<false>();
+  }
+}
+
+template <class V, class Objective, class T = typename V::Scalar>
+void predict(Block<T> z, Shape shape) {
+  const Block<const T> no_targets = z;
+  for_each_example<V>(z, no_targets, shape,
+                      [](auto& row, Index) RSG_LAMBDA { Objective::predict(row); });
+}
+
+template <class V, class Objective, class T = typename V::Scalar>
+void score(Block<T> z, Block<const T> y, Shape shape, const T* factors, T* losses) {
+  FiniteWatch<V> watch;
+  for_each_example<V>(z, y, shape, [&](auto& row, Index r) RSG_LAMBDA {
+    const V factor(factors[r]);
+    row.show(watch);
+    const T loss = Objective::loss(row);
+    row.map([=](V slope, V) RSG_LAMBDA { return factor * slope; });
+    losses[r] = loss;
+  });
+  if (!watch.all_finite()) losses[0] = static_cast<T>(HUGE_VAL);
+}
+
+}  // namespace rsg::cpu

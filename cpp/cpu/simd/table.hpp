@@ -1,0 +1,33 @@
+// Fills the table of kernels for one instruction set.
+#pragma once
+
+#include "cpu/simd/columns.hpp"
+#include "cpu/simd/pointwise.hpp"
+#include "cpu/simd/product.hpp"
+#include "cpu/simd/scores.hpp"
+#include "cpu/simd/transpose.hpp"
+
+namespace rsg::cpu {
+
+template <class V, class... Activation, class... Objective>
+consteval Kernels<typename V::Scalar> make_kernels(TypeList<Activation...> /*activations*/,
+                                                   TypeList<Objective...> /*objectives*/) {
+  return {.multiply = multiply<V>,
+          .gather_float = gather<V, float>,
+          .gather_double = gather<V, double>,
+          .transpose = Transposer<V>::transpose,
+          .update = update<V, Sgd>,
+          .drop = drop<V>,
+          .scale = activate<V, Linear>,
+          .draw_mask = draw_mask<typename V::Isa>,
+          .activations = {{activate<V, Activation>, pass_back<V, Activation>}...},
+          .objectives = {{predict<V, Objective>, score<V, Objective>}...}};
+}
+
+template <class Isa>
+consteval InstructionSet make_instruction_set(const char* name) {
+  return {name, make_kernels<Vector<Isa, float>>(Activations{}, Objectives{}),
+          make_kernels<Vector<Isa, double>>(Activations{}, Objectives{})};
+}
+
+}  // namespace rsg::cpu

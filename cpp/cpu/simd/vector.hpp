@@ -1,0 +1,136 @@
+// A vector register, as a number type.
+//
+// The headers of this folder are compiled once for each instruction set, as templates over an `Isa`
+// in an unnamed namespace, so that no two copies share a symbol. For the same reason they use no
+// function of the standard library. An `Isa` has:
+//   bytes, registers        the size and the number of its vector registers
+//   tile_vectors            the width of its main tile
+//   fma(a, b, c)            a * b + c
+//   clamp(x, low, high)     which passes NaN on
+//   Compress<T>, Expand<T>  built from a mask's bits; move the set lanes to the front, and back
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include "model/portable.hpp"
+
+namespace rsg::cpu {
+
+template <class T, int Bytes>
+struct Register {
+  // GCC ignores the attribute on an alias declaration of a dependent type.
+  typedef T Type __attribute__((vector_size(Bytes)));  // NOLINT(modernize-use-using)
+};
+
+template <class IsaType, class T>
+struct Vector {
+  using Isa = IsaType;
+  using Scalar = T;
+  using Integer = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;
+  using Raw = typename Register<T, Isa::bytes>::Type;
+  using Mask = typename Register<Integer, Isa::bytes>::Type;
+  using Bits = typename Register<std::make_unsigned_t<Integer>, Isa::bytes>::Type;
+  static constexpr int lanes = Isa::bytes / sizeof(T);
+  static constexpr unsigned all_lanes = (1U << lanes) - 1;
+  using EachLane = std::make_integer_sequence<int, lanes>;
+
+  Raw raw;
+
+  Vector() = default;
+  RSG_INLINE Vector(Raw value) : raw(value) {}
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  RSG_INLINE explicit Vector(Number value) : raw(static_cast<T>(value) - Raw{}) {}
+
+  // Needs no alignment, and converts from `Source`.
+  template <class Source = T>
+  RSG_INLINE static Vector load(const void* from) {
+    typename Register<Source, lanes * sizeof(Source)>::Type value;
+    __builtin_memcpy(&value, from, sizeof value);
+    return __builtin_convertvector(value, Raw);
+  }
+  RSG_INLINE void store(T* to) const {
+    // Not memcpy: a store of bytes might change any variable, and the compiler would reload them.
+    // NOLINTNEXTLINE(modernize-use-using)
+    typedef T Unaligned __attribute__((vector_size(Isa::bytes), aligned(sizeof(T))));
+    *reinterpret_cast<Unaligned*>(to) = raw;
+  }
+
+  // The lanes whose bit is set.
+  RSG_INLINE static Mask mask(unsigned bits) {
+    constexpr Mask lane_bits = []<int... Lane>(std::integer_sequence<int, Lane...>) {
+      return Mask{(Integer{1} << Lane)...};
+    }(EachLane{});
+    return (lane_bits & static_cast<Integer>(bits)) == lane_bits;
+  }
+
+  // Lane i holds lane i ^ Distance.
+  template <int Distance>
+  [[nodiscard]] RSG_INLINE Vector swapped() const {
+    return shuffle<Swap<Distance>>(*this, *this, EachLane{});
+  }
+
+  // Lane i holds lane `Order::source(i)` of a and b laid end to end.
+  template <class Order, int... Lane>
+  RSG_INLINE static Vector shuffle(Vector a, Vector b,
+                                   std::integer_sequence<int, Lane...> /*lanes*/) {
+#ifdef __clang__
+    return __builtin_shufflevector(a.raw, b.raw, Order::source(Lane)...);
+#else
+    constexpr Mask order{Order::source(Lane)...};
+    return __builtin_shuffle(a.raw, b.raw, order);
+#endif
+  }
+
+  // Folds all lanes into one, in a fixed order.
+  template <int Distance = lanes / 2, class Combine>
+  [[nodiscard]] RSG_INLINE T reduce(Combine combine) const {
+    if constexpr (Distance == 0) {
+      return raw[0];
+    } else {
+      return combine(*this, swapped<Distance>()).template reduce<Distance / 2>(combine);
+    }
+  }
+  [[nodiscard]] RSG_INLINE T sum() const {
+    return reduce([](Vector a, Vector b) { return a + b; });
+  }
+
+  RSG_INLINE friend Vector operator+(Vector a, Vector b) { return a.raw + b.raw; }
+  RSG_INLINE friend Vector operator-(Vector a, Vector b) { return a.raw - b.raw; }
+  RSG_INLINE friend Vector operator*(Vector a, Vector b) { return a.raw * b.raw; }
+  RSG_INLINE friend Vector operator/(Vector a, Vector b) { return a.raw / b.raw; }
+  RSG_INLINE friend Vector operator-(Vector a) { return -a.raw; }
+  RSG_INLINE friend Mask operator<(Vector a, Vector b) { return a.raw < b.raw; }
+  RSG_INLINE friend Vector select(Mask where, Vector a, Vector b) { return where ? a.raw : b.raw; }
+  RSG_INLINE friend Vector larger(Vector a, Vector b) { return select(a < b, b, a); }
+  RSG_INLINE friend Vector fma(Vector a, Vector b, Vector c) {
+    return Isa::fma(a.raw, b.raw, c.raw);
+  }
+  RSG_INLINE friend Vector clamp(Vector x, Vector low, Vector high) {
+    return Isa::clamp(x.raw, low.raw, high.raw);
+  }
+
+  [[nodiscard]] RSG_INLINE Bits bits() const { return reinterpret_cast<Bits>(raw); }
+  RSG_INLINE static Vector from_bits(Bits bits) { return reinterpret_cast<Raw>(bits); }
+
+ private:
+  template <int Distance>
+  struct Swap {
+    static constexpr int source(int lane) { return lane ^ Distance; }
+  };
+};
+
+// Notices a value that is not finite, among many, for two cheap operations each.
+template <class V>
+class FiniteWatch {
+ public:
+  RSG_INLINE void see(V value) { seen_ |= (value * V(0)).bits(); }
+  [[nodiscard]] RSG_INLINE bool all_finite() const { return V::from_bits(seen_).sum() == 0; }
+
+ private:
+  typename V::Bits seen_{};
+};
+
+}  // namespace rsg::cpu

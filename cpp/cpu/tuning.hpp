@@ -1,0 +1,76 @@
+// Block sizes and thresholds. None of them changes a result's bits.
+#pragma once
+
+#include <algorithm>
+
+#include "model/portable.hpp"
+
+namespace rsg::cpu {
+
+// Blocks start on multiples of this many columns, which is a whole number of vectors and of cache
+// lines everywhere, so that no two threads write one vector.
+constexpr Index column_grain = 16;
+
+// A block of weights is gathered, used and updated while it is in a second-level cache of 512 KiB,
+// beside the activations that it meets and the next block, which is being fetched.
+constexpr Index forward_inputs = 128;
+constexpr Index forward_outputs = 256;
+constexpr Index backward_inputs = 48;
+constexpr Index backward_outputs = 256;
+
+// Layers smaller than this stay in the cache by themselves, and are not fetched ahead.
+constexpr Index prefetch_bytes = Index{128} << 10;
+
+// With this many rows for each thread, each takes its rows through all layers and meets no barrier.
+// With fewer, every thread would read all weights for little work, so they share out the columns.
+constexpr Index rows_to_go_alone = 48;
+
+// Rows that a thread predicts at once.
+constexpr Index prediction_rows = 144;
+
+// A thread must get this many multiply-adds, about 10 microseconds, to be worth its hand-over.
+constexpr Index work_per_thread = 500'000;
+
+// Fetching a weight costs about as much as using it on this many rows.
+constexpr Index rows_per_fetch = 6;
+
+inline Index useful_threads(Index rows, Index weights, Index limit) {
+  return std::clamp<Index>((rows + rows_per_fetch) * weights / work_per_thread, 1, limit);
+}
+
+struct Range {
+  Index first, end;
+  [[nodiscard]] Index size() const { return end - first; }
+};
+
+// A range cut into nearly equal parts that start on multiples of a grain.
+class Parts {
+ public:
+  // At most `wanted` parts, and one even if the range is empty.
+  Parts(Range whole, Index wanted, Index grain)
+      : whole_(whole),
+        grain_(grain),
+        grains_(divide_up(whole.size(), grain)),
+        count_(std::max<Index>(1, std::min(wanted, grains_))) {}
+
+  // Columns in parts of at most `size`.
+  static Parts columns(Range whole, Index size) {
+    return {whole, divide_up(whole.size(), size), column_grain};
+  }
+
+  [[nodiscard]] Index count() const { return count_; }
+
+  Range operator[](Index part) const {
+    if (count_ == 1) return whole_;
+    const auto edge = [&](Index at) { return whole_.first + grains_ * at / count_ * grain_; };
+    return {edge(part), std::min(edge(part + 1), whole_.end)};
+  }
+
+ private:
+  Range whole_;
+  Index grain_;
+  Index grains_;
+  Index count_;
+};
+
+}  // namespace rsg::cpu

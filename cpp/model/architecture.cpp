@@ -1,0 +1,132 @@
+#include "model/architecture.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <string_view>
+
+namespace rsg {
+namespace {
+
+template <class... Each>
+constexpr auto describe_activations(TypeList<Each...> /*list*/) {
+  int index = 0;
+  return std::array{ActivationInfo{index++, Each::name, Each::gain, Each::resting}...};
+}
+
+template <class... Each>
+constexpr auto describe_objectives(TypeList<Each...> /*list*/) {
+  int index = 0;
+  return std::array{ObjectiveInfo{index++, Each::output_name, Each::loss_name, Each::targets}...};
+}
+
+constexpr auto activations = describe_activations(Activations{});
+constexpr auto objectives = describe_objectives(Objectives{});
+
+// The first of `choices` with this name, or an error that lists the names.
+template <class Choices, class NameOf>
+auto choose(const std::string& option, const std::string& name, const Choices& choices,
+            NameOf name_of_choice) {
+  std::string allowed;
+  for (const auto& choice : choices) {
+    if (name == name_of_choice(choice)) return choice;
+    const std::string quoted = text('"', name_of_choice(choice), '"');
+    if (allowed.find(quoted) == std::string::npos)
+      allowed += (allowed.empty() ? "" : ", ") + quoted;
+  }
+  refuse(option, " must be one of ", allowed, ", not \"", name, '"');
+}
+
+ObjectiveInfo choose_objective(const NetworkOptions& options) {
+  const auto usual = choose("output", options.output, objectives, [](auto o) { return o.output; });
+  if (!options.loss) return usual;
+  std::vector<ObjectiveInfo> suitable;
+  for (const auto& objective : objectives) {
+    if (options.output == objective.output) suitable.push_back(objective);
+  }
+  return choose(text("loss for output=\"", options.output, '"'), *options.loss, suitable,
+                [](auto o) { return o.loss; });
+}
+
+void check_widths(const std::vector<Index>& widths) {
+  const Index layers = std::ssize(widths) - 1;
+  if (layers < 1 || layers > most_layers) {
+    refuse("widths needs from 2 to ", most_layers + 1, " entries, from the inputs to the outputs, ",
+           "but has ", widths.size());
+  }
+  Index weights = 0;
+  for (Index l = 0; l <= layers; ++l) {
+    if (widths[l] < 1 || widths[l] > most_units) {
+      refuse("widths[", l, "] is ", widths[l], ": a width must be from 1 to ", most_units);
+    }
+    if (l > 0) weights += widths[l - 1] * widths[l];
+    if (weights > most_weights) refuse("widths asks for more than ", most_weights, " weights");
+  }
+}
+
+std::vector<double> boxes(const std::optional<PerLayer>& box, Index layers) {
+  std::vector<double> each = for_each_layer("box", box.value_or(HUGE_VAL), layers);
+  if (box && std::holds_alternative<double>(*box)) {
+    if (layers == 1) {
+      refuse("one number for box limits the hidden layers, and this network has none: ",
+             "pass box=[", each[0], "] to limit its only layer");
+    }
+    each.back() = HUGE_VAL;
+  }
+  return each;
+}
+
+double inner_limit(double box, ElementType type) {
+  if (!(box > 0)) refuse("box must be positive, or None for a free layer, not ", box);
+  if (box > largest_value(type)) return HUGE_VAL;
+  return with_real(type, [&]<class T>(T) -> double {
+    const auto nearest = static_cast<T>(box);
+    const T inside = nearest > box ? std::nextafter(nearest, T{0}) : nearest;
+    if (!std::isnormal(inside)) refuse("box is ", box, ", which is too small for ", name_of(type));
+    return inside;
+  });
+}
+
+}  // namespace
+
+const char* name_of(MaskPer mask_per) { return mask_per == MaskPer::batch ? "batch" : "sample"; }
+
+std::vector<double> for_each_layer(const char* name, const PerLayer& option, Index layers) {
+  const auto* list = std::get_if<std::vector<double>>(&option);
+  std::vector<double> each =
+      list != nullptr ? *list : std::vector(layers, std::get<double>(option));
+  if (std::ssize(each) != layers) {
+    refuse(name, " must be one number or a list of ", layers, ", one for each layer, but has ",
+           each.size(), " entries");
+  }
+  return each;
+}
+
+Architecture::Architecture(const NetworkOptions& options)
+    : activation(choose("activation", options.activation, activations,
+                        [](auto choice) { return choice.name; })),
+      objective(choose_objective(options)),
+      mask_per(choose("mask_per", options.mask_per, std::array{MaskPer::batch, MaskPer::sample},
+                      [](auto choice) { return name_of(choice); })),
+      bias(options.bias),
+      type(choose("dtype", options.dtype, std::array{ElementType::float32, ElementType::float64},
+                  [](auto choice) { return name_of(choice); })) {
+  const auto& widths = options.widths;
+  check_widths(widths);
+  if (options.output == SoftmaxOutput::output_name && widths.back() == 1) {
+    refuse("a softmax over one output is always 1: give it an output for each class, or use ",
+           R"(output="sigmoid" with loss="log")");
+  }
+  const Index count = std::ssize(widths) - 1;
+  const auto keep = for_each_layer("keep", options.keep, count);
+  const auto box = boxes(options.box, count);
+  for (Index l = 0; l < count; ++l) {
+    if (!(keep[l] > 0 && keep[l] <= 1)) {
+      refuse("keep is the probability of keeping a unit: it must be above 0 and at most 1, not ",
+             keep[l]);
+    }
+    layers.push_back({widths[l], widths[l + 1], keep[l], box[l], inner_limit(box[l], type)});
+  }
+}
+
+}  // namespace rsg

@@ -1,0 +1,168 @@
+#include "model/batch.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rsg {
+namespace {
+
+void check_shapes(const Examples& examples) {
+  const Matrix& x = examples.x;
+  const Matrix& y = examples.y;
+  if (x.rows == 0 || x.columns == 0 || y.columns == 0) {
+    refuse("there are no ", x.rows == 0 ? "rows" : "columns", ": x has shape ", x.shape(),
+           " and y has shape ", y.shape());
+  }
+  if (y.rows != x.rows) {
+    refuse("x and y need the same number of rows: x has shape ", x.shape(), " and y has shape ",
+           y.shape());
+  }
+  const auto& weight = examples.sample_weight;
+  if (weight && (!weight->flat || weight->rows != x.rows)) {
+    refuse("sample_weight needs one number for each row: it has shape ", weight->shape(),
+           " and x has shape ", x.shape());
+  }
+}
+
+// The values that targets may take, and what to say of one that does not.
+struct TargetRule {
+  double lowest;
+  double highest;
+  bool whole;
+  bool one_hot;
+  const char* advice;  // null for class numbers
+
+  [[nodiscard]] bool allows(const TargetSummary& summary) const {
+    return summary.lowest >= lowest && summary.highest <= highest && (summary.whole || !whole) &&
+           (summary.one_hot || !one_hot);
+  }
+};
+
+TargetRule target_rule(const Architecture& architecture, const Matrix& y) {
+  const Index outputs = architecture.outputs();
+  if (y.flat && outputs > 1) return {0, static_cast<double>(outputs - 1), true, false, nullptr};
+  switch (architecture.objective.targets) {
+    case Targets::probabilities:
+      return {
+          0, 1, false, false,
+          R"(targets of a sigmoid or softmax output lie in [0, 1]. For others, use output="linear")"};
+    case Targets::labels:
+      return {-1, 1, true, outputs > 1,
+              "the hinge loss takes 1 for the right class, and 0 or -1 for a wrong one"};
+    case Targets::any:
+      break;
+  }
+  const double largest = largest_value(architecture.type);
+  return {-largest, largest, false, false,
+          R"(that is too large for float32. Scale it, or use dtype="float64")"};
+}
+
+// Finds the first target that breaks the rule.
+void refuse_targets(const TargetRule& rule, const Batch& batch) {
+  const Matrix& y = batch.examples.y;
+  for (Index position = 0; position < batch.rows.count; ++position) {
+    const Index row = batch.rows[position];
+    Index positive = 0;
+    for (Index column = 0; column < y.columns; ++column) {
+      const double value = y.at(row, column);
+      positive += value > 0 ? 1 : 0;
+      if (rule.allows({value, value, value == std::floor(value), true})) continue;
+      refuse("y has ", value, " at ", y.place(row, column), ": ",
+             rule.advice != nullptr
+                 ? rule.advice
+                 : text("with ", rule.highest + 1, " outputs, a class is a whole number from 0 to ",
+                        rule.highest));
+    }
+    if (rule.one_hot && positive != 1) {
+      refuse("y marks ", positive, " classes at row ", row, ": the hinge loss needs exactly one");
+    }
+  }
+}
+
+}  // namespace
+
+Batch make_batch(const Examples& examples, RowSet chosen, std::vector<Index>& storage) {
+  check_shapes(examples);
+  if (!examples.sample_weight) return {examples, chosen};
+  const Matrix& weights = *examples.sample_weight;
+  check_fits("sample_weight", weights, chosen, ElementType::float64);
+  storage.clear();
+  double mean = 0;  // a running mean, which cannot overflow
+  for (Index position = 0; position < chosen.count; ++position) {
+    const Index row = chosen[position];
+    const double weight = weights.at(row, 0);
+    if (weight < 0)
+      refuse("sample_weight has ", weight, " at row ", row, ": it cannot be negative");
+    if (weight < std::numeric_limits<double>::min()) continue;  // kernels flush subnormals to zero
+    storage.push_back(row);
+    mean += (weight - mean) / static_cast<double>(storage.size());
+  }
+  if (storage.empty()) refuse("sample_weight is zero for every row: at least one must count");
+  return {examples, {storage.data(), std::ssize(storage)}, mean};
+}
+
+TargetSummary summarize_targets(const Batch& batch) {
+  const Matrix& y = batch.examples.y;
+  check_fits("y", y, batch.rows, ElementType::float64);
+  TargetSummary summary{HUGE_VAL, -HUGE_VAL, true, true};
+  for (Index position = 0; position < batch.rows.count; ++position) {
+    Index positive = 0;
+    for (Index column = 0; column < y.columns; ++column) {
+      const double value = y.at(batch.rows[position], column);
+      summary.lowest = std::min(summary.lowest, value);
+      summary.highest = std::max(summary.highest, value);
+      summary.whole = summary.whole && value == std::floor(value);
+      positive += value > 0 ? 1 : 0;
+    }
+    summary.one_hot = summary.one_hot && positive == 1;
+  }
+  return summary;
+}
+
+void check_inputs(const Architecture& architecture, const Matrix& x, RowSet rows) {
+  if (x.columns != architecture.inputs()) {
+    refuse("x has shape ", x.shape(), ", but the network needs (", x.rows, ", ",
+           architecture.inputs(), "): a column for each input");
+  }
+  check_fits("x", x, rows, architecture.type);
+}
+
+void check_targets(const Architecture& architecture, const Batch& batch,
+                   const TargetSummary& summary) {
+  const Matrix& y = batch.examples.y;
+  const Index outputs = architecture.outputs();
+  if (!y.flat && y.columns != outputs) {
+    refuse("y has shape ", y.shape(), ", but the network needs (", y.rows, ", ", outputs, "), or (",
+           y.rows, outputs > 1 ? ",) for class numbers" : ",)");
+  }
+  const TargetRule rule = target_rule(architecture, y);
+  if (!rule.allows(summary)) refuse_targets(rule, batch);
+}
+
+void check_masks(const Architecture& architecture, std::span<const Matrix> masks, Index rows) {
+  if (std::ssize(masks) != architecture.depth()) {
+    refuse("masks needs ", architecture.depth(), " arrays, one for each layer's input, but has ",
+           masks.size());
+  }
+  const bool shared = architecture.mask_per == MaskPer::batch;
+  for (Index l = 0; l < architecture.depth(); ++l) {
+    const Index inputs = architecture.layers[l].inputs;
+    const Matrix wanted{
+        .rows = shared ? inputs : rows, .columns = shared ? 1 : inputs, .flat = shared};
+    const Matrix& mask = masks[l];
+    if (mask.flat != wanted.flat || mask.rows != wanted.rows || mask.columns != wanted.columns) {
+      refuse("masks[", l, "] has shape ", mask.shape(), ", but mask_per=\"",
+             name_of(architecture.mask_per), "\" needs ", wanted.shape());
+    }
+  }
+}
+
+Batch checked_batch(const Architecture& architecture, const Examples& examples,
+                    std::vector<Index>& storage) {
+  const Batch batch = make_batch(examples, all_rows(examples.x), storage);
+  check_inputs(architecture, examples.x, batch.rows);
+  check_targets(architecture, batch, summarize_targets(batch));
+  return batch;
+}
+
+}  // namespace rsg

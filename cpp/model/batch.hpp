@@ -1,0 +1,55 @@
+// Examples to train on or to score, and the rules that they must meet.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "model/architecture.hpp"
+
+namespace rsg {
+
+// A caller's arrays, borrowed.
+struct Examples {
+  Matrix x;
+  Matrix y;  // (rows, outputs), or flat: values for one output and class numbers for several
+  std::optional<Matrix> sample_weight = std::nullopt;
+};
+
+// The examples that count: those of the chosen rows whose weight is not zero.
+struct Batch {
+  Examples examples;
+  RowSet rows;
+  double mean_weight = 1;
+
+  // What the loss of a row of the arrays is multiplied by.
+  [[nodiscard]] double weight(Index row) const {
+    return examples.sample_weight ? examples.sample_weight->at(row, 0) / mean_weight : 1;
+  }
+};
+
+// Checks shapes and weights. `storage` holds the batch's list of rows, if it needs one of its own.
+Batch make_batch(const Examples& examples, RowSet chosen, std::vector<Index>& storage);
+
+// What decides at a glance whether targets suit a network.
+struct TargetSummary {
+  double lowest;
+  double highest;
+  bool whole;    // all are whole numbers
+  bool one_hot;  // each row has exactly one positive entry
+};
+
+// Also checks that the targets are finite.
+TargetSummary summarize_targets(const Batch& batch);
+
+// These name the argument, the row and the column of what they refuse.
+void check_inputs(const Architecture& architecture, const Matrix& x, RowSet rows);
+void check_targets(const Architecture& architecture, const Batch& batch,
+                   const TargetSummary& summary);
+void check_masks(const Architecture& architecture, std::span<const Matrix> masks, Index rows);
+
+// All rows of `examples`, checked in full against a network.
+Batch checked_batch(const Architecture& architecture, const Examples& examples,
+                    std::vector<Index>& storage);
+
+}  // namespace rsg

@@ -1,0 +1,44 @@
+#include "model/dataset.hpp"
+
+namespace rsg {
+namespace {
+
+std::vector<Index> pick(RowSet rows, std::span<const Index> positions) {
+  if (positions.empty()) refuse("rows is empty: a subset needs at least one row");
+  std::vector<Index> picked;
+  picked.reserve(positions.size());
+  for (const Index position : positions) {
+    if (position < -rows.count || position >= rows.count) {
+      refuse("rows has ", position, " at position ", picked.size(), ", but the data set has ",
+             rows.count, " rows");
+    }
+    picked.push_back(rows[position < 0 ? position + rows.count : position]);
+  }
+  return picked;
+}
+
+}  // namespace
+
+Dataset::Dataset(const Examples& examples)
+    : members_(all_rows(examples.x)),
+      batch_(make_batch(examples, members_, weighted_list_)),
+      fits_float32_(fits(examples.x, batch_.rows, ElementType::float32)) {
+  if (!fits_float32_) check_fits("x", examples.x, batch_.rows, ElementType::float64);
+  targets_ = summarize_targets(batch_);
+}
+
+Dataset::Dataset(const Dataset& parent, std::span<const Index> positions)
+    : member_list_(pick(parent.members_, positions)),
+      members_{member_list_.data(), std::ssize(member_list_)},
+      batch_(make_batch(parent.batch_.examples, members_, weighted_list_)),
+      fits_float32_(parent.fits_float32_ ||
+                    fits(batch_.examples.x, batch_.rows, ElementType::float32)),
+      targets_(summarize_targets(batch_)) {}
+
+void Dataset::check_for(const Architecture& architecture) const {
+  const bool known_to_fit = fits_float32_ || architecture.type == ElementType::float64;
+  check_inputs(architecture, batch_.examples.x, known_to_fit ? RowSet{} : batch_.rows);
+  check_targets(architecture, batch_, targets_);
+}
+
+}  // namespace rsg

@@ -1,0 +1,34 @@
+// Rows that were checked once. It borrows its arrays, and never changes.
+#pragma once
+
+#include "model/batch.hpp"
+
+namespace rsg {
+
+class Dataset {
+ public:
+  explicit Dataset(const Examples& examples);
+
+  // The rows of `parent` at these positions, which count from the end if negative.
+  Dataset(const Dataset& parent, std::span<const Index> positions);
+
+  Dataset(const Dataset&) = delete;
+  Dataset& operator=(const Dataset&) = delete;
+  ~Dataset() = default;
+
+  // Throws unless a network can train on these rows. If it can, this takes constant time.
+  void check_for(const Architecture& architecture) const;
+
+  [[nodiscard]] const Batch& batch() const { return batch_; }
+  [[nodiscard]] Index size() const { return members_.count; }  // with rows of weight zero
+
+ private:
+  std::vector<Index> member_list_;
+  std::vector<Index> weighted_list_;
+  RowSet members_;
+  Batch batch_;
+  bool fits_float32_;
+  TargetSummary targets_{};
+};
+
+}  // namespace rsg

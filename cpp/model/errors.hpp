@@ -1,0 +1,45 @@
+// The errors that the core throws. Each language binding maps them to its own.
+#pragma once
+
+#include <locale>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+
+#include "model/portable.hpp"
+
+namespace rsg {
+
+// Joins text and numbers, whatever the host's locale.
+template <class... Parts>
+std::string text(const Parts&... parts) {
+  std::ostringstream out;
+  out.imbue(std::locale::classic());
+  out.precision(9);
+  (out << ... << parts);
+  return out.str();
+}
+
+// Bad input. The refused call has changed nothing.
+template <class... Parts>
+[[noreturn]] void refuse(const Parts&... parts) {
+  throw std::invalid_argument(text(parts...));
+}
+
+// A second caller tried to use a trainer that is at work.
+struct Busy : std::runtime_error {
+  Busy()
+      : std::runtime_error(
+            "this trainer is in use by another call: a trainer serves one thread at a time") {}
+};
+
+struct Divergence : std::runtime_error {
+  Divergence(Index at, const char* what_broke)
+      : std::runtime_error(text("training diverged at iteration ", at, ": ", what_broke,
+                                " overflowed. Lower learning_rate, or scale x and y to about "
+                                "unit size")),
+        iteration(at) {}
+  Index iteration;
+};
+
+}  // namespace rsg

@@ -1,0 +1,51 @@
+#include "model/matrix.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rsg {
+namespace {
+
+// Has no early exit, so that the compiler vectorises it. NaN fails the comparison.
+template <class T>
+RSG_INLINE bool within(const std::byte* row, Index columns, Index stride, T limit) {
+  unsigned any = 0;
+  for (Index column = 0; column < columns; ++column) {
+    any |= std::abs(read_as<T>(row + column * stride)) <= limit ? 0U : 1U;
+  }
+  return any == 0;
+}
+
+}  // namespace
+
+Index first_misfit(const Matrix& matrix, RowSet rows, ElementType real) {
+  return with_real(matrix.type, [&]<class T>(T) {
+    const auto limit = static_cast<T>(std::min(largest_value(real), largest_value(matrix.type)));
+    for (Index position = 0; position < rows.count; ++position) {
+      const std::byte* row = matrix.address(rows[position], 0);
+      const bool good = matrix.column_stride == bytes_of<T>
+                            ? within(row, matrix.columns, bytes_of<T>, limit)
+                            : within(row, matrix.columns, matrix.column_stride, limit);
+      if (!good) return position;
+    }
+    return rows.count;
+  });
+}
+
+void check_fits(const char* name, const Matrix& matrix, RowSet rows, ElementType real) {
+  const Index position = first_misfit(matrix, rows, real);
+  if (position == rows.count) return;
+  const Index row = rows[position];
+  for (Index column = 0; column < matrix.columns; ++column) {
+    const double value = matrix.at(row, column);
+    if (std::abs(value) <= largest_value(real)) continue;
+    if (std::isfinite(value)) {
+      refuse(name, " has ", value, " at ", matrix.place(row, column), ", which is too large for ",
+             name_of(real), ": scale it, or use dtype=\"float64\"");
+    }
+    refuse(name, " has ", std::isnan(value) ? "NaN" : text(value), " at ",
+           matrix.place(row, column), ": every value must be finite");
+  }
+}
+
+}  // namespace rsg

@@ -1,0 +1,20 @@
+// The problem: an architecture with weights. It never changes, so threads may share it.
+#pragma once
+
+#include <span>
+
+#include "model/parameters.hpp"
+
+namespace rsg {
+
+struct Network {
+  Architecture architecture;
+  Parameters parameters;  // finite, and inside the architecture's constraints
+};
+
+// A network with a caller's weights, (outputs, inputs), and biases, (outputs,). Values outside the
+// constraints are an error, unless `project` moves them inside.
+Network make_network(const Architecture& architecture, std::span<const Matrix> weights,
+                     std::span<const Matrix> biases, bool project);
+
+}  // namespace rsg

@@ -1,0 +1,137 @@
+// Each output with each loss that it supports, written once for any back end.
+//
+// They work on a `Row`, which holds one example's logits z and targets y. A back end supplies it:
+//   Row::Scalar, Row::Value   a number, and one or several of them side by side
+//   width()                   the number of outputs
+//   map(f), sum(f), max(f)    replace each z by f(z, y); add up f(z, y); take its largest
+//   position_of(v, f)         the first output whose f(z, y) is v
+//   add(position, v)          add v to one z
+// `predict` turns the logits into outputs. `loss` returns the example's loss, and turns the logits
+// into its derivative by them.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "model/activations.hpp"
+
+namespace rsg {
+
+// The targets that an objective accepts.
+enum class Targets : std::uint8_t { any, probabilities, labels };
+
+template <class Activation, Targets Accepted>
+struct PointwiseOutput {
+  static constexpr const char* output_name = Activation::name;
+  static constexpr Targets targets = Accepted;
+
+  template <class Row, class V = typename Row::Value>
+  RSG_INLINE static void predict(Row& row) {
+    row.map([](V z, V) { return Activation::value(z); });
+  }
+
+  // From outputs to the squared loss's derivative by the logits.
+  template <class Row, class V = typename Row::Value>
+  RSG_INLINE static void squared_slope(Row& row) {
+    row.map([](V output, V y) { return V(2) * (output - y) * Activation::slope(output); });
+  }
+};
+
+using SigmoidOutput = PointwiseOutput<Sigmoid, Targets::probabilities>;
+using LinearOutput = PointwiseOutput<Linear, Targets::any>;
+
+struct SoftmaxOutput {
+  static constexpr const char* output_name = "softmax";
+  static constexpr Targets targets = Targets::probabilities;
+
+  template <class Row, class V = typename Row::Value>
+  RSG_INLINE static void predict(Row& row) {
+    const V top(row.max([](V z, V) { return z; }));
+    row.map([=](V z, V) { return exp(z - top); });
+    const V total(row.sum([](V power, V) { return power; }));
+    row.map([=](V power, V) { return power / total; });
+  }
+
+  template <class Row, class V = typename Row::Value>
+  RSG_INLINE static void squared_slope(Row& row) {
+    const V mean(row.sum([](V p, V y) { return p * (p - y); }));
+    row.map([=](V p, V y) { return V(2) * p * (p - y - mean); });
+  }
+};
+
+// ||y - output||^2, with no factor of a half.
+template <class Output>
+struct Squared : Output {
+  static constexpr const char* loss_name = "squared";
+
+  template <class Row, class V = typename Row::Value>
+  RSG_INLINE static typename Row::Scalar loss(Row& row) {
+    Output::predict(row);
+    const auto total = row.sum([](V output, V y) { return (output - y) * (output - y); });
+    Output::squared_slope(row);
+    return total;
+  }
+};
+
+// Summed binary cross-entropy.
+struct SigmoidLog : SigmoidOutput {
+  static constexpr const char* loss_name = "log";
+
+  template <class Row, class V = typename Row::Value>
+  RSG_INLINE static typename Row::Scalar loss(Row& row) {
+    const auto total =
+        row.sum([](V z, V y) { return Relu::value(z) - y * z + log1p(exp(-abs(z))); });
+    row.map([](V z, V y) { return Sigmoid::value(z) - y; });
+    return total;
+  }
+};
+
+// Cross-entropy. The derivative is right for targets that do not add up to one, too.
+struct SoftmaxLog : SoftmaxOutput {
+  static constexpr const char* loss_name = "log";
+
+  template <class Row, class V = typename Row::Value>
+  RSG_INLINE static typename Row::Scalar loss(Row& row) {
+    const V top(row.max([](V z, V) { return z; }));
+    const auto mass = row.sum([](V, V y) { return y; });
+    const auto shortfall = row.sum([=](V z, V y) { return y * (top - z); });
+    row.map([=](V z, V) { return exp(z - top); });
+    const auto total = row.sum([](V power, V) { return power; });
+    const V share(mass / total);
+    row.map([=](V power, V y) { return power * share - y; });
+    return shortfall + mass * static_cast<typename Row::Scalar>(::log(static_cast<double>(total)));
+  }
+};
+
+// One output: max(0, 1 - y f), where a target of 0 reads as -1.
+// Several: max(0, 1 + the best wrong class's score - the right one's); a tie goes to the first.
+struct Hinge : LinearOutput {
+  static constexpr const char* loss_name = "hinge";
+  static constexpr Targets targets = Targets::labels;
+
+  template <class Row, class V = typename Row::Value>
+  RSG_INLINE static typename Row::Scalar loss(Row& row) {
+    using Scalar = typename Row::Scalar;
+    if (row.width() == 1) {
+      const auto sign = [](V y) { return select(V(0) < y, V(1), V(-1)); };
+      const Scalar total = row.sum([=](V z, V y) { return Relu::value(V(1) - sign(y) * z); });
+      row.map([=](V z, V y) { return select(sign(y) * z < V(1), -sign(y), V(0)); });
+      return total;
+    }
+    const auto wrong = [](V z, V y) { return select(V(0) < y, V(-HUGE_VAL), z); };
+    const Scalar best_wrong = row.max(wrong);
+    const Index rival = row.position_of(best_wrong, wrong);
+    const Scalar right = row.sum([](V z, V y) { return select(V(0) < y, z, V(0)); });
+    const Scalar gap = 1 + (best_wrong - right);
+    const Scalar active = gap > 0 ? 1 : 0;
+    row.map([=](V, V y) { return select(V(0) < y, V(-active), V(0)); });
+    row.add(rival, active);
+    return gap > 0 ? gap : 0;
+  }
+};
+
+// An output's first entry is its default loss.
+using Objectives = TypeList<Squared<SigmoidOutput>, SigmoidLog, Squared<LinearOutput>, Hinge,
+                            SoftmaxLog, Squared<SoftmaxOutput>>;
+
+}  // namespace rsg

@@ -1,0 +1,68 @@
+// Weights and biases, or a gradient of the same shape, in the layout that kernels want.
+#pragma once
+
+#include <vector>
+
+#include "model/architecture.hpp"
+#include "model/buffer.hpp"
+
+namespace rsg {
+
+// A layer is a row for each input and a last row of biases, each with a column for each output:
+// the transpose of what users see. Dropping an input then skips a whole row, and the outputs of
+// even one example fill a vector. Rows are padded with zeros to `padded_stride`.
+class Parameters {
+ public:
+  explicit Parameters(const Architecture& architecture);  // all zero
+
+  [[nodiscard]] Parameters copy() const;
+  void clear();
+
+  template <class T>
+  [[nodiscard]] T* layer(Index l) {
+    return memory_.as<T>() + places_[l].offset;
+  }
+  template <class T>
+  [[nodiscard]] const T* layer(Index l) const {
+    return memory_.as<T>() + places_[l].offset;
+  }
+  [[nodiscard]] Index stride(Index l) const { return places_[l].stride; }
+
+  // Views with the users' shapes: (outputs, inputs) and (outputs,).
+  [[nodiscard]] OutputMatrix weights(Index l) { return view<std::byte>(l, false); }
+  [[nodiscard]] OutputMatrix biases(Index l) { return view<std::byte>(l, true); }
+  [[nodiscard]] Matrix weights(Index l) const { return view<const std::byte>(l, false); }
+  [[nodiscard]] Matrix biases(Index l) const { return view<const std::byte>(l, true); }
+
+  [[nodiscard]] Index depth() const { return std::ssize(places_); }
+  [[nodiscard]] bool suits(const Architecture& architecture) const;
+  [[nodiscard]] bool finite() const;
+
+ private:
+  struct Place {
+    Index inputs, outputs, offset, stride;
+  };
+
+  Parameters(ElementType type, std::vector<Place> places);
+  static std::vector<Place> lay_out(const Architecture& architecture);
+
+  template <class Byte>
+  [[nodiscard]] BasicMatrix<Byte> view(Index l, bool biases) const {
+    const Place& place = places_[l];
+    const Index size = bytes_of_element(type_);
+    const Index start = place.offset + (biases ? place.inputs * place.stride : 0);
+    return {memory_.as<Byte>() + start * size,
+            type_,
+            place.outputs,
+            biases ? 1 : place.inputs,
+            size,
+            place.stride * size,
+            biases};
+  }
+
+  ElementType type_;
+  std::vector<Place> places_;
+  Buffer memory_;
+};
+
+}  // namespace rsg

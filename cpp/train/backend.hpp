@@ -1,0 +1,88 @@
+// What a device must provide. The interface is cut at whole steps, so that a back end is free to
+// fuse a step's work, and to replay many steps without the host.
+//
+// Callers have checked every argument. Nothing here throws for bad numbers: it reports them.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "model/dataset.hpp"
+#include "model/network.hpp"
+#include "model/options.hpp"
+#include "train/schedule.hpp"
+
+namespace rsg {
+
+// Where a pass takes its masks from.
+struct Masks {
+  enum class Source : std::uint8_t {
+    none,   // each input is scaled by its keep rate, as in prediction
+    drawn,  // from the random stream of this seed and iteration
+    given,  // one array for each layer
+  };
+  Source source = Source::none;
+  std::uint64_t seed = 0;
+  Index iteration = 0;
+  std::span<const Matrix> given = {};
+};
+
+// The sizes of the steps: a rate for each layer, times the schedule's factor.
+struct Rates {
+  std::span<const double> layers;
+  Schedule schedule;
+};
+
+enum class Fault : std::uint8_t {
+  none,
+  loss,     // the loss was not finite, and the step changed nothing
+  weights,  // the update overflowed, and the weights are spoilt
+};
+
+struct Progress {
+  Index steps = 0;  // completed
+  double loss = 0;  // of the last batch, before its update
+  Fault fault = Fault::none;
+};
+
+// Computes with a network's weights, without changing them. It serves one thread at a time.
+class Evaluator {
+ public:
+  Evaluator() = default;
+  Evaluator(const Evaluator&) = delete;
+  Evaluator& operator=(const Evaluator&) = delete;
+  virtual ~Evaluator() = default;
+
+  // Writes the values after the first `layers` layers, with inputs scaled by their keep rates.
+  virtual void predict(const Matrix& x, Index layers, const OutputMatrix& out) = 0;
+
+  // The mean loss, with inputs scaled by their keep rates.
+  virtual double loss(const Batch& batch) = 0;
+
+  // Overwrites `gradient`, and returns the mean loss.
+  virtual double gradient(const Batch& batch, const Masks& masks, Parameters& gradient) = 0;
+};
+
+// Owns a copy of the weights and trains it. A step on no more than the batch size allocates
+// nothing.
+class Backend : public Evaluator {
+ public:
+  // Steps number `first` to `first + count - 1` of Algorithm 3, or up to the first fault.
+  virtual Progress run(const Dataset& data, const Rates& rates, Index first, Index count) = 0;
+
+  // Step number `masks.iteration`, on exactly these rows.
+  virtual Progress step(const Batch& batch, const Masks& masks, const Rates& rates) = 0;
+
+  // The second half of `step`: moves the weights that the masks keep along a gradient, and
+  // projects.
+  virtual Fault apply(const Parameters& gradient, const Masks& masks, const Rates& rates) = 0;
+
+  [[nodiscard]] virtual Parameters snapshot() const = 0;
+};
+
+using BackendFactory =
+    std::function<std::unique_ptr<Backend>(const Network& network, const TrainerOptions& options)>;
+
+}  // namespace rsg

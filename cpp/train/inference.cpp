@@ -1,0 +1,48 @@
+#include "train/inference.hpp"
+
+#include <cmath>
+
+namespace rsg {
+namespace {
+
+[[noreturn]] void refuse_overflow(const Architecture& architecture, const std::string& what) {
+  refuse(what, " overflowed ", name_of(architecture.type), ": x, y or the weights are too large");
+}
+
+}  // namespace
+
+Index layers_through_hidden(const Architecture& architecture, Index layer) {
+  const Index hidden = architecture.depth() - 1;
+  if (hidden == 0) refuse("this network has no hidden layer");
+  check_range("layer", layer, -hidden, hidden - 1);
+  return (layer < 0 ? layer + hidden : layer) + 1;
+}
+
+void predict(Evaluator& evaluator, const Architecture& architecture, const Matrix& x, Index layers,
+             const OutputMatrix& out) {
+  check_inputs(architecture, x, all_rows(x));
+  evaluator.predict(x, layers, out);
+  const Matrix result{out.data, out.type, out.rows, out.columns, out.row_stride, out.column_stride};
+  const Index row = first_misfit(result, all_rows(result), out.type);
+  if (row < result.rows) refuse_overflow(architecture, text("the result for row ", row, " of x"));
+}
+
+double evaluate(Evaluator& evaluator, const Architecture& architecture, const Examples& examples) {
+  std::vector<Index> storage;
+  const double loss = evaluator.loss(checked_batch(architecture, examples, storage));
+  if (!std::isfinite(loss)) refuse_overflow(architecture, "the loss");
+  return loss;
+}
+
+double differentiate(Evaluator& evaluator, const Architecture& architecture,
+                     const Examples& examples, const GivenMasks& masks, Parameters& gradient) {
+  std::vector<Index> storage;
+  const Batch batch = checked_batch(architecture, examples, storage);
+  if (masks) check_masks(architecture, *masks, examples.x.rows);
+  const double loss = evaluator.gradient(
+      batch, masks ? Masks{.source = Masks::Source::given, .given = *masks} : Masks{}, gradient);
+  if (!std::isfinite(loss) || !gradient.finite()) refuse_overflow(architecture, "the gradient");
+  return loss;
+}
+
+}  // namespace rsg

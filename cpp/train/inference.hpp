@@ -1,0 +1,25 @@
+// Prediction, loss and gradient on any back end, with their arguments and results checked.
+#pragma once
+
+#include <optional>
+
+#include "train/backend.hpp"
+
+namespace rsg {
+
+using GivenMasks = std::optional<std::span<const Matrix>>;
+
+// How many layers lead up to hidden layer `layer`, which counts from the end if negative.
+Index layers_through_hidden(const Architecture& architecture, Index layer);
+
+// The values after the first `layers` layers: the outputs, if that is all of them.
+void predict(Evaluator& evaluator, const Architecture& architecture, const Matrix& x, Index layers,
+             const OutputMatrix& out);
+
+double evaluate(Evaluator& evaluator, const Architecture& architecture, const Examples& examples);
+
+// Returns the loss. Without masks, these are the loss and gradient of `evaluate`.
+double differentiate(Evaluator& evaluator, const Architecture& architecture,
+                     const Examples& examples, const GivenMasks& masks, Parameters& gradient);
+
+}  // namespace rsg

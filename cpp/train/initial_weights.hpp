@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstdint>
+
+#include "model/network.hpp"
+
+namespace rsg {
+
+// A network with random weights that suit its activation and lie inside its box, and zero biases.
+Network draw_network(const Architecture& architecture, std::uint64_t seed);
+
+}  // namespace rsg

@@ -1,0 +1,86 @@
+// The random streams. Every draw is a pure function of the seed and of what it is for, so any
+// thread, device or other implementation can compute it alone. docs/algorithm.md has the layout.
+//
+// The generator is Philox4x32-10, from Salmon, Moraes, Dror and Shaw, "Parallel random numbers: as
+// easy as 1, 2, 3".
+#pragma once
+
+#include <cstdint>
+
+#include "model/portable.hpp"
+
+namespace rsg {
+
+struct Words {
+  std::uint32_t w0, w1, w2, w3;
+};
+
+RSG_INLINE Words philox(Words counter, std::uint64_t key) {
+  auto key0 = static_cast<std::uint32_t>(key);
+  auto key1 = static_cast<std::uint32_t>(key >> 32);
+#pragma GCC unroll 10
+  for (int round = 0; round < 10; ++round) {
+    const std::uint64_t first = std::uint64_t{0xD2511F53} * counter.w0;
+    const std::uint64_t second = std::uint64_t{0xCD9E8D57} * counter.w2;
+    counter = {static_cast<std::uint32_t>(second >> 32) ^ counter.w1 ^ key0,
+               static_cast<std::uint32_t>(second),
+               static_cast<std::uint32_t>(first >> 32) ^ counter.w3 ^ key1,
+               static_cast<std::uint32_t>(first)};
+    key0 += 0x9E3779B9;
+    key1 += 0xBB67AE85;
+  }
+  return counter;
+}
+
+// Seeded runs depend on these numbers. There is room for sixteen.
+enum class Purpose : std::uint8_t { weights = 0, rows = 1, masks = 2, stopping = 3 };
+
+struct Pair {
+  std::uint64_t first, second;
+};
+
+struct Stream {
+  std::uint64_t seed;
+  Purpose purpose;
+  Index iteration = 0;
+  Index layer = 0;
+
+  // Four 32-bit draws.
+  [[nodiscard]] RSG_INLINE Words words(std::uint32_t block, std::uint32_t row = 0) const {
+    const Index label =
+        (Index{static_cast<std::uint8_t>(purpose)} << 28) | (layer << 12) | (iteration >> 32);
+    return philox(
+        {block, row, static_cast<std::uint32_t>(iteration), static_cast<std::uint32_t>(label)},
+        seed);
+  }
+
+  // The same bits, as two 64-bit draws.
+  [[nodiscard]] RSG_INLINE Pair pair(std::uint32_t block, std::uint32_t row = 0) const {
+    const Words drawn = words(block, row);
+    return {(std::uint64_t{drawn.w1} << 32) | drawn.w0, (std::uint64_t{drawn.w3} << 32) | drawn.w2};
+  }
+};
+
+// A 64-bit draw as a whole number below `count`, with a bias of at most count / 2^64.
+RSG_INLINE Index below(std::uint64_t draw, Index count) {
+  __extension__ using Wide = unsigned __int128;
+  return static_cast<Index>((Wide{draw} * static_cast<std::uint64_t>(count)) >> 64);
+}
+
+// A 64-bit draw as a number in [0, 1).
+RSG_INLINE double fraction(std::uint64_t draw) { return static_cast<double>(draw >> 11) * 0x1p-53; }
+
+// A unit is kept if its 32-bit draw is below this. For keep < 1.
+RSG_INLINE std::uint32_t keep_threshold(double keep) {
+  return static_cast<std::uint32_t>(keep * 0x1p32);
+}
+
+// Which of the units from 4 * block on are kept, as the four lowest bits.
+RSG_INLINE std::uint32_t kept_four(const Stream& stream, std::uint32_t block, std::uint32_t row,
+                                   std::uint32_t threshold) {
+  const Words drawn = stream.words(block, row);
+  return (drawn.w0 < threshold ? 1U : 0U) | (drawn.w1 < threshold ? 2U : 0U) |
+         (drawn.w2 < threshold ? 4U : 0U) | (drawn.w3 < threshold ? 8U : 0U);
+}
+
+}  // namespace rsg

@@ -1,0 +1,128 @@
+#include "train/trainer.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+namespace rsg {
+
+// Holds the trainer for the length of one call.
+class Trainer::Turn {
+ public:
+  explicit Turn(Trainer& trainer) : busy_(trainer.busy_) {
+    if (busy_.exchange(true, std::memory_order_acquire)) throw Busy();
+    if (trainer.spoilt_) {
+      const Index iteration = trainer.updates_ + 1;
+      busy_.store(false, std::memory_order_release);
+      throw Divergence(iteration, "the weights");
+    }
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() { busy_.store(false, std::memory_order_release); }
+
+ private:
+  std::atomic<bool>& busy_;
+};
+
+Trainer::Trainer(const Network& network, const TrainerOptions& options, const Schedule& schedule,
+                 const BackendFactory& make_backend, Index updates)
+    : architecture_(network.architecture),
+      rates_(layer_rates(architecture_, options.learning_rate)),
+      schedule_(schedule),
+      seed_(options.seed),
+      updates_(updates) {
+  check_options(architecture_, options);
+  backend_ = make_backend(network, options);
+  weighted_rows_.reserve(options.batch_size);
+}
+
+void Trainer::run(const Dataset& data, Index iterations, const Poll& poll) {
+  const Turn turn(*this);
+  check_range("iterations", iterations, 0, most_iterations - updates_);
+  data.check_for(architecture_);
+
+  // The clock decides only how the run is cut into slices, which changes no result.
+  using Clock = std::chrono::steady_clock;
+  constexpr std::chrono::milliseconds slice_time{5};
+  constexpr std::chrono::milliseconds poll_time{25};
+  const Index end = updates_ + iterations;
+  Index slice = poll ? 1 : iterations;
+  for (auto polled = Clock::now(); updates_ < end;) {
+    const auto started = Clock::now();
+    record(backend_->run(data, rates(), updates_ + 1, std::min(slice, end - updates_)));
+    const auto now = Clock::now();
+    if (now - started < slice_time) slice *= 2;
+    if (now - started > poll_time) slice = divide_up(slice, 4);
+    if (poll && now - polled > poll_time) {
+      poll();
+      polled = Clock::now();
+    }
+  }
+}
+
+double Trainer::step(const Examples& examples, const GivenMasks& masks) {
+  const Turn turn(*this);
+  const Batch batch = checked_batch(architecture_, examples, weighted_rows_);
+  Masks chosen = coming_masks();
+  if (masks) {
+    check_masks(architecture_, *masks, examples.x.rows);
+    chosen.source = Masks::Source::given;
+    chosen.given = *masks;
+  }
+  const Progress progress = backend_->step(batch, chosen, rates());
+  record(progress);
+  return progress.loss;
+}
+
+double Trainer::gradient(const Examples& examples, Parameters& gradient) {
+  const Turn turn(*this);
+  const Batch batch = checked_batch(architecture_, examples, weighted_rows_);
+  check_shape(gradient);
+  const double loss = backend_->gradient(batch, coming_masks(), gradient);
+  if (!std::isfinite(loss)) record({.fault = Fault::loss});
+  return loss;
+}
+
+void Trainer::apply(const Parameters& gradient) {
+  const Turn turn(*this);
+  check_shape(gradient);
+  if (!gradient.finite()) refuse("gradient has a value that is not finite");
+  const Fault fault = backend_->apply(gradient, coming_masks(), rates());
+  record({.steps = fault == Fault::none ? 1 : 0, .fault = fault});
+}
+
+void Trainer::predict(const Matrix& x, const OutputMatrix& out) {
+  const Turn turn(*this);
+  rsg::predict(*backend_, architecture_, x, architecture_.depth(), out);
+}
+
+Network Trainer::network() {
+  const Turn turn(*this);
+  return {architecture_, backend_->snapshot()};
+}
+
+void Trainer::set_learning_rate(const PerLayer& learning_rate) {
+  const Turn turn(*this);
+  rates_ = layer_rates(architecture_, learning_rate);
+}
+
+Index Trainer::draw_stop(const Stopping& stopping, Index iterations) {
+  const Turn turn(*this);
+  return stopping.draw(iterations, rates_, schedule_, seed_);
+}
+
+void Trainer::check_shape(const Parameters& gradient) const {
+  if (!gradient.suits(architecture_)) refuse("gradient belongs to a network of another shape");
+}
+
+Masks Trainer::coming_masks() const { return {Masks::Source::drawn, seed_, updates_ + 1}; }
+
+void Trainer::record(const Progress& progress) {
+  updates_ += progress.steps;
+  if (progress.fault == Fault::none) return;
+  spoilt_ = progress.fault == Fault::weights;
+  throw Divergence(updates_ + 1, spoilt_ ? "the weights" : "the loss");
+}
+
+}  // namespace rsg

@@ -1,0 +1,63 @@
+// The algorithm's state: its own weights (in a back end), its seed and its step counter.
+#pragma once
+
+#include <atomic>
+#include <functional>
+
+#include "train/inference.hpp"
+#include "train/stopping.hpp"
+
+namespace rsg {
+
+// One user at a time: a call made during another throws `Busy`. A loss that overflows throws
+// `Divergence` and leaves the trainer as it was before that step. An update that overflows spoils
+// the weights, and every later call that needs them throws the same `Divergence` again.
+class Trainer {
+ public:
+  // Called between steps, every few hundredths of a second. It may throw to end a run.
+  using Poll = std::function<void()>;
+
+  // `updates` is how many steps led to this network, for a trainer that goes on from another.
+  Trainer(const Network& network, const TrainerOptions& options, const Schedule& schedule,
+          const BackendFactory& make_backend, Index updates = 0);
+
+  void run(const Dataset& data, Index iterations, const Poll& poll = {});
+
+  // One update on exactly these rows. Returns their loss before it.
+  double step(const Examples& examples, const GivenMasks& masks = {});
+
+  // `step` in two halves, so that a caller can average gradients in between. Both take the masks
+  // of the coming step.
+  double gradient(const Examples& examples, Parameters& gradient);
+  void apply(const Parameters& gradient);
+
+  void predict(const Matrix& x, const OutputMatrix& out);
+  [[nodiscard]] Network network();
+  void set_learning_rate(const PerLayer& learning_rate);
+
+  // R, for a run of at most this many iterations with this trainer's seed and rates.
+  [[nodiscard]] Index draw_stop(const Stopping& stopping, Index iterations);
+
+  [[nodiscard]] Index updates() const { return updates_; }
+  [[nodiscard]] const Architecture& architecture() const { return architecture_; }
+
+ private:
+  class Turn;
+
+  void check_shape(const Parameters& gradient) const;
+  [[nodiscard]] Masks coming_masks() const;
+  [[nodiscard]] Rates rates() const { return {rates_, schedule_}; }
+  void record(const Progress& progress);
+
+  Architecture architecture_;
+  std::vector<double> rates_;
+  Schedule schedule_;
+  std::uint64_t seed_;
+  std::unique_ptr<Backend> backend_;
+  std::vector<Index> weighted_rows_;
+  std::atomic<Index> updates_;
+  std::atomic<bool> busy_ = false;
+  bool spoilt_ = false;
+};
+
+}  // namespace rsg
