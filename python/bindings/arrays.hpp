@@ -1,0 +1,91 @@
+// NumPy arrays as the core's matrices, and back.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+
+#include <optional>
+#include <vector>
+
+#include "model/batch.hpp"
+#include "model/parameters.hpp"
+
+namespace rsg::python {
+
+namespace py = pybind11;
+
+using Arrays = std::vector<py::array>;
+
+inline ElementType element_type(const py::array& array) {
+  if (py::isinstance<py::array_t<float, 0>>(array)) return ElementType::float32;
+  if (py::isinstance<py::array_t<double, 0>>(array)) return ElementType::float64;
+  if (py::isinstance<py::array_t<bool, 0>>(array)) return ElementType::boolean;
+  throw py::type_error("the core takes arrays of float32, float64 or bool");
+}
+
+template <class Byte>
+BasicMatrix<Byte> view_at(Byte* data, const py::array& array) {
+  const bool flat = array.ndim() == 1;
+  if (!flat && array.ndim() != 2) throw py::type_error("the core takes one or two dimensions");
+  return {data,
+          element_type(array),
+          array.shape(0),
+          flat ? 1 : array.shape(1),
+          array.strides(0),
+          flat ? array.itemsize() : array.strides(1),
+          flat};
+}
+
+// These borrow: the array must outlive its view.
+inline Matrix view(const py::array& array) {
+  return view_at(static_cast<const std::byte*>(array.data()), array);
+}
+
+inline OutputMatrix output_view(py::array& array) {
+  return view_at(static_cast<std::byte*>(array.mutable_data()), array);
+}
+
+inline std::vector<Matrix> view(const Arrays& arrays) {
+  std::vector<Matrix> views;
+  views.reserve(arrays.size());
+  for (const py::array& array : arrays) views.push_back(view(array));
+  return views;
+}
+
+template <class Held>
+auto view(const std::optional<Held>& held) -> std::optional<decltype(view(*held))> {
+  if (!held) return std::nullopt;
+  return view(*held);
+}
+
+inline Examples view(const py::array& x, const py::array& y,
+                     const std::optional<py::array>& sample_weight) {
+  return {view(x), view(y), view(sample_weight)};
+}
+
+inline py::dtype dtype_of(ElementType real) {
+  return with_real(real, []<class T>(T) { return py::dtype::of<T>(); });
+}
+
+// A copy in C order.
+inline py::array copy_of(const Matrix& matrix) {
+  const py::dtype type = dtype_of(matrix.type);
+  const py::none owner;  // with an owner, NumPy borrows the memory
+  const py::array borrowed =
+      matrix.flat ? py::array(type, {matrix.rows}, {matrix.row_stride}, matrix.data, owner)
+                  : py::array(type, {matrix.rows, matrix.columns},
+                              {matrix.row_stride, matrix.column_stride}, matrix.data, owner);
+  return borrowed.attr("copy")();
+}
+
+// Each layer's weights, and each layer's biases.
+inline std::pair<Arrays, Arrays> copy_of(const Parameters& parameters) {
+  std::pair<Arrays, Arrays> arrays;
+  for (Index l = 0; l < parameters.depth(); ++l) {
+    arrays.first.push_back(copy_of(parameters.weights(l)));
+    arrays.second.push_back(copy_of(parameters.biases(l)));
+  }
+  return arrays;
+}
+
+}  // namespace rsg::python

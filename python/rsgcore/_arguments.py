@@ -1,0 +1,125 @@
+"""Turning Python arguments into the plain types that the core takes.
+
+Only types are checked here. The rules on values are in the core, where every language shares them.
+"""
+
+import functools
+import inspect
+import math
+import numbers
+import os
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any, ParamSpec, TypeVar
+
+import numpy as np
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+PerLayer = float | tuple[float, ...]
+
+_HINTS = {
+    "dropout": "Use keep, the probability of keeping a layer's input: keep = 1 - dropout. ",
+    "lr": "Use learning_rate. ",
+    "random_state": "Use seed. ",
+}
+
+
+def _wrong_type(name: str, wanted: str, value: object) -> TypeError:
+    shown = repr(value) if isinstance(value, str | numbers.Number | None) else type(value).__name__
+    return TypeError(f"{name} must be {wanted}, not {shown}")
+
+
+def instance(name: str, value: object, kind: type[T], wanted: str) -> T:
+    if not isinstance(value, kind):
+        raise _wrong_type(name, wanted, value)
+    return value
+
+
+def text(name: str, value: object) -> str:
+    return instance(name, value, str, "a string")
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise _wrong_type(name, "True or False", value)
+    return bool(value)
+
+
+def _whole(name: str, value: object) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+        raise _wrong_type(name, "a whole number", value)
+    return int(value)
+
+
+def integer(name: str, value: object) -> int:
+    whole = _whole(name, value)
+    if abs(whole) >= 2**63:
+        raise ValueError(f"{name} does not fit in 64 bits")
+    return whole
+
+
+def number(name: str, value: object) -> float:
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise _wrong_type(name, "a number", value)
+    try:
+        return float(value)
+    except OverflowError:
+        raise ValueError(f"{name} does not fit in a float") from None
+
+
+def _is_list(value: object) -> bool:
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes)
+
+
+def each(name: str, values: Any, convert: Callable[[str, Any], T]) -> tuple[T, ...]:
+    if not _is_list(values):
+        raise _wrong_type(name, "a list", values)
+    return tuple(convert(f"{name}[{i}]", value) for i, value in enumerate(values))
+
+
+def per_layer(name: str, value: object, convert: Callable[[str, Any], float] = number) -> PerLayer:
+    return each(name, value, convert) if _is_list(value) else convert(name, value)
+
+
+def limit(name: str, value: object) -> float:
+    """A number, with infinity for None."""
+    return math.inf if value is None else number(name, value)
+
+
+def seed(value: object) -> int:
+    """The given seed, or a fresh one for None."""
+    if value is None:
+        return int.from_bytes(os.urandom(8), "little") >> 1  # fits a signed column of a table
+    whole = _whole("seed", value)
+    if not 0 <= whole < 2**64:
+        raise ValueError(f"seed must be from 0 to 2**64 - 1, not {whole}")
+    return whole
+
+
+def keywords_of(function: Callable[..., object]) -> list[str]:
+    parameters = inspect.signature(function).parameters.values()
+    return [p.name for p in parameters if p.name != "self" and p.kind != p.VAR_KEYWORD]
+
+
+def check_keywords(owner: str, given: Iterable[str], allowed: Collection[str]) -> None:
+    for name in given:
+        if name not in allowed:
+            hint = _HINTS.get(name, "")
+            raise TypeError(f"{owner} has no option {name!r}. {hint}It takes: {', '.join(allowed)}")
+
+
+def lists_its_options(constructor: Callable[P, None]) -> Callable[P, None]:
+    """Make the error for an unknown keyword say which are known."""
+    allowed = keywords_of(constructor)
+
+    @functools.wraps(constructor)
+    def checked(*args: P.args, **kwargs: P.kwargs) -> None:
+        check_keywords(type(args[0]).__name__, kwargs, allowed)
+        constructor(*args, **kwargs)
+
+    return checked

@@ -1,0 +1,122 @@
+"""Turning array-likes into the arrays that the core takes, without a copy where possible.
+
+The core reads native float32 and float64 with any strides. It checks shapes and values itself.
+"""
+
+import decimal
+import numbers
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _arguments
+
+Array = NDArray[Any]
+
+_READ_IN_PLACE = (np.dtype(np.float32), np.dtype(np.float64))
+
+
+def _place(index: tuple[int, ...]) -> str:
+    return ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column"), index, strict=False))
+
+
+def _refuse_hidden(name: str, value: object, outer: tuple[int, ...] = ()) -> None:
+    """`np.asarray` would drop a mask and expose the fill values under it."""
+    if isinstance(value, list | tuple) and not outer:
+        for row, part in enumerate(value):
+            _refuse_hidden(name, part, (row,))
+    elif isinstance(value, np.ma.MaskedArray) and np.any(value.mask):
+        first = (*outer, *np.argwhere(np.ma.getmaskarray(value))[0])
+        raise ValueError(f"{name} has a masked value at {_place(first)}: fill it or drop its row")
+
+
+def _plain(name: str, value: ArrayLike) -> Array:
+    if type(value) is np.ndarray:
+        return value
+    _refuse_hidden(name, value)
+    try:
+        return np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array: {error}") from None
+
+
+def reals(name: str, value: ArrayLike) -> Array:
+    """An array of one or two dimensions, in float32 if that holds its type exactly, else float64."""
+    array = _plain(name, value)
+    if array.ndim == 0 and array.dtype == object:
+        raise TypeError(f"{name} must be a dense array of numbers, not {type(value).__name__}")
+    if array.ndim not in (1, 2):
+        hint = f": flatten each row with {name}.reshape(len({name}), -1)" if array.ndim else ""
+        raise ValueError(f"{name} has shape {array.shape}, which is not a list or a table{hint}")
+    if array.dtype in _READ_IN_PLACE:
+        return array
+    if array.dtype == object:
+        for index, element in np.ndenumerate(array):
+            if not isinstance(element, numbers.Real | np.bool_ | decimal.Decimal):
+                raise TypeError(f"{name} has {element!r} at {_place(index)}: not a real number")
+    elif array.dtype.kind not in "biuf":
+        what = "text" if array.dtype.kind in "SUT" else str(array.dtype)
+        raise TypeError(f"{name} must hold real numbers, not {what}")
+    exact = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
+    try:
+        with np.errstate(over="ignore"):  # the core reports where the infinity is
+            return array.astype(exact, order="C")
+    except OverflowError:
+        raise ValueError(f"{name} has a whole number that is too large for float64") from None
+
+
+def inputs(x: ArrayLike) -> Array:
+    array = reals("x", x)
+    if array.ndim != 2:
+        raise ValueError(
+            f"x has shape {array.shape}, but needs (rows, inputs): "
+            "use x.reshape(1, -1) for one row, or x.reshape(-1, 1) for one input"
+        )
+    return array
+
+
+def examples(
+    x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
+) -> tuple[Array, Array, Array | None]:
+    weight = None if sample_weight is None else reals("sample_weight", sample_weight)
+    return inputs(x), reals("y", y), weight
+
+
+def _mask(name: str, value: ArrayLike) -> Array:
+    array = _plain(name, value)
+    if array.dtype == bool and array.ndim in (1, 2):
+        return array
+    array = reals(name, array)
+    if len(wrong := np.argwhere((array != 0) & (array != 1))):
+        index = tuple(wrong[0])
+        raise ValueError(f"{name} has {array[index]} at {_place(index)}: a mask holds 0 and 1")
+    return array.astype(bool)
+
+
+def masks(value: object) -> list[Array] | None:
+    return None if value is None else list(_arguments.each("masks", value, _mask))
+
+
+def positions(rows: ArrayLike | slice, count: int) -> NDArray[np.int64]:
+    """Row numbers, from numbers, a boolean for each of `count` rows, or a slice."""
+    if isinstance(rows, slice):
+        return np.arange(*rows.indices(count), dtype=np.int64)
+    array = _plain("rows", rows)
+    if array.ndim != 1 or (array.dtype == bool and len(array) != count):
+        raise ValueError(
+            f"rows has shape {array.shape}: it must list row numbers, or have {count} booleans"
+        )
+    if array.dtype == bool:
+        array = np.flatnonzero(array)
+    elif array.size and array.dtype.kind not in "iu":
+        raise TypeError(f"rows must hold whole numbers or booleans, not {array.dtype}")
+    elif array.size and array.max() >= 2**63:
+        raise ValueError(f"rows has {array.max()}, but the data set has {count} rows")
+    return np.ascontiguousarray(array, dtype=np.int64)
+
+
+def frozen(arrays: list[Array]) -> tuple[Array, ...]:
+    for array in arrays:
+        array.flags.writeable = False
+    return tuple(arrays)

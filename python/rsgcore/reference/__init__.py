@@ -1,0 +1,11 @@
+"""The same algorithm in plain NumPy: to read, to check the core against, and to time it against.
+
+It shares the core's argument checks and none of its arithmetic. With the same seed it draws the
+same rows and masks, so whole runs agree up to rounding.
+"""
+
+from ._trainer import Trainer
+
+__all__ = ["Trainer"]
+
+Trainer.__module__ = __name__

@@ -1,0 +1,77 @@
+"""Activations, outputs and losses."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .._arrays import Array
+
+Function = Callable[[Array], Array]
+
+
+def _sigmoid(z: Array) -> Array:
+    result: Array = 1 / (1 + np.exp(-z))
+    return result
+
+
+def _log_softmax(z: Array) -> Array:
+    shifted = z - z.max(axis=1, keepdims=True)
+    result: Array = shifted - np.log(np.exp(shifted).sum(axis=1, keepdims=True))
+    return result
+
+
+# Each activation, and its slope as a function of its value.
+ACTIVATIONS: dict[str, tuple[Function, Function]] = {
+    "sigmoid": (_sigmoid, lambda h: h * (1 - h)),
+    "tanh": (np.tanh, lambda h: 1 - h * h),
+    "relu": (lambda z: np.maximum(z, 0), lambda h: h > 0),
+    "leaky_relu": (
+        lambda z: np.maximum(z, 0.01 * z),
+        lambda h: np.where(h > 0, h.dtype.type(1), h.dtype.type(0.01)),
+    ),
+    "linear": (lambda z: z, np.ones_like),
+}
+
+
+def outputs(output: str, z: Array) -> Array:
+    if output == "softmax":
+        probabilities: Array = np.exp(_log_softmax(z))
+        return probabilities
+    return ACTIVATIONS[output][0](z)
+
+
+def _squared(output: str, z: Array, y: Array) -> tuple[Array, Array]:
+    p = outputs(output, z)
+    error = p - y
+    if output == "softmax":
+        slope = p * (error - (p * error).sum(axis=1, keepdims=True))
+    else:
+        slope = error * ACTIVATIONS[output][1](p)
+    return (error * error).sum(axis=1), 2 * slope
+
+
+def _log(output: str, z: Array, y: Array) -> tuple[Array, Array]:
+    if output == "softmax":
+        log_p = _log_softmax(z)
+        return -(y * log_p).sum(axis=1), np.exp(log_p) * y.sum(axis=1, keepdims=True) - y
+    return (np.logaddexp(0, z) - y * z).sum(axis=1), _sigmoid(z) - y
+
+
+def _hinge(output: str, z: Array, y: Array) -> tuple[Array, Array]:
+    # Both forms are max(0, 1 + direction . z).
+    direction: Array
+    if z.shape[1] == 1:
+        direction = np.where(y > 0, -1, 1).astype(z.dtype)
+    else:
+        direction = -(y > 0).astype(z.dtype)
+        direction[np.arange(len(z)), np.where(y > 0, -np.inf, z).argmax(axis=1)] = 1
+    gap = 1 + (direction * z).sum(axis=1)
+    return np.maximum(gap, 0), direction * (gap > 0)[:, None]
+
+
+# From the output's name, the logits and the targets: each row's loss, and its slope by the logits.
+LOSSES: dict[str, Callable[[str, Array, Array], tuple[Array, Array]]] = {
+    "squared": _squared,
+    "log": _log,
+    "hinge": _hinge,
+}

@@ -1,0 +1,71 @@
+"""The random streams, many draws at a time. docs/algorithm.md defines them."""
+
+import enum
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Words = NDArray[np.uint64]
+
+_LOW = np.uint64(0xFFFFFFFF)
+_HALF = np.uint64(32)
+
+
+class Purpose(enum.IntEnum):
+    WEIGHTS = 0
+    ROWS = 1
+    MASKS = 2
+    STOPPING = 3
+
+
+def philox(counter: tuple[ArrayLike, ...], key: int) -> Words:
+    """Philox4x32-10 of four broadcast arrays of 32-bit words, along a new last axis."""
+    a, b, c, d = (np.asarray(word, dtype=np.uint64) for word in counter)
+    for round_ in range(10):
+        key_low = np.uint64((key + round_ * 0x9E3779B9) % 2**32)
+        key_high = np.uint64(((key >> 32) + round_ * 0xBB67AE85) % 2**32)
+        first, second = a * np.uint64(0xD2511F53), c * np.uint64(0xCD9E8D57)
+        a, c = (second >> _HALF) ^ b ^ key_low, (first >> _HALF) ^ d ^ key_high
+        b, d = second & _LOW, first & _LOW
+    return np.stack(np.broadcast_arrays(a, b, c, d), axis=-1)
+
+
+def words(
+    seed: int, purpose: Purpose, iterations: range, layer: int, rows: int, count: int
+) -> Words:
+    """32-bit draws, of shape (iterations, rows, count)."""
+    iteration = np.arange(iterations.start, iterations.stop, dtype=np.int64)[:, None, None]
+    label = (purpose << 28) | (layer << 12) | (iteration >> 32)
+    block, row = np.arange(-(-count // 4)), np.arange(rows)[:, None]
+    drawn = philox((block, row, iteration % 2**32, label), seed)
+    return drawn.reshape(len(iterations), rows, -1)[..., :count]
+
+
+def long_words(
+    seed: int, purpose: Purpose, iterations: range, layer: int, rows: int, count: int
+) -> Words:
+    """The same bits, as 64-bit draws."""
+    halves = words(seed, purpose, iterations, layer, rows, 2 * count)
+    return halves[..., 0::2] | (halves[..., 1::2] << _HALF)
+
+
+def below(draws: Words, count: int) -> NDArray[np.int64]:
+    """floor(draw * count / 2**64), from 32-bit halves because NumPy has no wider type."""
+    high, low = draws >> _HALF, draws & _LOW
+    count_high, count_low = np.uint64(count >> 32), np.uint64(count % 2**32)
+    middle = high * count_low + (low * count_low >> _HALF)
+    carried = low * count_high + (middle & _LOW)
+    return (high * count_high + (middle >> _HALF) + (carried >> _HALF)).astype(np.int64)
+
+
+def batches(seed: int, iterations: range, batch_size: int, count: int) -> NDArray[np.int64]:
+    """Row numbers below `count`, with replacement, of shape (iterations, batch_size)."""
+    return below(long_words(seed, Purpose.ROWS, iterations, 0, 1, batch_size)[:, 0], count)
+
+
+def masks(
+    seed: int, iterations: range, layer: int, rows: int, units: int, keep: float
+) -> NDArray[Any]:
+    """Which units are kept, of shape (iterations, rows, units)."""
+    return words(seed, Purpose.MASKS, iterations, layer, rows, units) < np.uint64(keep * 2**32)

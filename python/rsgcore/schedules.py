@@ -1,0 +1,29 @@
+"""Factors on the learning rate at step k = 1, 2, ..."""
+
+import abc
+import dataclasses
+
+from . import _arguments, _core
+
+__all__ = ["Power", "Schedule"]
+
+
+class Schedule(abc.ABC):
+    """The type of this module's schedules. They run in the core, so it is not for subclassing."""
+
+    @abc.abstractmethod
+    def _compiled(self) -> _core.Schedule: ...
+
+
+@dataclasses.dataclass(frozen=True)
+class Power(Schedule):
+    """The factor ``k ** -exponent`` (rho in Corollary 3)."""
+
+    exponent: float
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "exponent", _arguments.number("exponent", self.exponent))
+        self._compiled()
+
+    def _compiled(self) -> _core.Schedule:
+        return _core.Schedule.power(self.exponent)
