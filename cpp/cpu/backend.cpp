@@ -70,7 +70,7 @@ class CpuBackend final : public Backend {
     double loss = 0;
     gradient.clear();
     in_chunks(batch.rows, std::max(batch_size_, gradient_rows), masks, [&](const Pass<T>& pass) {
-      score(pass, batch, loss);
+      loss = score(pass, batch, loss);
       Descent<T> sum(pass, gradient);
       backward(pass, sum);
     });
@@ -80,7 +80,7 @@ class CpuBackend final : public Backend {
   double loss(const Batch& batch) override {
     double loss = 0;
     in_chunks(batch.rows, prediction_chunk(batch.rows.count), {},
-              [&](const Pass<T>& pass) { score(pass, batch, loss); });
+              [&](const Pass<T>& pass) { loss = score(pass, batch, loss); });
     return loss;
   }
 
@@ -109,8 +109,7 @@ class CpuBackend final : public Backend {
   // One step of Algorithm 3: mask, go forward, score, then go back, update and project.
   Progress step_on(Crew& crew, const Batch& batch, const Masks& masks, const Rates& rates) {
     const Pass<T> pass = begin(crew, masks, batch.rows, 0);
-    double loss = 0;
-    score(pass, batch, loss);
+    const double loss = score(pass, batch);
     if (!std::isfinite(loss)) return {0, loss, Fault::loss};
     Descent<T> descent(pass, own_->parameters, rates);
     backward(pass, descent);

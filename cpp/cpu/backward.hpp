@@ -88,24 +88,22 @@ void backward_block(const Pass<T>& pass, Descent<T>& descent, Index l, Range inp
                              .left_transposed = false,
                              .right = scratch.turned,
                              .start = j == 0 ? Block<T>{} : scratch.errors,
-                             .out = scratch.errors});
+                             .out = scratch.errors},
+                            {});
     }
     if (!descent.moves(l)) continue;
-    Product<T> gradient{.shape = {inputs.size(), outputs.size()},
-                        .depth = examples,
-                        .left = values,
-                        .left_transposed = true,
-                        .right = errors,
-                        .start = {},
-                        .out = scratch.weights};
-    if (!passes_down) {
-      gradient.ahead[0] = pass.weights_ahead(l, inputs, outputs);
-    } else if (j + 1 < parts.count()) {
-      gradient.ahead[0] = pass.weights_ahead(l, inputs, parts[j + 1]);
-    } else {
-      gradient.ahead[0] = pass.weights_ahead(l, next, parts[0]);
-    }
-    pass.kernels.multiply(gradient);
+    // Passing the error down has already brought this block's weights into the cache.
+    const Lookahead ahead = !passes_down            ? pass.weights_ahead(l, inputs, outputs)
+                            : j + 1 < parts.count() ? pass.weights_ahead(l, inputs, parts[j + 1])
+                                                    : pass.weights_ahead(l, next, parts[0]);
+    pass.kernels.multiply({.shape = {inputs.size(), outputs.size()},
+                           .depth = examples,
+                           .left = values,
+                           .left_transposed = true,
+                           .right = errors,
+                           .start = {nullptr, 0},
+                           .out = scratch.weights},
+                          ahead);
     descent.apply(l, inputs, outputs, scratch.weights);
   }
 

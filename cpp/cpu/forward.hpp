@@ -15,32 +15,39 @@ void forward_block(const Pass<T>& pass, Index l, Range examples, Range outputs, 
   const Parts input_parts = Parts::columns({0, below.count}, forward_inputs);
   const Parts output_parts = Parts::columns(outputs, forward_outputs);
 
-  for (Index j = 0; j < output_parts.count(); ++j) {
-    const Range columns = output_parts[j];
-    const Shape shape{examples.size(), columns.size()};
-    const Block<T> sums = above.values.at(examples.first, columns.first);
-    const T* biases =
-        pass.block_of(pass.parameters, l, pass.bias_row(l), columns, {scratch.biases, 0}).data;
-    for (Index i = 0; i < input_parts.count(); ++i) {
-      const Range inputs = input_parts[i];
-      Product<T> product{
-          .shape = shape,
-          .depth = inputs.size(),
-          .left = below.values.at(examples.first, inputs.first),
-          .left_transposed = false,
-          .right = pass.block_of(pass.parameters, l, inputs, columns, scratch.weights),
-          .start = i == 0 ? Block<const T>{biases, 0} : sums,
-          .out = sums};
-      if (i + 1 < input_parts.count()) {
-        product.ahead[0] = pass.weights_ahead(l, input_parts[i + 1], columns);
-      } else if (j + 1 < output_parts.count()) {
-        product.ahead[0] = pass.weights_ahead(l, input_parts[0], output_parts[j + 1]);
+  for (Index i = 0; i < input_parts.count(); ++i) {
+    const Range inputs = input_parts[i];
+    const bool last_inputs = i + 1 == input_parts.count();
+    for (Index j = 0; j < output_parts.count(); ++j) {
+      const Range columns = output_parts[j];
+      const Shape shape{examples.size(), columns.size()};
+      const Block<T> sums = above.values.at(examples.first, columns.first);
+      Block<const T> start = sums;
+      if (i == 0) {
+        start = {
+            pass.block_of(pass.parameters, l, pass.bias_row(l), columns, {scratch.biases, 0}).data,
+            0};
       }
-      pass.kernels.multiply(product);
+      Lookahead ahead{};
+      if (j + 1 < output_parts.count()) {
+        ahead = pass.weights_ahead(l, inputs, output_parts[j + 1]);
+      } else if (!last_inputs) {
+        ahead = pass.weights_ahead(l, input_parts[i + 1], output_parts[0]);
+      }
+      pass.kernels.multiply(
+          {.shape = shape,
+           .depth = inputs.size(),
+           .left = below.values.at(examples.first, inputs.first),
+           .left_transposed = false,
+           .right = pass.block_of(pass.parameters, l, inputs, columns, scratch.weights),
+           .start = start,
+           .out = sums},
+          ahead);
+      if (!last_inputs || l + 1 == pass.architecture.depth()) continue;
+      pass.kernels.activations[pass.architecture.activation.index].forward(sums, shape,
+                                                                           above.scale);
+      pass.drop(above, examples, columns);
     }
-    if (l + 1 == pass.architecture.depth()) continue;
-    pass.kernels.activations[pass.architecture.activation.index].forward(sums, shape, above.scale);
-    pass.drop(above, examples, columns);
   }
 }
 
@@ -55,7 +62,7 @@ void forward(const Pass<T>& pass, const Matrix& x, Index layers, const Finish& f
   const Index threads = useful_threads(all.size(), weights, pass.thread_limit());
   const Parts shares(all, threads, 1);
 
-  if (threads == 1 || all.size() >= threads * rows_to_go_alone) {
+  if (threads == 1 || weights <= all.size() / threads * weights_per_own_row) {
     pass.crew.for_each(shares.count(), threads, [&](Index share, Index thread) {
       load_inputs(pass, x, shares[share]);
       for (Index l = 0; l < layers; ++l)
@@ -78,10 +85,10 @@ void forward(const Pass<T>& pass, const Matrix& x, Index layers, const Finish& f
   finish(all);
 }
 
-// The forward pass and the loss. Leaves the loss's derivative in the last level, and adds these
-// rows' share of the batch's loss to `loss`.
+// The forward pass and the loss. Leaves the loss's derivative in the last level, and returns
+// `loss` plus these rows' share of the batch's loss.
 template <class T>
-void score(const Pass<T>& pass, const Batch& batch, double& loss) {
+[[nodiscard]] double score(const Pass<T>& pass, const Batch& batch, double loss = 0) {
   const Workspace<T>& work = pass.work;
   forward(pass, batch.examples.x, pass.architecture.depth(), [&](Range examples) {
     const Level<T>& level = work.levels.back();
@@ -94,6 +101,7 @@ void score(const Pass<T>& pass, const Batch& batch, double& loss) {
   for (Index e = 0; e < pass.rows.count; ++e) {
     loss += static_cast<double>(work.factors[e]) * static_cast<double>(work.losses[e]);
   }
+  return loss;
 }
 
 }  // namespace rsg::cpu

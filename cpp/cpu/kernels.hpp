@@ -67,7 +67,6 @@ struct Product {
   Block<const T> right;
   Block<const T> start;  // null for zeros; may be `out`, or one row with a stride of 0
   Block<T> out;
-  Lookahead ahead[2] = {};  // fetched into the cache meanwhile
 };
 
 template <class T>
@@ -93,7 +92,8 @@ struct Kernels {
   // neither aligned nor padded. Up to a vector past the last column is overwritten.
   using Gather = void (*)(Picked<const std::byte> from, Index width, Columns columns, Block<T> to);
 
-  void (*multiply)(const Product<T>& product);
+  // Fetches `ahead` into the cache meanwhile, or as much of it as there is time for.
+  void (*multiply)(const Product<T>& product, const Lookahead& ahead);
   Gather gather_float;
   Gather gather_double;
   void (*transpose)(Block<const T> from, Shape shape, Block<T> to);

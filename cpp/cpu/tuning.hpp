@@ -21,9 +21,9 @@ constexpr Index backward_outputs = 256;
 // Layers smaller than this stay in the cache by themselves, and are not fetched ahead.
 constexpr Index prefetch_bytes = Index{128} << 10;
 
-// With this many rows for each thread, each takes its rows through all layers and meets no barrier.
-// With fewer, every thread would read all weights for little work, so they share out the columns.
-constexpr Index rows_to_go_alone = 48;
+// A thread that takes its own rows through all layers meets no barrier, but reads every weight.
+// That pays up to this many weights for each of its rows; beyond it, threads share out the columns.
+constexpr Index weights_per_own_row = 2500;
 
 // Rows that a thread predicts at once.
 constexpr Index prediction_rows = 144;
@@ -31,11 +31,8 @@ constexpr Index prediction_rows = 144;
 // A thread must get this many multiply-adds, about 10 microseconds, to be worth its hand-over.
 constexpr Index work_per_thread = 500'000;
 
-// Fetching a weight costs about as much as using it on this many rows.
-constexpr Index rows_per_fetch = 6;
-
 inline Index useful_threads(Index rows, Index weights, Index limit) {
-  return std::clamp<Index>((rows + rows_per_fetch) * weights / work_per_thread, 1, limit);
+  return std::clamp<Index>(rows * weights / work_per_thread, 1, limit);
 }
 
 struct Range {

@@ -27,14 +27,18 @@ struct Precision<double> {
   static constexpr double ln2_high = 0x1.62e42feep-1, ln2_low = 0x1.a39ef35793c76p-33;
 };
 
-// The sum over k from First to Last of coefficient(k) * x^(k - First).
+// The sum over k from First to Last of coefficient(k) * x^(k - First). Taking terms in pairs
+// halves the chain of dependent operations.
 template <int First, int Last, auto Coefficient, class V>
 RSG_INLINE V polynomial(V x) {
   constexpr double coefficient = Coefficient(First);
   if constexpr (First == Last) {
     return V(coefficient);
+  } else if constexpr (First + 1 == Last) {
+    return fma(polynomial<Last, Last, Coefficient>(x), x, V(coefficient));
   } else {
-    return fma(polynomial<First + 1, Last, Coefficient>(x), x, V(coefficient));
+    return fma(polynomial<First + 2, Last, Coefficient>(x), x * x,
+               polynomial<First, First + 1, Coefficient>(x));
   }
 }
 

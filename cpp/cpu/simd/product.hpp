@@ -12,50 +12,44 @@
 
 namespace rsg::cpu {
 
-// Hands out the cache lines of a product's lookaheads, a few before each tile.
+// Deals out a product's lookahead to its tiles: each gets a row, or a piece of one, and creeps
+// through it as it goes. Asking for many lines at once, between tiles, stalls the core for about as
+// long as the misses would have.
 template <class V>
 class Prefetcher {
  public:
-  Prefetcher(const Lookahead (&ahead)[2], Index tiles) : next_(ahead), end_(ahead + 2) {
-    Index lines = 0;
-    for (const Lookahead& each : ahead) lines += each.rows.count * (each.bytes / cache_line + 1);
-    share_ = lines == 0 ? 0 : divide_up(lines, tiles);
+  struct Share {
+    const std::byte* address;
+    Index step;
+  };
+
+  Prefetcher(const Lookahead& ahead, Index tiles, Index depth) : ahead_(ahead) {
+    if (ahead.rows.count == 0 || depth == 0) {
+      row_ = ahead.rows.count;
+      return;
+    }
+    pieces_ = tiles > ahead.rows.count ? tiles / ahead.rows.count : 1;
+    step_ = smaller(cache_line, divide_up(ahead.bytes + cache_line / 2, pieces_ * depth));
+    piece_bytes_ = step_ * depth;
   }
 
-  RSG_INLINE void fetch_share() {
-    for (Index left = share_; left > 0;) {
-      if (lines_ == 0 && !advance()) return;
-      const Index count = smaller(left, lines_);
-      for (Index line = 0; line < count; ++line) {
-        __builtin_prefetch(address_ + line * cache_line, 0, 2);
-      }
-      address_ += count * cache_line;
-      lines_ -= count;
-      left -= count;
+  RSG_INLINE Share next() {
+    if (row_ == ahead_.rows.count) return {nullptr, 0};
+    const Share share{ahead_.rows.row(row_) + piece_ * piece_bytes_, step_};
+    if (++piece_ == pieces_) {
+      piece_ = 0;
+      ++row_;
     }
+    return share;
   }
 
  private:
-  RSG_INLINE bool advance() {
-    while (row_ == next_->rows.count) {
-      row_ = 0;
-      if (++next_ == end_) {
-        share_ = 0;
-        return false;
-      }
-    }
-    address_ = next_->rows.row(row_++);
-    const auto offset = static_cast<Index>(reinterpret_cast<std::uintptr_t>(address_) % cache_line);
-    lines_ = divide_up(offset + next_->bytes, cache_line);
-    return true;
-  }
-
-  const Lookahead* next_;
-  const Lookahead* end_;
-  const std::byte* address_ = nullptr;
+  const Lookahead& ahead_;
   Index row_ = 0;
-  Index lines_ = 0;
-  Index share_;
+  Index piece_ = 0;
+  Index pieces_ = 1;
+  Index piece_bytes_ = 0;
+  Index step_ = 0;
 };
 
 template <class V, bool Transposed>
@@ -65,7 +59,7 @@ class Multiplier {
  public:
   // Blocks are sized for the right operand's panel to stay in the first cache while the left
   // operand streams past it from the second.
-  static void multiply(const Product<T>& product) {
+  static void multiply(const Product<T>& product, const Lookahead& ahead) {
     constexpr Index depth_block = Transposed ? 128 : 256;
     constexpr Index row_block = 144;
     const Index rows = product.shape.rows;
@@ -74,9 +68,7 @@ class Multiplier {
     const Index depth_step = even_step<depth_block>(product.depth);
     const Index row_step = even_step<row_block>(rows);
     constexpr int main = V::Isa::tile_vectors;
-    Prefetcher<V> prefetcher(product.ahead, divide_up(product.depth + 1, depth_block + 1) *
-                                                divide_up(rows, tallest(main)) *
-                                                divide_up(vectors, main));
+    Prefetcher<V> prefetcher(ahead, divide_up(rows, tallest(main)) * (vectors / main), depth_step);
     Index k = 0;
     do {  // with no depth at all, the result is `start`
       for (Index row = 0; row < rows; row += row_step) {
@@ -162,13 +154,12 @@ class Multiplier {
   static void strip(const Panel& shared, Index row, Index count, Prefetcher<V>& prefetcher) {
     const Panel panel = shared;
     for (; count > 0; --count, row += Rows) {
-      prefetcher.fetch_share();
-      tile<Rows, Vectors>(panel, row);
+      tile<Rows, Vectors>(panel, row, prefetcher.next());
     }
   }
 
   template <int Rows, int Vectors>
-  RSG_INLINE static void tile(const Panel& panel, Index row) {
+  RSG_INLINE static void tile(const Panel& panel, Index row, typename Prefetcher<V>::Share ahead) {
     V sums[Rows * Vectors];
     if (panel.start.data == nullptr) {
 #pragma GCC unroll 32
@@ -184,7 +175,7 @@ class Multiplier {
     const T* right = panel.right.data;
     const Index across = Transposed ? 1 : panel.left.stride;
     const Index along = Transposed ? panel.left.stride : 1;
-    for (Index k = panel.depth; k > 0; --k, left += along, right += panel.right.stride) {
+    const auto step = [&]() RSG_LAMBDA {
       V columns[Vectors];
 #pragma GCC unroll 8
       for (int v = 0; v < Vectors; ++v) columns[v] = V::load(right + v * V::lanes);
@@ -196,6 +187,19 @@ class Multiplier {
           sums[r * Vectors + v] = fma(factor, columns[v], sums[r * Vectors + v]);
         }
       }
+      left += along;
+      right += panel.right.stride;
+    };
+    // Unrolled, these loops make GCC spill sums.
+    if (ahead.step == 0) {
+#pragma GCC unroll 1
+      for (Index k = panel.depth; k > 0; --k) step();
+    } else {
+#pragma GCC unroll 1
+      for (Index k = panel.depth; k > 0; --k, ahead.address += ahead.step) {
+        __builtin_prefetch(ahead.address, 0, 2);
+        step();
+      }
     }
 
 #pragma GCC unroll 32
@@ -206,11 +210,11 @@ class Multiplier {
 };
 
 template <class V>
-void multiply(const Product<typename V::Scalar>& product) {
+void multiply(const Product<typename V::Scalar>& product, const Lookahead& ahead) {
   if (product.left_transposed) {
-    Multiplier<V, true>::multiply(product);
+    Multiplier<V, true>::multiply(product, ahead);
   } else {
-    Multiplier<V, false>::multiply(product);
+    Multiplier<V, false>::multiply(product, ahead);
   }
 }
 

@@ -126,7 +126,9 @@ struct Vector {
 template <class V>
 class FiniteWatch {
  public:
-  RSG_INLINE void see(V value) { seen_ |= (value * V(0)).bits(); }
+  RSG_INLINE void see(V value) {
+    seen_ |= (value - value).bits();
+  }  // NOLINT(misc-redundant-expression)
   [[nodiscard]] RSG_INLINE bool all_finite() const { return V::from_bits(seen_).sum() == 0; }
 
  private:
