@@ -30,14 +30,14 @@ def _wrong_type(name: str, wanted: str, value: object) -> TypeError:
     return TypeError(f"{name} must be {wanted}, not {shown}")
 
 
-def instance(name: str, value: object, kind: type[T], wanted: str) -> T:
+def instance(name: str, value: T, kind: type, wanted: str) -> T:
     if not isinstance(value, kind):
         raise _wrong_type(name, wanted, value)
     return value
 
 
 def text(name: str, value: object) -> str:
-    return instance(name, value, str, "a string")
+    return str(instance(name, value, str, "a string"))
 
 
 def flag(name: str, value: object) -> bool:

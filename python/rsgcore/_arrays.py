@@ -42,7 +42,7 @@ def _plain(name: str, value: ArrayLike) -> Array:
 
 
 def reals(name: str, value: ArrayLike) -> Array:
-    """An array of one or two dimensions, in float32 if that holds its type exactly, else float64."""
+    """One or two dimensions, in float32 if that holds the type exactly, and else in float64."""
     array = _plain(name, value)
     if array.ndim == 0 and array.dtype == object:
         raise TypeError(f"{name} must be a dense array of numbers, not {type(value).__name__}")

@@ -62,5 +62,5 @@ class Dataset:
         return f"<Dataset of {len(self)} rows with {self._x.shape[1]} inputs>"
 
 
-def checked_dataset(data: object) -> Dataset:
+def checked_dataset(data: Dataset) -> Dataset:
     return _arguments.instance("data", data, Dataset, "an rsgcore.Dataset(x, y)")

@@ -221,7 +221,7 @@ class Network:
         return _Template(changed, self.seed).around(core)
 
     def predict(self, x: ArrayLike) -> Array:
-        """The outputs, of shape (rows, outputs), with each layer's input scaled by its keep rate."""
+        """An array of (rows, outputs), with each layer's input scaled by its keep rate."""
         return self._core.predict(_arrays.inputs(x))
 
     def transform(self, x: ArrayLike, layer: int = -1) -> Array:
@@ -258,5 +258,5 @@ class Network:
         return f"Network({list(self.widths)}, {options}dtype={self.dtype.name!r})"
 
 
-def checked_network(net: object) -> Network:
+def checked_network(net: Network) -> Network:
     return _arguments.instance("net", net, Network, "an rsgcore.Network")

@@ -40,7 +40,7 @@ def _split(
 
 
 def load_digits() -> Split:
-    """The UCI handwritten digits: 1,797 images of 8 x 8. Every fifth of each class is for testing."""
+    """The UCI digits: 1,797 images of 8 x 8. Every fifth of each class is for testing."""
     packed = importlib.resources.files(__name__).joinpath("digits.csv.gz").read_bytes()
     table = np.loadtxt(io.BytesIO(_formats.gunzip(packed)), delimiter=",", dtype=np.uint8)
     x, y = table[:, :-1], table[:, -1]

@@ -56,7 +56,8 @@ def below(draws: Words, count: int) -> NDArray[np.int64]:
     count_high, count_low = np.uint64(count >> 32), np.uint64(count % 2**32)
     middle = high * count_low + (low * count_low >> _HALF)
     carried = low * count_high + (middle & _LOW)
-    return (high * count_high + (middle >> _HALF) + (carried >> _HALF)).astype(np.int64)
+    top: Words = high * count_high + (middle >> _HALF) + (carried >> _HALF)
+    return top.astype(np.int64)
 
 
 def batches(seed: int, iterations: range, batch_size: int, count: int) -> NDArray[np.int64]:

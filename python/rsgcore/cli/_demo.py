@@ -1,0 +1,86 @@
+"""``rsgcore demo``."""
+
+import argparse
+import time
+
+import rsgcore as rsg
+
+SUMMARY = "train on real data, then report the accuracy and the speed"
+
+_LOADERS = {
+    "mnist": rsg.datasets.load_mnist,
+    "fashion-mnist": rsg.datasets.load_fashion_mnist,
+    "cifar10": rsg.datasets.load_cifar10,
+}
+_LEARNING_RATES = {"digits": 3.0, "mnist": 3.0, "fashion-mnist": 3.0, "cifar10": 0.3}
+_TAIL = 50
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.description = SUMMARY
+    parser.add_argument(
+        "dataset", nargs="?", default="digits", choices=_LEARNING_RATES, help="default: digits"
+    )
+    parser.add_argument("--folder", help="where its files are, or are to be downloaded")
+    parser.add_argument("--iterations", type=int, default=12_000, help="default: %(default)s")
+    parser.add_argument("--seed", type=int, default=0, help="default: %(default)s")
+    parser.set_defaults(run=_run)
+
+
+def _load(name: str, folder: str | None) -> rsg.datasets.Split:
+    if name != "digits":
+        return _LOADERS[name](folder)
+    if folder is not None:
+        raise ValueError("the digits ship with rsgcore: name another data set to use --folder")
+    return rsg.datasets.load_digits()
+
+
+def _seconds_per_step(trainer: rsg.Trainer | rsg.reference.Trainer, data: rsg.Dataset) -> float:
+    """Doubles the number of steps until they take long enough to time. The early ones warm up."""
+    steps = 1
+    while True:
+        started = time.perf_counter()
+        trainer.run(data, steps)
+        if (seconds := time.perf_counter() - started) > 0.3:
+            return seconds / steps
+        steps *= 2
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    iterations, seed, rate = (
+        arguments.iterations,
+        arguments.seed,
+        _LEARNING_RATES[arguments.dataset],
+    )
+    if iterations < 1:
+        raise ValueError(f"--iterations must be at least 1, not {iterations}")
+    split = _load(arguments.dataset, arguments.folder)
+    data = rsg.Dataset(split.x_train, split.y_train)
+    widths = [split.x_train.shape[1], 256, 256, 10]
+    net = rsg.Network(widths, keep=[0.8, 0.5, 0.5], box=1.0, seed=seed)
+    machine = rsg.info()
+    print(
+        f"data:     {split.name}, {len(data):,} rows to train on and {len(split.y_test):,} to test"
+    )
+    print(f"          {split.credit}")
+    print(f"network:  {'-'.join(map(str, widths))}, sigmoid, keep {net.keep}, box 1, rate {rate:g}")
+    print(f"machine:  {machine['isa']}, up to {machine['threads']} thread(s)", flush=True)
+
+    stopping = rsg.stopping.Tail(min(_TAIL, iterations))
+    run = rsg.train(
+        net,
+        data,
+        iterations=iterations,
+        learning_rate=rate,
+        stopping=stopping,
+        seed=seed,
+        progress=True,
+    )
+    accuracy = (run.network.predict(split.x_test).argmax(axis=1) == split.y_test).mean()
+    print(f"test accuracy:       {accuracy:.3f}")
+    print(f"stopping iteration:  {run.stopped_at:,} of {iterations:,}", flush=True)
+
+    core = _seconds_per_step(rsg.Trainer(net, learning_rate=rate, seed=seed), data)
+    numpy = _seconds_per_step(rsg.reference.Trainer(net, learning_rate=rate, seed=seed), data)
+    print(f"rsgcore:             {core * 1e6:,.0f} us a step")
+    print(f"NumPy reference:     {numpy * 1e6:,.0f} us a step, {numpy / core:.1f} times as long")
