@@ -1,0 +1,87 @@
+// The Python tests hold the baseline kernels to the NumPy reference. These hold every other set to
+// the baseline, also where there is no Python: under emulation, and as sixteen generic lanes.
+#include <array>
+
+#include "problem.hpp"
+
+namespace rsg::testing {
+namespace {
+
+Network trained(const Problem& problem, const cpu::InstructionSet* set, Index threads = 1) {
+  Trainer trainer = problem.trainer(set, threads);
+  trainer.run(Dataset(problem.examples()), 3);
+  return trainer.network();
+}
+
+// Every activation, output, loss, mask and type, at sizes around the edges of vectors and blocks.
+template <class Check>
+void for_many_problems(const Check& check) {
+  constexpr std::array<Index, 16> widths{2,  3,  7,  8,  9,  15, 16,  17,
+                                         31, 33, 47, 49, 65, 97, 130, 270};
+  constexpr std::array<Index, 12> batches{1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 17, 31};
+  constexpr std::array activations{"sigmoid", "tanh", "relu", "leaky_relu", "linear"};
+  constexpr std::array outputs{"sigmoid", "sigmoid", "linear", "linear", "softmax", "softmax"};
+  constexpr std::array losses{"squared", "log", "squared", "hinge", "log", "squared"};
+  for (std::size_t number = 0; number < 120; ++number) {
+    std::mt19937_64 generator(number);
+    const auto any = [&](const auto& choices) { return choices[generator() % choices.size()]; };
+    const NetworkOptions options{.widths = {any(widths), any(widths), any(widths), any(widths)},
+                                 .activation = activations[number % 5],
+                                 .output = outputs[number % 6],
+                                 .loss = losses[number % 6],
+                                 .keep = any(std::array{0.2, 0.6, 0.9, 1.0}),
+                                 .mask_per = number / 30 % 2 == 0 ? "batch" : "sample",
+                                 .box = 0.15,
+                                 .dtype = number < 60 ? "float32" : "float64"};
+    check(Problem(options, any(batches)), number);
+  }
+}
+
+RSG_TEST(backend, every_instruction_set_trains_like_the_baseline) {
+  for_many_problems([](const Problem& problem, std::size_t number) {
+    const Network expected = trained(problem, &cpu::baseline_set);
+    const bool single = expected.architecture.type == ElementType::float32;
+    const double tolerance = 16 * (single ? 0x1p-23 : 0x1p-52);  // the weights are at most about 1
+    expect(largest_difference(expected, problem.network) > 100 * tolerance, "no change in ",
+           number);
+    for (const auto* set : instruction_sets()) {
+      const double difference = largest_difference(trained(problem, set), expected);
+      expect(difference <= tolerance, set->name, " is off by ", difference, " in ", number);
+    }
+  });
+}
+
+RSG_TEST(backend, a_gradient_and_its_application_have_the_bits_of_a_step) {
+  for_many_problems([](const Problem& problem, std::size_t number) {
+    const auto* set = cpu::available_instruction_sets().back();
+    Trainer whole = problem.trainer(set);
+    Trainer halves = problem.trainer(set);
+    Parameters gradient(problem.network.architecture);
+    for (int step = 0; step < 2; ++step) {
+      const double loss = halves.gradient(problem.examples(), gradient);
+      halves.apply(gradient);
+      expect(loss == whole.step(problem.examples()), "the losses differ in ", number);
+    }
+    expect(halves.updates() == 2, "apply does not count in ", number);
+    expect(largest_difference(whole.network(), halves.network()) == 0, "weights differ in ",
+           number);
+  });
+}
+
+RSG_TEST(backend, the_number_of_threads_changes_no_bit) {
+  for (const char* mask_per : {"batch", "sample"}) {
+    for (const Index rows : {29, 150}) {  // shared out by columns, and by rows
+      const Problem problem({.widths = {301, 411, 90, 5}, .keep = 0.7, .mask_per = mask_per}, rows);
+      for (const auto* set : cpu::available_instruction_sets()) {
+        const Network alone = trained(problem, set);
+        for (const Index threads : {2, 5}) {
+          expect(largest_difference(trained(problem, set, threads), alone) == 0, set->name, " on ",
+                 threads, " threads with ", rows, " rows and masks per ", mask_per);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace rsg::testing

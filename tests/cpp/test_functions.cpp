@@ -1,0 +1,99 @@
+// The vector functions against long double.
+#include <cmath>
+#include <limits>
+#include <random>
+
+#include "testing.hpp"
+
+namespace rsg::testing {
+namespace {
+
+constexpr Index samples = 1 << 15;
+
+// Half spread evenly over [-range, range], and half over the magnitudes near zero.
+template <class T>
+std::vector<T> arguments(double range) {
+  std::mt19937_64 generator(samples);
+  std::uniform_real_distribution<double> uniform(-1, 1);
+  std::vector<T> values;
+  for (Index i = 0; i < samples; ++i) {
+    const double size = i % 2 == 0 ? range : std::exp2(-12 + 16 * uniform(generator));
+    values.push_back(static_cast<T>(size * uniform(generator)));
+  }
+  return values;
+}
+
+template <class T, class Exact>
+void expect_within_4_ulp(const std::string& what, const std::vector<T>& inputs,
+                         const std::vector<T>& results, Exact exact) {
+  for (Index i = 0; i < samples; ++i) {
+    const long double wanted = exact(static_cast<long double>(inputs[i]));
+    const long double ulp =
+        std::ldexp(1.0L, std::ilogb(wanted) + 1 - std::numeric_limits<T>::digits);
+    const long double error = std::abs(results[i] - wanted) / ulp;
+    expect(error <= 4, what, " of ", inputs[i], " is off by ", error, " units");
+  }
+}
+
+template <class T>
+std::vector<T> activated(const cpu::Kernels<T>& kernels, const char* name, std::vector<T> values) {
+  const Architecture architecture({.widths = {1, 1}, .activation = name});
+  kernels.activations[architecture.activation.index].forward({values.data(), 0},
+                                                             {1, std::ssize(values)}, 1);
+  return values;
+}
+
+template <class T>
+void check_accuracy(const std::string& set, const cpu::Kernels<T>& kernels, double range) {
+  const auto x = arguments<T>(range);
+  expect_within_4_ulp(set + " sigmoid", x, activated(kernels, "sigmoid", x),
+                      [](long double z) { return 1 / (1 + std::exp(-z)); });
+  expect_within_4_ulp(set + " tanh", x, activated(kernels, "tanh", x),
+                      [](long double z) { return std::tanh(z); });
+}
+
+RSG_TEST(functions, sigmoid_and_tanh_are_within_4_units_in_the_last_place) {
+  for (const auto* set : instruction_sets()) {
+    check_accuracy(set->name, set->float32, 87);
+    check_accuracy(set->name, set->float64, 708);
+  }
+}
+
+template <class T>
+void check_exp(double range) {
+  const auto x = arguments<T>(range);
+  auto results = x;
+  for (T& value : results) value = wide_exp(value);
+  expect_within_4_ulp("exp", x, results, [](long double z) { return std::exp(z); });
+}
+
+RSG_TEST(functions, exp_is_within_4_units_in_the_last_place) {
+  check_exp<float>(87);
+  check_exp<double>(708);
+}
+
+template <class T>
+void check_extremes(const char* set, const cpu::Kernels<T>& kernels) {
+  using Limits = std::numeric_limits<T>;
+  std::vector<T> x{Limits::quiet_NaN(), Limits::infinity(), Limits::max(), -Limits::max()};
+  x.resize(16);
+  for (const char* name : {"sigmoid", "tanh", "relu", "leaky_relu", "linear"}) {
+    expect(std::isnan(activated(kernels, name, x)[0]), set, " ", name, " hides NaN");
+  }
+  const auto sigmoid = activated(kernels, "sigmoid", x);
+  expect(sigmoid[1] == 1 && sigmoid[2] == 1 && sigmoid[3] >= 0 && sigmoid[3] < Limits::min() &&
+             sigmoid[4] == T{0.5},
+         set, " sigmoid");
+  const auto tanh = activated(kernels, "tanh", x);
+  expect(tanh[1] == 1 && tanh[2] == 1 && tanh[3] == -1 && tanh[4] == 0, set, " tanh");
+}
+
+RSG_TEST(functions, activations_saturate_and_pass_nan_on) {
+  for (const auto* set : instruction_sets()) {
+    check_extremes(set->name, set->float32);
+    check_extremes(set->name, set->float64);
+  }
+}
+
+}  // namespace
+}  // namespace rsg::testing

@@ -1,0 +1,127 @@
+// Being a good guest in another program: its heap, its memory, its floating-point mode, its cores.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cfenv>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <new>
+
+#include "problem.hpp"
+
+namespace {
+std::atomic<long> allocations = 0;
+}
+
+// A workspace has vectors as well as its buffer, so this sees one being made, too.
+[[gnu::noinline]] void* operator new(std::size_t size) {
+  ++allocations;
+  void* memory = std::malloc(size + 1);
+  if (memory == nullptr) throw std::bad_alloc();
+  return memory;
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, std::size_t /*size*/) noexcept {
+  std::free(memory);
+}
+
+namespace rsg::testing {
+namespace {
+
+const cpu::InstructionSet* best() { return cpu::available_instruction_sets().back(); }
+
+RSG_TEST(host, steps_allocate_nothing) {
+  for (const char* mask_per : {"batch", "sample"}) {
+    for (const Index threads : {1, 2}) {
+      const Problem problem({.widths = {300, 200, 4}, .keep = 0.8, .mask_per = mask_per}, 64);
+      const Dataset data(problem.examples());
+      problem.trainer(best(), threads).run(data, 1);  // starts the pool's threads
+      const long at_start = allocations;
+      Trainer trainer = problem.trainer(best(), threads);
+      const long before = allocations;
+      trainer.run(data, 5);
+      trainer.step(problem.examples());
+      const long made = allocations - before;
+      expect(before > at_start, "allocations are not counted");
+      expect(made == 0, made, " allocations on ", threads, " threads");
+    }
+  }
+}
+
+RSG_TEST(host, nothing_is_read_beyond_the_callers_rows) {
+  const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  void* memory =
+      mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  expect(memory != MAP_FAILED, "mmap");
+  float* end = static_cast<float*>(memory) + page / sizeof(float);
+  expect(mprotect(end, page, PROT_NONE) == 0, "mprotect");
+  for (Index width = 1; width < 36; ++width) {
+    for (const double keep : {0.7, 1.0}) {
+      const Problem problem({.widths = {width, 3}, .keep = keep}, 5);
+      float* x = std::copy_backward(problem.x.begin(), problem.x.end(), end);
+      for (const auto* set : instruction_sets()) {
+        const double loss =
+            problem.trainer(set).step({matrix_of(x, 5, width), problem.examples().y});
+        expect(loss == problem.trainer(set).step(problem.examples()), set->name, " at ", width);
+      }
+    }
+  }
+  munmap(memory, 2 * page);
+}
+
+RSG_TEST(host, the_hosts_floating_point_mode_is_neither_used_nor_changed) {
+  Problem problem({.widths = {5, 9, 3}, .keep = 0.8}, 3);
+  for (float& value : problem.x) value *= 200;  // some units saturate
+  const Dataset data(problem.examples());
+  Trainer usual = problem.trainer(best());
+  Trainer guest = problem.trainer(best());
+  usual.run(data, 20);
+
+  std::fesetround(FE_UPWARD);
+  std::feclearexcept(FE_ALL_EXCEPT);
+#ifdef __GLIBC__
+  feenableexcept(FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW | FE_DIVBYZERO);
+#endif
+  std::fenv_t before{};
+  std::fenv_t after{};
+  std::fegetenv(&before);
+  guest.run(data, 20);
+  std::fegetenv(&after);
+  std::fesetenv(FE_DFL_ENV);
+
+  // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): both were zeroed, padding and all
+  expect(std::memcmp(&before, &after, sizeof before) == 0, "the mode or its flags changed");
+  expect(largest_difference(usual.network(), guest.network()) == 0, "the mode reached the kernels");
+}
+
+RSG_TEST(host, a_containers_quota_limits_the_cores) {
+  namespace fs = std::filesystem;
+  const fs::path root = fs::temp_directory_path() / text("rsg-quota-", getpid());
+  const auto write = [&](const char* name, const char* content) {
+    fs::create_directories((root / name).parent_path());
+    std::ofstream(root / name) << content;
+  };
+  const auto cores = [&] { return cpu::quota_cores(root / "membership", root); };
+
+  write("membership", "0::/outer/inner\n");
+  write("outer/inner/cpu.max", "max 100000\n");
+  const auto unlimited = cores();
+  write("outer/cpu.max", "250000 100000\n");
+  const auto from_parent = cores();
+  write("membership", "5:cpuset:/outer\n4:cpu,cpuacct:/not/mounted/here\n");
+  write("cpu/cpu.cfs_period_us", "100000\n");
+  write("cpu/cpu.cfs_quota_us", "-1\n");
+  const auto unlimited_version_1 = cores();
+  write("cpu/cpu.cfs_quota_us", "50000\n");
+  const auto version_1 = cores();
+  fs::remove_all(root);
+
+  expect(!unlimited && !unlimited_version_1 && !cores(), "a limit where there is none");
+  expect(from_parent == 3, "version 2");
+  expect(version_1 == 1, "version 1");
+}
+
+}  // namespace
+}  // namespace rsg::testing

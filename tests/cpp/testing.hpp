@@ -1,0 +1,47 @@
+// A few lines of test harness, so that the C++ tests need nothing but the compiler.
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "cpu/backend.hpp"
+
+namespace rsg::testing {
+
+// Registers a test, when it is defined at namespace scope.
+struct Test {
+  Test(const char* in_suite, const char* named, void (*running)()) noexcept
+      : suite(in_suite), name(named), body(running), next(first) {
+    first = this;
+  }
+
+  static inline const Test* first = nullptr;
+  const char* suite;
+  const char* name;
+  void (*body)();
+  const Test* next;
+};
+
+#define RSG_TEST(suite, name)                                  \
+  void name();                                                 \
+  const ::rsg::testing::Test name##_test(#suite, #name, name); \
+  void name()
+
+template <class... Parts>
+void expect(bool holds, const Parts&... context) {
+  if (!holds) throw std::logic_error(text(context...));
+}
+
+// AVX-512's sixteen lanes, tile shapes and fused arithmetic, in plain C++ that runs anywhere.
+extern const cpu::InstructionSet wide_set;
+float wide_exp(float x);
+double wide_exp(double x);
+
+inline std::vector<const cpu::InstructionSet*> instruction_sets() {
+  auto sets = cpu::available_instruction_sets();
+  sets.push_back(&wide_set);
+  return sets;
+}
+
+}  // namespace rsg::testing

@@ -1,0 +1,25 @@
+import hypothesis
+import pytest
+
+import rsgcore as rsg
+
+hypothesis.settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(hypothesis.HealthCheck),
+)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(params=rsg.info()["available_isas"])
+def isa(request, monkeypatch):
+    """Runs a test on every instruction set that this processor has."""
+    monkeypatch.setenv("RSG_ISA", request.param)
+    return request.param
+
+
+@pytest.fixture(params=[rsg.Trainer, rsg.reference.Trainer], ids=["core", "reference"])
+def any_trainer(request):
+    return request.param

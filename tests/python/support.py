@@ -1,0 +1,70 @@
+"""Seeded problems and comparisons that several test files use."""
+
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+
+import rsgcore as rsg
+
+ACTIVATIONS = ["sigmoid", "tanh", "relu", "leaky_relu", "linear"]
+OBJECTIVES = [
+    ("sigmoid", "squared"),
+    ("sigmoid", "log"),
+    ("linear", "squared"),
+    ("linear", "hinge"),
+    ("softmax", "log"),
+    ("softmax", "squared"),
+]
+
+
+def network(widths, **options):
+    """A seeded network whose biases are not zero, so that a lost bias shows."""
+    net = rsg.Network(widths, **{"seed": 1, **options})
+    rng = np.random.default_rng(2)
+    return net.replace(biases=[rng.uniform(-0.3, 0.3, n) * net.bias for n in widths[1:]])
+
+
+def examples(net, rows, seed=0):
+    """Inputs in [-1, 1], and class numbers (0 or 1 for one output)."""
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-1, 1, (rows, net.widths[0])).astype(net.dtype)
+    return x, rng.integers(max(2, net.widths[-1]), size=rows)
+
+
+def random_masks(net, rows, keep=0.7, seed=0):
+    rng = np.random.default_rng(seed)
+    lead = (rows,) if net.mask_per == "sample" else ()
+    return [rng.random((*lead, n)) < keep for n in net.widths[:-1]]
+
+
+def parameters(net):
+    return np.concatenate([array.ravel() for array in net.weights + net.biases])
+
+
+def bits(net):
+    return parameters(net).tobytes()
+
+
+def trained(net, data, steps=5, kind=rsg.Trainer, **options):
+    trainer = kind(net, **{"learning_rate": 0.1, "seed": 3, **options})
+    trainer.run(data, steps)
+    return trainer.network
+
+
+def assert_close(actual, expected, roundings=32):
+    """Equal within this many roundings of the largest value, or of 1."""
+    assert actual.dtype == expected.dtype
+    scale = max(1, np.abs(expected).max(initial=0)) * np.finfo(actual.dtype).eps
+    np.testing.assert_allclose(actual, expected, rtol=0, atol=roundings * scale, strict=True)
+
+
+def run_python(code, timeout=120):
+    """Runs code in a fresh interpreter, which must end cleanly. Returns what it printed."""
+    source = "import numpy as np, rsgcore as rsg\n" + textwrap.dedent(code)
+    done = subprocess.run(
+        [sys.executable, "-c", source], capture_output=True, text=True, timeout=timeout, check=False
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout

@@ -1,0 +1,35 @@
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from rsgcore import cli
+from test_datasets import write_idx
+
+
+def test_the_demo_learns_the_digits_and_reports():
+    done = subprocess.run(
+        [sys.executable, "-m", "rsgcore", "demo"], capture_output=True, text=True, check=True
+    )
+
+    def figure(label):
+        return float(re.search(rf"{label}: +([\d.,]+)", done.stdout)[1].replace(",", ""))
+
+    assert figure("test accuracy") > 0.95
+    assert 11_950 < figure("stopping iteration") <= 12_000
+    assert np.isfinite(figure("NumPy reference") / figure("rsgcore"))
+    assert "100%" in done.stderr
+
+
+def test_the_demo_takes_a_named_data_set_from_a_folder(tmp_path, capsys):
+    write_idx(tmp_path)
+    assert cli.main(["demo", "mnist", "--folder", str(tmp_path), "--iterations", "5"]) == 0
+    assert "mnist, 6 rows to train on and 3 to test" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("flags", [["--iterations", "0"], ["--seed", "-1"], ["--folder", "."]])
+def test_bad_input_gives_one_line_and_a_failure(capsys, flags):
+    assert cli.main(["demo", *flags]) == 1
+    assert re.fullmatch(rf"rsgcore: .*{flags[0][2:]}.*\n", capsys.readouterr().err)
