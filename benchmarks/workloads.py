@@ -1,0 +1,43 @@
+"""The six problems that the benchmarks time.
+
+All are sigmoid networks under the squared loss, in float32, on dense random rows, so that there are
+no zeros to skip.
+"""
+
+import dataclasses
+
+import numpy as np
+from numpy.typing import NDArray
+
+import rsgcore as rsg
+
+Array = NDArray[np.float32]
+
+RATE = 0.1
+BOX = 1.0
+ROWS = 4096
+
+
+@dataclasses.dataclass(frozen=True)
+class Workload:
+    widths: tuple[int, ...]
+    batch: int
+    keep: float
+    steps: int  # in one timed round
+
+    def network(self) -> rsg.Network:
+        return rsg.Network(self.widths, keep=self.keep, box=BOX, seed=0)
+
+    def data(self) -> tuple[Array, Array]:
+        x = np.random.default_rng(0).random((ROWS, self.widths[0]), dtype=np.float32)
+        return x, x[:, : self.widths[-1]].round()
+
+
+WORKLOADS = {
+    "tiny": Workload((16, 32, 32, 1), batch=32, keep=1.0, steps=2000),
+    "design": Workload((100, 100, 20, 100, 100, 5), batch=50, keep=0.5, steps=1000),
+    "mnist": Workload((784, 512, 512, 10), batch=100, keep=0.5, steps=100),
+    "cifar": Workload((3072, 1024, 1024, 10), batch=100, keep=0.5, steps=20),
+    "neuro": Workload((10000, 256, 64, 2), batch=100, keep=0.5, steps=20),
+    "dense": Workload((784, 512, 512, 10), batch=128, keep=1.0, steps=50),
+}
