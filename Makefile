@@ -1,0 +1,55 @@
+# Each target makes the virtual environment that it needs. They need Python, make and a C++ compiler.
+PYTHON ?= python3
+BENCHMARK_FLAGS ?=
+
+VENV := .venv
+BIN := $(CURDIR)/$(VENV)/bin
+IN_VENV := PATH="$(BIN):$$PATH"
+CXX_FILES = $(shell find cpp python/bindings tests/cpp -name '*.cpp' -o -name '*.hpp')
+
+.PHONY: demo test install lint format benchmark clean
+
+demo:
+	$(PYTHON) -m venv .venv-demo
+	.venv-demo/bin/python -m pip install --quiet .
+	.venv-demo/bin/rsgcore demo
+
+test: install
+	$(IN_VENV) ctest --test-dir build/python --output-on-failure
+	$(IN_VENV) pytest --quiet
+
+$(VENV)/ready: requirements/test.txt
+	$(PYTHON) -m venv $(VENV)
+	$(IN_VENV) python -m pip install --quiet -r $<
+	touch $@
+
+$(VENV)/lint-ready: requirements/lint.txt $(VENV)/ready
+	$(IN_VENV) python -m pip install --quiet -r $<
+	touch $@
+
+# Builds the package and the C++ tests in a folder that is kept, so that a rebuild is quick.
+install: $(VENV)/ready
+	$(IN_VENV) python -m pip install --quiet --no-build-isolation . \
+	  --config-settings build-dir=build/python \
+	  --config-settings cmake.define.RSG_TESTS=ON \
+	  --config-settings cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
+
+# clang-tidy takes the files that this processor's build compiles.
+lint: $(VENV)/lint-ready install
+	$(IN_VENV) ruff check .
+	$(IN_VENV) ruff format --check .
+	$(IN_VENV) mypy
+	$(IN_VENV) clang-format --dry-run --Werror $(CXX_FILES)
+	sed -n 's/^ *"file": "\(.*\)",*$$/\1/p' build/python/compile_commands.json | tr '\n' '\0' | \
+	  $(IN_VENV) xargs -0 -n 1 -P "$$(getconf _NPROCESSORS_ONLN)" clang-tidy --quiet -p build/python
+
+format: $(VENV)/lint-ready
+	$(IN_VENV) ruff check --fix-only .
+	$(IN_VENV) ruff format .
+	$(IN_VENV) clang-format -i $(CXX_FILES)
+
+benchmark: install
+	$(IN_VENV) pytest benchmarks --quiet --benchmark-columns=median,min,max $(BENCHMARK_FLAGS)
+
+clean:
+	rm -rf build $(VENV) .venv-demo
