@@ -4,7 +4,7 @@ file(STRINGS pyproject.toml version_line REGEX "^version = ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(rsg VERSION ${version} LANGUAGES CXX)
 
-option(RSG_PYTHON "Build the Python extension" ${SKBUILD})
+option(RSG_PYTHON "Build the Python extension" OFF)
 option(RSG_TESTS "Build the C++ tests" OFF)
 option(RSG_WERROR "Treat warnings as errors" OFF)
 
