@@ -82,7 +82,7 @@ class SignalsBlocked {
 // Each thread starts on its own share of the tasks, where its cache is warm, then takes from the
 // others'. A job waits only for workers that have joined it, so one that is asleep or has lost its
 // core holds nobody up. Teams are never destroyed, so there is nothing to join at exit.
-class Team {
+class Team {  // NOLINT(clang-analyzer-optin.performance.Padding): the door has its own line
  public:
   Team() { members_.push_back(std::make_unique<Member>()); }
 

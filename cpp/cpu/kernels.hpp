@@ -22,6 +22,7 @@ struct Block {
   [[nodiscard]] RSG_INLINE Block at(Index r, Index column) const {
     return {row(r) + column, stride};
   }
+  // NOLINTNEXTLINE(misc-explicit-constructor): as a pointer gains const
   RSG_INLINE operator Block<const T>() const { return {data, stride}; }
 };
 

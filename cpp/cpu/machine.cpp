@@ -32,7 +32,7 @@ std::vector<const InstructionSet*> detect_instruction_sets() {
 }
 
 std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): see the header
   return value != nullptr ? value : "";
 }
 
@@ -108,8 +108,8 @@ Machine Machine::from_environment() {
   Machine machine{name.empty() ? available_instruction_sets().back() : named_instruction_set(name)};
   if (const std::string_view count = environment("RSG_THREADS"); !count.empty()) {
     Index threads = 0;
-    const char* end = count.data() + count.size();
-    if (std::from_chars(count.data(), end, threads).ptr != end) {
+    const auto parsed = std::from_chars(count.data(), count.data() + count.size(), threads);
+    if (parsed.ec != std::errc{} || *parsed.ptr != 0) {
       refuse("RSG_THREADS must be a whole number, not \"", count, '"');
     }
     check_range("RSG_THREADS", threads, 1, most_threads);

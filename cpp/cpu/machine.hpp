@@ -24,6 +24,7 @@ struct Machine {
   std::optional<Index> forced_threads = std::nullopt;
 
   // The best instruction set and all available cores, unless RSG_ISA or RSG_THREADS say otherwise.
+  // No other thread may change the environment meanwhile.
   static Machine from_environment();
 
   [[nodiscard]] Index threads() const {

@@ -6,6 +6,8 @@
 // that does not depend on the data.
 #pragma once
 
+#include <numbers>
+
 #include "model/portable.hpp"
 
 namespace rsg {
@@ -40,7 +42,7 @@ struct Tanh {
 
 struct Relu {
   static constexpr const char* name = "relu";
-  static constexpr double gain = 1.4142135623730951;
+  static constexpr double gain = std::numbers::sqrt2;
   static constexpr double resting = 0;
   template <class V>
   RSG_INLINE static V value(V z) {

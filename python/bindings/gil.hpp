@@ -71,7 +71,7 @@ auto unlocked(const Work& work) {
   } else {
     std::optional<Result> result;
     Unlocked().run([&](Unlocked&) { result.emplace(work()); });
-    return std::move(result).value();
+    return *std::move(result);  // NOLINT(bugprone-unchecked-optional-access): or `run` threw
   }
 }
 

@@ -36,7 +36,7 @@ py::array values_after(const Network& network, const py::array& x, Index layers)
                 });
 }
 
-void bind_architecture(py::module_& module) {
+void bind_architecture(const py::module_& module) {
   py::class_<Layer>(module, "Layer")
       .def_readonly("keep", &Layer::keep)
       .def_readonly("box", &Layer::box);
@@ -59,7 +59,7 @@ void bind_architecture(py::module_& module) {
       .def("check_options", &check_options);
 }
 
-void bind_network(py::module_& module) {
+void bind_network(const py::module_& module) {
   py::class_<Network>(module, "Network")
       .def_static("drawn",
                   [](const Architecture& architecture, std::uint64_t seed) {
@@ -101,7 +101,7 @@ void bind_network(py::module_& module) {
 }
 
 // The Python class keeps the arrays alive.
-void bind_dataset(py::module_& module) {
+void bind_dataset(const py::module_& module) {
   py::class_<Dataset>(module, "Dataset")
       .def(py::init([](const py::array& x, const py::array& y, const OptionalArray& weight) {
         const Examples examples = view(x, y, weight);
@@ -122,7 +122,7 @@ void bind_dataset(py::module_& module) {
       });
 }
 
-void bind_options(py::module_& module) {
+void bind_options(const py::module_& module) {
   py::class_<TrainerOptions>(module, "TrainerOptions")
       .def(py::init<PerLayer, Index, std::uint64_t, std::optional<Index>>());
 
@@ -136,7 +136,7 @@ void bind_options(py::module_& module) {
       .def_static("custom", &Stopping::custom);
 }
 
-void bind_trainer(py::module_& module) {
+void bind_trainer(const py::module_& module) {
   py::class_<Trainer>(module, "Trainer")
       .def(py::init([](const Network& network, const TrainerOptions& options,
                        const Schedule& schedule, Index updates) {

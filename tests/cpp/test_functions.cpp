@@ -13,7 +13,7 @@ constexpr Index samples = 1 << 15;
 // Half spread evenly over [-range, range], and half over the magnitudes near zero.
 template <class T>
 std::vector<T> arguments(double range) {
-  std::mt19937_64 generator(samples);
+  std::mt19937_64 generator(static_cast<std::uint64_t>(range));
   std::uniform_real_distribution<double> uniform(-1, 1);
   std::vector<T> values;
   for (Index i = 0; i < samples; ++i) {

@@ -55,12 +55,12 @@ RSG_TEST(host, nothing_is_read_beyond_the_callers_rows) {
   void* memory =
       mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   expect(memory != MAP_FAILED, "mmap");
-  float* end = static_cast<float*>(memory) + page / sizeof(float);
+  auto* end = reinterpret_cast<float*>(static_cast<char*>(memory) + page);
   expect(mprotect(end, page, PROT_NONE) == 0, "mprotect");
   for (Index width = 1; width < 36; ++width) {
     for (const double keep : {0.7, 1.0}) {
       const Problem problem({.widths = {width, 3}, .keep = keep}, 5);
-      float* x = std::copy_backward(problem.x.begin(), problem.x.end(), end);
+      const float* x = std::copy_backward(problem.x.begin(), problem.x.end(), end);
       for (const auto* set : instruction_sets()) {
         const double loss =
             problem.trainer(set).step({matrix_of(x, 5, width), problem.examples().y});

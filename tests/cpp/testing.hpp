@@ -12,7 +12,7 @@ namespace rsg::testing {
 // Registers a test, when it is defined at namespace scope.
 struct Test {
   Test(const char* in_suite, const char* named, void (*running)()) noexcept
-      : suite(in_suite), name(named), body(running), next(first) {
+      : suite(in_suite), name(named), body(running) {
     first = this;
   }
 
@@ -20,7 +20,7 @@ struct Test {
   const char* suite;
   const char* name;
   void (*body)();
-  const Test* next;
+  const Test* next = first;
 };
 
 #define RSG_TEST(suite, name)                                  \

@@ -5,7 +5,9 @@
 namespace rsg::testing {
 namespace {
 
-struct Wide : cpu::Generic<Wide, 64, 32, 3> {
+struct Local;
+
+struct Wide : cpu::Generic<Local, 64, 32, 3> {
   template <class Raw>
   [[gnu::noinline]] static Raw fma(Raw a, Raw b, Raw c) {
     for (unsigned lane = 0; lane < sizeof a / sizeof a[0]; ++lane) {

@@ -5,8 +5,10 @@
 namespace rsg::cpu {
 namespace {
 
+struct Local;
+
 // Without a fused multiply-add, each product needs a register of its own.
-struct Baseline : Generic<Baseline, 16, 15, 3> {};
+using Baseline = Generic<Local, 16, 15, 3>;
 
 }  // namespace
 

@@ -5,8 +5,8 @@
 
 namespace rsg::cpu {
 
-// `Owner` is a type in an unnamed namespace.
-template <class Owner, int Bytes, int Registers, int TileVectors>
+// `Local` is any type in an unnamed namespace. It makes everything built on this local too.
+template <class Local, int Bytes, int Registers, int TileVectors>
 struct Generic {
   static constexpr int bytes = Bytes;
   static constexpr int registers = Registers;

@@ -25,7 +25,7 @@ consteval Kernels<typename V::Scalar> make_kernels(TypeList<Activation...> /*act
 }
 
 template <class Isa>
-consteval InstructionSet make_instruction_set(const char* name) {
+consteval InstructionSet make_instruction_set(const char* name) noexcept {
   return {name, make_kernels<Vector<Isa, float>>(Activations{}, Objectives{}),
           make_kernels<Vector<Isa, double>>(Activations{}, Objectives{})};
 }

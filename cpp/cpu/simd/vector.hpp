@@ -39,7 +39,7 @@ struct Vector {
   Raw raw;
 
   Vector() = default;
-  RSG_INLINE Vector(Raw value) : raw(value) {}
+  RSG_INLINE Vector(Raw value) : raw(value) {}  // NOLINT(misc-explicit-constructor)
   template <class Number>
     requires std::is_arithmetic_v<Number>
   RSG_INLINE explicit Vector(Number value) : raw(static_cast<T>(value) - Raw{}) {}
@@ -126,9 +126,8 @@ struct Vector {
 template <class V>
 class FiniteWatch {
  public:
-  RSG_INLINE void see(V value) {
-    seen_ |= (value - value).bits();
-  }  // NOLINT(misc-redundant-expression)
+  // NOLINTNEXTLINE(misc-redundant-expression): it is NaN unless the value is finite
+  RSG_INLINE void see(V value) { seen_ |= (value - value).bits(); }
   [[nodiscard]] RSG_INLINE bool all_finite() const { return V::from_bits(seen_).sum() == 0; }
 
  private:
