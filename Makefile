@@ -5,7 +5,7 @@ BENCHMARK_FLAGS ?=
 VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 IN_VENV := PATH="$(BIN):$$PATH"
-CXX_FILES = $(shell find cpp python/bindings tests/cpp -name '*.cpp' -o -name '*.hpp')
+CXX_FILES = $(shell find cpp python/bindings tests/cpp -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
 
 .PHONY: demo test install lint format benchmark clean
 

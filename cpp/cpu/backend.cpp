@@ -4,6 +4,7 @@
 
 #include "cpu/backward.hpp"
 #include "cpu/forward.hpp"
+#include "train/sampling.hpp"
 
 namespace rsg::cpu {
 namespace {
@@ -44,7 +45,9 @@ class CpuBackend final : public Backend {
     for (; progress.steps < count; ++progress.steps) {
       const Index iteration = first + progress.steps;
       const Masks masks{Masks::Source::drawn, seed_, iteration};
-      const Progress step = step_on(crew, draw_batch(data.batch(), iteration), masks, rates);
+      const Batch batch = draw_batch(data.batch(), {seed_, Purpose::rows, iteration},
+                                     std::span(work_.drawn, batch_size_));
+      const Progress step = step_on(crew, batch, masks, rates);
       progress.loss = step.loss;
       progress.fault = step.fault;
       if (step.fault != Fault::none) break;
@@ -114,17 +117,6 @@ class CpuBackend final : public Backend {
     Descent<T> descent(pass, own_->parameters, rates);
     backward(pass, descent);
     return {descent.fault() == Fault::none ? 1 : 0, loss, descent.fault()};
-  }
-
-  // Rows drawn with replacement.
-  Batch draw_batch(const Batch& data, Index iteration) {
-    const Stream stream{seed_, Purpose::rows, iteration};
-    for (Index e = 0; e < batch_size_; e += 2) {
-      const Pair drawn = stream.pair(static_cast<std::uint32_t>(e / 2));
-      work_.drawn[e] = data.rows[below(drawn.first, data.rows.count)];
-      work_.drawn[e + 1] = data.rows[below(drawn.second, data.rows.count)];
-    }
-    return {data.examples, {work_.drawn, batch_size_}, data.mean_weight};
   }
 
   Pass<T> begin(Crew& crew, const Masks& masks, RowSet rows, Index position) {

@@ -72,7 +72,7 @@ struct Product {
 
 template <class T>
 struct ActivationKernels {
-  // z becomes scale * activation(z).
+  // z becomes scale * activation(z), or NaN if it is not finite.
   void (*forward)(Block<T> z, Shape shape, T scale);
   // h, as `forward` left it, becomes the error below the activation.
   void (*backward)(Block<T> h, Block<const T> error, Shape shape, T scale);
@@ -80,7 +80,7 @@ struct ActivationKernels {
 
 template <class T>
 struct ObjectiveKernels {
-  // Logits become outputs.
+  // Logits become outputs, or NaN if they are not finite.
   void (*predict)(Block<T> z, Shape shape);
   // Logits become each row's factor times its loss's derivative. Some loss is not finite if some
   // logit is not.

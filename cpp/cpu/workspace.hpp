@@ -83,7 +83,7 @@ class Workspace {
     targets = block(rows, architecture.outputs());
     factors = take<T>(rows);
     losses = take<T>(rows);
-    drawn = take<Index>(rows + 1);  // they are drawn in pairs
+    drawn = take<Index>(rows);
 
     const Index inputs = std::min(most_inputs, std::max(forward_inputs, backward_inputs));
     const Index outputs = std::min(most_outputs, std::max(forward_outputs, backward_outputs));

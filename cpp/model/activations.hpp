@@ -1,7 +1,7 @@
 // The activations, written once for any number type V: a CPU vector or a device's scalar.
 //
-// `slope` takes the unit's value, not its input, so that a pass stores one number a unit. Every
-// `value` passes NaN on, so that an overflow reaches the loss. Initial weights are uniform with
+// `slope` takes the unit's value, not its input, so that a pass stores one number a unit.
+// Initial weights are uniform with
 // variance 2 gain^2 / (inputs + outputs); `resting` is a unit's mean value at those weights, where
 // that does not depend on the data.
 #pragma once

@@ -78,12 +78,12 @@ std::vector<double> boxes(const std::optional<PerLayer>& box, Index layers) {
 
 double inner_limit(double box, ElementType type) {
   if (!(box > 0)) refuse("box must be positive, or None for a free layer, not ", box);
+  if (box < smallest_value(type))
+    refuse("box is ", box, ", which is too small for ", name_of(type));
   if (box > largest_value(type)) return HUGE_VAL;
   return with_real(type, [&]<class T>(T) -> double {
     const auto nearest = static_cast<T>(box);
-    const T inside = nearest > box ? std::nextafter(nearest, T{0}) : nearest;
-    if (!std::isnormal(inside)) refuse("box is ", box, ", which is too small for ", name_of(type));
-    return inside;
+    return nearest > box ? std::nextafter(nearest, T{0}) : nearest;
   });
 }
 
@@ -125,6 +125,7 @@ Architecture::Architecture(const NetworkOptions& options)
       refuse("keep is the probability of keeping a unit: it must be above 0 and at most 1, not ",
              keep[l]);
     }
+    if (keep[l] < 0x1p-32) refuse("keep is ", keep[l], ", but masks resolve nothing below 2^-32");
     layers.push_back({widths[l], widths[l + 1], keep[l], box[l], inner_limit(box[l], type)});
   }
 }

@@ -93,7 +93,7 @@ Batch make_batch(const Examples& examples, RowSet chosen, std::vector<Index>& st
     const double weight = weights.at(row, 0);
     if (weight < 0)
       refuse("sample_weight has ", weight, " at row ", row, ": it cannot be negative");
-    if (weight < std::numeric_limits<double>::min()) continue;  // kernels flush subnormals to zero
+    if (weight < smallest_value(weights.type)) continue;
     storage.push_back(row);
     mean += (weight - mean) / static_cast<double>(storage.size());
   }

@@ -3,7 +3,8 @@
 #include <sys/mman.h>
 
 #include <cstring>
-#include <new>
+
+#include "model/errors.hpp"
 
 namespace rsg {
 
@@ -13,7 +14,7 @@ Buffer::Buffer(Index bytes) : bytes_(bytes) {
   const bool huge = bytes >= huge_page;
   const auto size = static_cast<std::size_t>(bytes);
   void* memory = nullptr;
-  if (posix_memalign(&memory, huge ? huge_page : cache_line, size) != 0) throw std::bad_alloc();
+  if (posix_memalign(&memory, huge ? huge_page : cache_line, size) != 0) throw OutOfMemory(bytes);
   memory_.reset(memory);
 #ifdef MADV_HUGEPAGE
   if (huge) madvise(memory, size - size % huge_page, MADV_HUGEPAGE);  // only a hint

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <locale>
+#include <new>
 #include <sstream>
 #include <stdexcept>
 #include <string>
@@ -31,6 +32,17 @@ struct Busy : std::runtime_error {
   Busy()
       : std::runtime_error(
             "this trainer is in use by another call: a trainer serves one thread at a time") {}
+};
+
+class OutOfMemory : public std::bad_alloc {
+ public:
+  explicit OutOfMemory(Index bytes)
+      : message_(
+            text("could not allocate ", bytes, " bytes: use smaller widths or a smaller batch")) {}
+  [[nodiscard]] const char* what() const noexcept override { return message_.what(); }
+
+ private:
+  std::runtime_error message_;  // a string whose copy cannot throw
 };
 
 struct Divergence : std::runtime_error {

@@ -32,6 +32,11 @@ inline double largest_value(ElementType real) {
   return with_real(real, []<class T>(T) -> double { return std::numeric_limits<T>::max(); });
 }
 
+// The smallest positive value that is not subnormal. Kernels flush anything less to zero.
+inline double smallest_value(ElementType real) {
+  return with_real(real, []<class T>(T) -> double { return std::numeric_limits<T>::min(); });
+}
+
 // Elements need not be aligned.
 template <class T>
 T read_as(const std::byte* address) {
@@ -78,6 +83,19 @@ struct BasicMatrix {
 
 using Matrix = BasicMatrix<const std::byte>;
 using OutputMatrix = BasicMatrix<std::byte>;
+
+// Calls `f(row, column)` for every element, in strips, so that a transposing copy stays in the
+// cache.
+template <class F>
+void for_each_place(const Matrix& matrix, const F& f) {
+  constexpr Index strip = 64;
+  for (Index first = 0; first < matrix.columns; first += strip) {
+    const Index end = smaller(first + strip, matrix.columns);
+    for (Index row = 0; row < matrix.rows; ++row) {
+      for (Index column = first; column < end; ++column) f(row, column);
+    }
+  }
+}
 
 // Some rows of a matrix, in order.
 struct RowSet {

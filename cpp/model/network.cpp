@@ -19,16 +19,14 @@ void copy_checked(const std::string& name, const Matrix& from, const OutputMatri
     refuse(name, " has shape ", from.shape(), ", but the network needs ", to.shape());
   }
   check_fits(name.c_str(), from, all_rows(from), to.type);
-  for (Index row = 0; row < from.rows; ++row) {
-    for (Index column = 0; column < from.columns; ++column) {
-      const double value = from.at(row, column);
-      if (!project && std::abs(value) > constraint.allowed) {
-        refuse(name, " has ", value, " at ", from.place(row, column), ", which ", constraint.name,
-               " does not allow: pass project=True to move it inside");
-      }
-      to.set(row, column, std::clamp(value, -constraint.limit, constraint.limit));
+  for_each_place(from, [&](Index row, Index column) {
+    const double value = from.at(row, column);
+    if (!project && std::abs(value) > constraint.allowed) {
+      refuse(name, " has ", value, " at ", from.place(row, column), ", which ", constraint.name,
+             " does not allow: pass project=True to move it inside");
     }
-  }
+    to.set(row, column, std::clamp(value, -constraint.limit, constraint.limit));
+  });
 }
 
 }  // namespace

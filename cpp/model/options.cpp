@@ -13,7 +13,8 @@ void check_range(const char* name, Index value, Index lowest, Index highest) {
 std::vector<double> layer_rates(const Architecture& architecture, const PerLayer& learning_rate) {
   auto rates = for_each_layer("learning_rate", learning_rate, architecture.depth());
   for (const double rate : rates) {
-    if (!(rate >= 0 && rate <= largest_value(architecture.type))) {
+    if (rate != 0 &&
+        !(rate >= smallest_value(architecture.type) && rate <= largest_value(architecture.type))) {
       refuse("learning_rate must be a positive ", name_of(architecture.type), " number, not ",
              rate);
     }

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "train/sampling.hpp"
+
 namespace rsg {
 namespace {
 
@@ -32,6 +34,19 @@ double evaluate(Evaluator& evaluator, const Architecture& architecture, const Ex
   const double loss = evaluator.loss(checked_batch(architecture, examples, storage));
   if (!std::isfinite(loss)) refuse_overflow(architecture, "the loss");
   return loss;
+}
+
+double sampled_loss(Evaluator& evaluator, const Architecture& architecture, const Dataset& data,
+                    Index most_rows) {
+  data.check_for(architecture);
+  Batch batch = data.batch();
+  std::vector<Index> sample;
+  if (batch.rows.count > most_rows) {
+    sample.resize(most_rows);
+    batch = draw_batch(batch, {0, Purpose::rows}, sample);
+  }
+  const double loss = evaluator.loss(batch);
+  return std::isfinite(loss) ? loss : HUGE_VAL;
 }
 
 double differentiate(Evaluator& evaluator, const Architecture& architecture,

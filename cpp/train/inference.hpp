@@ -18,6 +18,11 @@ void predict(Evaluator& evaluator, const Architecture& architecture, const Matri
 
 double evaluate(Evaluator& evaluator, const Architecture& architecture, const Examples& examples);
 
+// The mean loss on a data set, or on a fixed random sample if it has more rows than `most_rows`.
+// Infinity if it overflows.
+double sampled_loss(Evaluator& evaluator, const Architecture& architecture, const Dataset& data,
+                    Index most_rows);
+
 // Returns the loss. Without masks, these are the loss and gradient of `evaluate`.
 double differentiate(Evaluator& evaluator, const Architecture& architecture,
                      const Examples& examples, const GivenMasks& masks, Parameters& gradient);

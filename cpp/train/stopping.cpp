@@ -22,15 +22,35 @@ Index draw_by_rejection(Index first, Index last, std::uint64_t seed, Chance chan
 }
 
 // Corollary 3: in proportion to rate * (1 - 13 rate / 16), which peaks at a rate of 8 / 13.
+//
+// A decaying rate puts nearly all the weight on the first few iterations, where uniform proposals
+// would seldom land. So proposals come from the spans 1, 2-3, 4-7, ..., each under its own ceiling.
 Index draw_step_weighted(Index iterations, double rate, const Schedule& schedule,
                          std::uint64_t seed) {
   const auto weight = [&](double factor) { return factor * (1 - rate * factor * 13 / 16); };
   if (!(weight(1) > 0)) {
     refuse("stopping=StepWeighted() needs a learning_rate below 16/13, not ", rate);
   }
-  const double peak = weight(std::clamp(8 / (13 * rate), schedule.factor(iterations), 1.0));
-  return draw_by_rejection(1, iterations, seed,
-                           [&](Index k) { return weight(schedule.factor(k)) / peak; });
+  std::vector<double> ceilings;
+  std::vector<double> cumulative;
+  const auto length = [&](Index first) { return std::min(first, iterations + 1 - first); };
+  for (Index first = 1; first <= iterations; first *= 2) {
+    const double lowest = schedule.factor(first + length(first) - 1);
+    ceilings.push_back(weight(std::min(std::max(8 / (13 * rate), lowest), schedule.factor(first))));
+    cumulative.push_back((first > 1 ? cumulative.back() : 0) +
+                         ceilings.back() * static_cast<double>(length(first)));
+  }
+  for (Index attempt = 0;; ++attempt) {
+    const Stream stream{seed, Purpose::stopping, attempt};
+    const double pick = fraction(stream.pair(1).first) * cumulative.back();
+    const auto span =
+        std::upper_bound(cumulative.begin(), cumulative.end() - 1, pick) - cumulative.begin();
+    const Pair drawn = stream.pair(0);
+    const Index first = Index{1} << span;
+    const Index proposed = first + below(drawn.first, length(first));
+    if (fraction(drawn.second) * ceilings[span] < weight(schedule.factor(proposed)))
+      return proposed;
+  }
 }
 
 }  // namespace

@@ -9,20 +9,32 @@ namespace rsg {
 // Holds the trainer for the length of one call.
 class Trainer::Turn {
  public:
-  explicit Turn(Trainer& trainer) : busy_(trainer.busy_) {
-    if (busy_.exchange(true, std::memory_order_acquire)) throw Busy();
+  enum class Need : std::uint8_t { change, look };
+
+  explicit Turn(Trainer& trainer, Need need = Need::change) : trainer_(trainer) {
+    std::thread::id user;
+    if (!trainer.user_.compare_exchange_strong(user, std::this_thread::get_id())) {
+      // A thread can come back in only from its own run's poll, which is between two steps.
+      nested_ = need == Need::look && user == std::this_thread::get_id();
+      if (!nested_) throw Busy();
+    }
     if (trainer.spoilt_) {
       const Index iteration = trainer.updates_ + 1;
-      busy_.store(false, std::memory_order_release);
+      leave();
       throw Divergence(iteration, "the weights");
     }
   }
   Turn(const Turn&) = delete;
   Turn& operator=(const Turn&) = delete;
-  ~Turn() { busy_.store(false, std::memory_order_release); }
+  ~Turn() { leave(); }
 
  private:
-  std::atomic<bool>& busy_;
+  void leave() {
+    if (!nested_) trainer_.user_ = std::thread::id{};
+  }
+
+  Trainer& trainer_;
+  bool nested_ = false;
 };
 
 Trainer::Trainer(const Network& network, const TrainerOptions& options, const Schedule& schedule,
@@ -93,12 +105,12 @@ void Trainer::apply(const Parameters& gradient) {
 }
 
 void Trainer::predict(const Matrix& x, const OutputMatrix& out) {
-  const Turn turn(*this);
+  const Turn turn(*this, Turn::Need::look);
   rsg::predict(*backend_, architecture_, x, architecture_.depth(), out);
 }
 
 Network Trainer::network() {
-  const Turn turn(*this);
+  const Turn turn(*this, Turn::Need::look);
   return {architecture_, backend_->snapshot()};
 }
 

@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <functional>
+#include <thread>
 
 #include "train/inference.hpp"
 #include "train/stopping.hpp"
@@ -14,7 +15,8 @@ namespace rsg {
 // the weights, and every later call that needs them throws the same `Divergence` again.
 class Trainer {
  public:
-  // Called between steps, every few hundredths of a second. It may throw to end a run.
+  // Called between steps, every few hundredths of a second. It may call `network` and
+  // `predict`, and may throw to end the run.
   using Poll = std::function<void()>;
 
   // `updates` is how many steps led to this network, for a trainer that goes on from another.
@@ -56,7 +58,7 @@ class Trainer {
   std::unique_ptr<Backend> backend_;
   std::vector<Index> weighted_rows_;
   std::atomic<Index> updates_;
-  std::atomic<bool> busy_ = false;
+  std::atomic<std::thread::id> user_;
   bool spoilt_ = false;
 };
 

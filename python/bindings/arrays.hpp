@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "gil.hpp"
 #include "model/batch.hpp"
 #include "model/parameters.hpp"
 
@@ -67,15 +68,17 @@ inline py::dtype dtype_of(ElementType real) {
   return with_real(real, []<class T>(T) { return py::dtype::of<T>(); });
 }
 
-// A copy in C order.
+// A copy in C order. NumPy's own copy would release the lock behind `Unlocked`'s back.
 inline py::array copy_of(const Matrix& matrix) {
-  const py::dtype type = dtype_of(matrix.type);
-  const py::none owner;  // with an owner, NumPy borrows the memory
-  const py::array borrowed =
-      matrix.flat ? py::array(type, {matrix.rows}, {matrix.row_stride}, matrix.data, owner)
-                  : py::array(type, {matrix.rows, matrix.columns},
-                              {matrix.row_stride, matrix.column_stride}, matrix.data, owner);
-  return borrowed.attr("copy")();
+  std::vector<py::ssize_t> shape{matrix.rows};
+  if (!matrix.flat) shape.push_back(matrix.columns);
+  py::array copy(dtype_of(matrix.type), shape);
+  const OutputMatrix to = output_view(copy);
+  unlocked([&] {
+    for_each_place(matrix,
+                   [&](Index row, Index column) { to.set(row, column, matrix.at(row, column)); });
+  });
+  return copy;
 }
 
 // Each layer's weights, and each layer's biases.

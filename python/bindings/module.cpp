@@ -87,6 +87,12 @@ void bind_network(const py::module_& module) {
              const auto evaluator = cpu::make_evaluator(self, machine());
              return unlocked([&] { return evaluate(*evaluator, self.architecture, examples); });
            })
+      .def("sampled_loss",
+           [](const Network& self, const Dataset& data, Index most_rows) {
+             const auto evaluator = cpu::make_evaluator(self, machine());
+             return unlocked(
+                 [&] { return sampled_loss(*evaluator, self.architecture, data, most_rows); });
+           })
       .def("gradient", [](const Network& self, const py::array& x, const py::array& y,
                           const OptionalArray& weight, const std::optional<Arrays>& masks) {
         const Examples examples = view(x, y, weight);
@@ -113,11 +119,11 @@ void bind_dataset(const py::module_& module) {
            })
       .def("__len__", &Dataset::size)
       .def("check_for", &Dataset::check_for)
-      .def("rows", [](const Dataset& self, Index step) {
+      .def("rows", [](const Dataset& self) {
         const RowSet rows = self.batch().rows;
-        IndexArray result(divide_up(rows.count, step));
+        IndexArray result(rows.count);
         Index* out = result.mutable_data();
-        for (Index position = 0; position < rows.count; position += step) *out++ = rows[position];
+        for (Index position = 0; position < rows.count; ++position) out[position] = rows[position];
         return result;
       });
 }

@@ -30,6 +30,4 @@ __all__ = [
     "train",
 ]
 
-# Tracebacks and pickles name these by their public home, so the private modules are free to move.
-for _public in (Dataset, DivergenceError, Gradient, Network, Run, Trainer, info, train):
-    _public.__module__ = __name__
+DivergenceError.__module__ = __name__  # tracebacks and pickles name it by its public home

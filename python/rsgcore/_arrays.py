@@ -3,6 +3,7 @@
 The core reads native float32 and float64 with any strides. It checks shapes and values itself.
 """
 
+import collections
 import decimal
 import numbers
 from typing import Any
@@ -23,7 +24,7 @@ def _place(index: tuple[int, ...]) -> str:
 
 def _refuse_hidden(name: str, value: object, outer: tuple[int, ...] = ()) -> None:
     """`np.asarray` would drop a mask and expose the fill values under it."""
-    if isinstance(value, list | tuple) and not outer:
+    if isinstance(value, list | tuple | collections.deque) and not outer:
         for row, part in enumerate(value):
             _refuse_hidden(name, part, (row,))
     elif isinstance(value, np.ma.MaskedArray) and np.any(value.mask):
@@ -119,4 +120,4 @@ def positions(rows: ArrayLike | slice, count: int) -> NDArray[np.int64]:
 def frozen(arrays: list[Array]) -> tuple[Array, ...]:
     for array in arrays:
         array.flags.writeable = False
-    return tuple(arrays)
+    return tuple(array.view() for array in arrays)  # which cannot be made writeable again

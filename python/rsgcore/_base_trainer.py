@@ -3,6 +3,7 @@
 import abc
 import dataclasses
 from collections.abc import Sequence
+from typing import NoReturn
 
 from . import _arguments, _core
 from ._network import Network, checked_network
@@ -87,6 +88,9 @@ class BaseTrainer(abc.ABC):
     @property
     def threads(self) -> int | None:
         return self._options.threads
+
+    def __copy__(self) -> NoReturn:
+        raise TypeError("a shallow copy of a Trainer would share its weights: use trainer.network")
 
     def __repr__(self) -> str:
         return f"<Trainer after {self.updates} updates, at learning_rate={self.learning_rate}>"

@@ -24,7 +24,7 @@ class Gradient:
 def _dtype_name(dtype: Any) -> str:
     try:
         return "None" if dtype is None else str(np.dtype(dtype).name)
-    except TypeError:
+    except (TypeError, ValueError, SyntaxError):
         return str(dtype)  # the core refuses it, and says what is allowed
 
 

@@ -15,8 +15,8 @@ from ._network import Network
 from ._trainer import Trainer
 from .stopping import Distribution
 
-# A run is judged on about this many rows, and has gone wrong if their loss grew by this factor.
-_JUDGED_ROWS = 200
+# A run has gone wrong if its loss grew by this factor: first on a sample, and then on all rows.
+_FIRST_LOOK = 256
 _MUCH_WORSE = 10
 
 
@@ -96,21 +96,21 @@ def train(
         raise TypeError("train needs a learning_rate: one number, or one for each layer")
     if progress is not None:
         progress = _arguments.flag("progress", progress)
-    updates = _arguments.integer("iterations", iterations)
-    trainer = Trainer(net, **options)
-    data = _dataset(x, y)
-    data._core.check_for(net._core.architecture)  # before a bar is drawn
-
-    stopped_at = None
     if stopping is not None:
         _arguments.instance("stopping", stopping, Distribution, "one of rsgcore.stopping, or None")
-        stopped_at = trainer._core.draw_stop(stopping._compiled(), updates)
-        updates = stopped_at - 1
+    updates = _arguments.integer("iterations", iterations)
+    trainer = Trainer(net, **options)
+    stopped_at = None
 
     def so_far() -> Run:
         return Run(trainer.network, trainer.updates, stopped_at, trainer._options)
 
     try:
+        data = _dataset(x, y)
+        data._core.check_for(net._core.architecture)  # before a bar is drawn
+        if stopping is not None:
+            stopped_at = trainer._core.draw_stop(stopping._compiled(), updates)
+            updates = stopped_at - 1
         with _progress.bar(progress, updates, lambda: trainer.updates, "training", "step") as watch:
             trainer._run(data, updates, watch)
         run = so_far()
@@ -133,19 +133,11 @@ def _dataset(x: ArrayLike | Dataset, y: ArrayLike | None) -> Dataset:
 
 def _judge(start: Network, run: Run, data: Dataset) -> None:
     """Catch a run that blew up without overflowing in any of its steps."""
-    rows = data._core.rows(math.ceil(len(data) / _JUDGED_ROWS))
-    weight = None if data._weight is None else data._weight[rows]
-    sample = data._x[rows], data._y[rows], weight
-
-    def loss_of(net: Network) -> float:
-        try:
-            return net.evaluate(*sample)
-        except ValueError:  # the rows were checked, so this is an overflow
-            return math.inf
-
-    before, after = loss_of(start), loss_of(run.network)
-    if after <= _MUCH_WORSE * before or before == 0:
-        return
+    for most_rows in (_FIRST_LOOK, len(data)):
+        before = start._core.sampled_loss(data._core, most_rows)
+        after = run.network._core.sampled_loss(data._core, most_rows)
+        if after <= _MUCH_WORSE * before:
+            return
     message = f"training made the loss worse, from {before:.3g} to {after:.3g}: lower learning_rate"
     if math.isinf(after):
         raise DivergenceError(message, run.updates)

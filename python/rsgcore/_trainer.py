@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import NoReturn
 
 from numpy.typing import ArrayLike
 
@@ -15,7 +14,8 @@ from ._network import Network
 class Trainer(BaseTrainer):
     """Randomized stochastic gradients (Algorithms 1 and 3) on its own copy of a network's weights.
 
-    It serves one thread at a time: a call made during another raises `RuntimeError`.
+    It serves one thread at a time: a call made during another raises `RuntimeError`. But a
+    signal handler that interrupts `run` may read `network` and call `predict`.
 
     Parameters
     ----------
@@ -95,9 +95,6 @@ class Trainer(BaseTrainer):
     def predict(self, x: ArrayLike) -> _arrays.Array:
         """`Network.predict` from the live weights, without copying them."""
         return self._core.predict(_arrays.inputs(x))
-
-    def __copy__(self) -> NoReturn:
-        raise TypeError("a shallow copy of a Trainer would share its weights: use trainer.network")
 
 
 def _do_nothing() -> None:

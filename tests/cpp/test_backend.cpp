@@ -1,5 +1,5 @@
 // The Python tests hold the baseline kernels to the NumPy reference. These hold every other set to
-// the baseline, also where there is no Python: under emulation, and as sixteen generic lanes.
+// the baseline, also those that run only under emulation.
 #include <array>
 
 #include "problem.hpp"

@@ -63,7 +63,7 @@ template <class T>
 void check_exp(double range) {
   const auto x = arguments<T>(range);
   auto results = x;
-  for (T& value : results) value = wide_exp(value);
+  for (T& value : results) value = fused_exp(value);
   expect_within_4_ulp("exp", x, results, [](long double z) { return std::exp(z); });
 }
 
@@ -78,17 +78,17 @@ void check_extremes(const char* set, const cpu::Kernels<T>& kernels) {
   std::vector<T> x{Limits::quiet_NaN(), Limits::infinity(), Limits::max(), -Limits::max()};
   x.resize(16);
   for (const char* name : {"sigmoid", "tanh", "relu", "leaky_relu", "linear"}) {
-    expect(std::isnan(activated(kernels, name, x)[0]), set, " ", name, " hides NaN");
+    const auto h = activated(kernels, name, x);
+    expect(std::isnan(h[0]) && std::isnan(h[1]), set, " ", name, " hides an overflow");
   }
   const auto sigmoid = activated(kernels, "sigmoid", x);
-  expect(sigmoid[1] == 1 && sigmoid[2] == 1 && sigmoid[3] >= 0 && sigmoid[3] < Limits::min() &&
-             sigmoid[4] == T{0.5},
+  expect(sigmoid[2] == 1 && sigmoid[3] >= 0 && sigmoid[3] < Limits::min() && sigmoid[4] == T{0.5},
          set, " sigmoid");
   const auto tanh = activated(kernels, "tanh", x);
-  expect(tanh[1] == 1 && tanh[2] == 1 && tanh[3] == -1 && tanh[4] == 0, set, " tanh");
+  expect(tanh[2] == 1 && tanh[3] == -1 && tanh[4] == 0, set, " tanh");
 }
 
-RSG_TEST(functions, activations_saturate_and_pass_nan_on) {
+RSG_TEST(functions, activations_saturate_and_hide_no_overflow) {
   for (const auto* set : instruction_sets()) {
     check_extremes(set->name, set->float32);
     check_extremes(set->name, set->float64);

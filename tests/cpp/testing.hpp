@@ -7,6 +7,10 @@
 
 #include "cpu/backend.hpp"
 
+namespace rsg::cpu {
+extern const InstructionSet emulated_avx512_set;
+}
+
 namespace rsg::testing {
 
 // Registers a test, when it is defined at namespace scope.
@@ -33,14 +37,13 @@ void expect(bool holds, const Parts&... context) {
   if (!holds) throw std::logic_error(text(context...));
 }
 
-// AVX-512's sixteen lanes, tile shapes and fused arithmetic, in plain C++ that runs anywhere.
-extern const cpu::InstructionSet wide_set;
-float wide_exp(float x);
-double wide_exp(double x);
+// The vector exp, with fused multiply-adds.
+float fused_exp(float x);
+double fused_exp(double x);
 
 inline std::vector<const cpu::InstructionSet*> instruction_sets() {
   auto sets = cpu::available_instruction_sets();
-  sets.push_back(&wide_set);
+  sets.push_back(&cpu::emulated_avx512_set);
   return sets;
 }
 

@@ -32,6 +32,8 @@ def test_a_network_cannot_be_changed():
     for array in net.weights + net.biases:
         with pytest.raises(ValueError, match="read-only"):
             array[0] = 1
+        with pytest.raises(ValueError, match="WRITEABLE"):
+            array.setflags(write=True)
 
 
 def test_a_drawn_seed_repeats_the_weights():
@@ -101,6 +103,16 @@ def test_an_overflow_in_a_result_is_an_error():
             call([[1]], [0])
 
 
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_saturation_does_not_hide_an_overflow(isa, activation):
+    x, weights = np.full((1, 4), 1e38), [[-2, -2, 3, 3]]  # the sum is 2e38, by way of -infinity
+    shallow = rsg.Network([4, 1]).replace(weights=[weights])
+    deep = rsg.Network([4, 1, 1], activation=activation).replace(weights=[weights, [[1]]])
+    for call in (shallow.predict, deep.predict, deep.transform):
+        with pytest.raises(ValueError, match="overflowed"):
+            call(x)
+
+
 def test_replace_changes_only_what_it_is_given():
     net = network([3, 4, 2], box=2)
     changed = net.replace(keep=[0.5, 0.6])
@@ -167,6 +179,7 @@ def test_replace_refuses(changes, message):
         ({"keep": 0}, ValueError, "above 0 and at most 1"),
         ({"keep": 1.5}, ValueError, "above 0 and at most 1"),
         ({"keep": np.nan}, ValueError, "above 0 and at most 1"),
+        ({"keep": 1e-40}, ValueError, "nothing below"),
         ({"keep": [0.5]}, ValueError, "one number or a list of 2"),
         ({"keep": "0.5"}, TypeError, "keep must be a number"),
         ({"box": [1, 1, 1]}, ValueError, "one number or a list of 2"),

@@ -86,6 +86,25 @@ def test_a_second_thread_in_a_trainer_gets_a_clear_error():
     assert bits(trainer.network) == bits(trained(NET, DATA, trainer.updates))
 
 
+def test_a_signal_handler_may_look_at_a_running_trainer_but_not_change_it():
+    trainer, seen = rsg.Trainer(NET, learning_rate=0.1, seed=3), []
+
+    def look(*_):
+        seen.extend([trainer.updates, trainer.network, trainer.predict(X)])
+        with pytest.raises(RuntimeError, match="in use by another call"):
+            trainer.step(X, Y)
+        raise KeyboardInterrupt
+
+    usual = signal.signal(signal.SIGINT, look)
+    try:
+        during_a_run(trainer, lambda: None)
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    updates, snapshot, predictions = seen
+    assert bits(snapshot) == bits(trained(NET, DATA, updates))
+    assert predictions.tobytes() == snapshot.predict(X).tobytes()
+
+
 def test_threads_may_share_a_network_and_a_dataset():
     def work(_):
         return NET.predict(X).tobytes(), bits(trained(NET, DATA))
@@ -109,7 +128,9 @@ print(os.waitpid(child, 0)[1], np.array_equal(train(20).weights[0], expected))
     assert run_python(SETUP + script) == "0 True\n"
 
 
-@pytest.mark.parametrize("work", ["train(10**12)", "train(3)", "net.predict(np.ones((9, 200)))"])
+@pytest.mark.parametrize(
+    "work", ["train(10**12)", "train(3).weights", "net.predict(np.ones((9, 200)))", "net.replace()"]
+)
 def test_the_interpreter_exits_while_a_daemon_thread_works(work):
     script = f"""
 import threading, time
@@ -200,6 +221,24 @@ def test_the_default_thread_count_follows_affinity(monkeypatch):
     print(rsg.info()["threads"])
     """
     assert run_python(script) == "1\n"
+
+
+@linux_only
+def test_running_out_of_memory_is_a_memory_error_that_changes_nothing():
+    script = """
+import resource
+trainer = rsg.Trainer(net, learning_rate=0.1, threads=1)
+x, y = np.broadcast_to(np.float32(1), (2_000_000, 200)), np.zeros(2_000_000)
+in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (in_use + 2**30, resource.RLIM_INFINITY))
+try:
+    trainer.step(x, y)
+except MemoryError as error:
+    print("smaller batch" in str(error))
+trainer.run(data, 2)
+print(trainer.updates)
+"""
+    assert run_python(SETUP + script) == "True\n2\n"
 
 
 def test_info_reports_what_the_environment_forces(isa, monkeypatch):

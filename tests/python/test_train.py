@@ -115,6 +115,28 @@ def test_a_loss_that_ends_finite_but_enormous_gives_a_warning():
     assert caught[0].filename == __file__
 
 
+def test_the_warning_sees_rows_that_repeat_with_a_period():
+    x = np.tile([[1, 0], [0, 10]], (1024, 1))  # only the odd rows blow up
+    net = rsg.Network([2, 1], output="linear", bias=False).replace(weights=[[[0, 0]]])
+    with pytest.warns(RuntimeWarning, match="made the loss worse"):
+        rsg.train(net, x, np.arange(2048) % 2, iterations=5, learning_rate=0.1, seed=0)
+
+
+def test_there_is_no_warning_if_only_a_sample_of_the_rows_got_worse():
+    y = np.zeros(100_000)
+    y[::2000] = 1  # so rare that most samples have none, and a loss of zero at the start
+    net = rsg.Network([1, 1], output="linear").replace(weights=[[[0]]])
+    for shift in range(5):
+        data = rsg.Dataset(np.zeros((len(y), 1)), np.roll(y, shift))
+        run = rsg.train(net, data, iterations=200, learning_rate=0.01, seed=0)
+        assert run.network.biases[0] > 0
+
+
+def test_a_decaying_step_weight_is_drawn_from_the_longest_run():
+    options = {"learning_rate": 0.5, "schedule": rsg.schedules.Power(4), "seed": 0}
+    assert rsg.train(NET, DATA, iterations=2**43, stopping=StepWeighted(), **options).updates < 100
+
+
 def test_a_last_step_that_blows_up_is_a_divergence():
     with pytest.raises(rsg.DivergenceError) as caught:
         rsg.train(network([3, 1], output="linear"), DATA, iterations=1, learning_rate=1e30)

@@ -251,6 +251,7 @@ def test_a_refused_call_changes_nothing(any_trainer):
         ({"learning_rate": 0}, "learning_rate must be positive"),
         ({"learning_rate": np.nan}, "learning_rate must be a positive"),
         ({"learning_rate": 1e39}, "positive float32"),
+        ({"learning_rate": 1e-46}, "positive float32"),
         ({"learning_rate": [1, 1, 1]}, "a list of 2"),
         ({"learning_rate": "fast"}, "learning_rate must be a number"),
         ({"batch_size": 0}, "batch_size must be from 1"),

@@ -11,7 +11,8 @@ void activate(Block<T> z, Shape shape, T scale) {
   for (Index row = 0; row < shape.rows; ++row) {
     for (Index column = 0; column < shape.columns; column += V::lanes) {
       T* place = z.row(row) + column;
-      (V(scale) * Activation::value(V::load(place))).store(place);
+      const V sum = V::load(place);
+      fma(V(scale), Activation::value(sum), nan_unless_finite(sum)).store(place);
     }
   }
 }

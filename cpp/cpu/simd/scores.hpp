@@ -91,8 +91,10 @@ RSG_INLINE void for_each_example(Block<T> z, Block<const T> y, Shape shape, F f)
 template <class V, class Objective, class T = typename V::Scalar>
 void predict(Block<T> z, Shape shape) {
   const Block<const T> no_targets = z;
-  for_each_example<V>(z, no_targets, shape,
-                      [](auto& row, Index) RSG_LAMBDA { Objective::predict(row); });
+  for_each_example<V>(z, no_targets, shape, [](auto& row, Index) RSG_LAMBDA {
+    row.map([](V logit, V) RSG_LAMBDA { return logit + nan_unless_finite(logit); });
+    Objective::predict(row);
+  });
 }
 
 template <class V, class Objective, class T = typename V::Scalar>

@@ -122,12 +122,17 @@ struct Vector {
   };
 };
 
+// Zero otherwise. Added to a result, it keeps a saturating function from hiding an overflow.
+template <class Isa, class T>
+RSG_INLINE Vector<Isa, T> nan_unless_finite(Vector<Isa, T> value) {
+  return value - value;  // NOLINT(misc-redundant-expression)
+}
+
 // Notices a value that is not finite, among many, for two cheap operations each.
 template <class V>
 class FiniteWatch {
  public:
-  // NOLINTNEXTLINE(misc-redundant-expression): it is NaN unless the value is finite
-  RSG_INLINE void see(V value) { seen_ |= (value - value).bits(); }
+  RSG_INLINE void see(V value) { seen_ |= nan_unless_finite(value).bits(); }
   [[nodiscard]] RSG_INLINE bool all_finite() const { return V::from_bits(seen_).sum() == 0; }
 
  private:

@@ -12,7 +12,7 @@ _LOADERS = {
     "fashion-mnist": rsg.datasets.load_fashion_mnist,
     "cifar10": rsg.datasets.load_cifar10,
 }
-_LEARNING_RATES = {"digits": 3.0, "mnist": 3.0, "fashion-mnist": 3.0, "cifar10": 0.3}
+_LEARNING_RATES = {"digits": 3.0, "mnist": 3.0, "fashion-mnist": 3.0, "cifar10": 1.0}
 _TAIL = 50
 
 

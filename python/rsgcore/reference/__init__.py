@@ -7,5 +7,3 @@ same rows and masks, so whole runs agree up to rounding.
 from ._trainer import Trainer
 
 __all__ = ["Trainer"]
-
-Trainer.__module__ = __name__

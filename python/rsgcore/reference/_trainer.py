@@ -31,8 +31,11 @@ def _inside(box: float | None, dtype: np.dtype[Any]) -> Any:
 class Trainer(BaseTrainer):
     """`rsgcore.Trainer` in NumPy, with the same arguments and methods.
 
-    `threads` is checked but has no effect: NumPy's BLAS has its own setting.
+    `threads` is checked but has no effect: NumPy's BLAS has its own setting. Overflowed
+    weights are looked for at the end of a call, not in every step, and a box can hide them.
     """
+
+    __slots__ = ("_biases", "_dtype", "_keep", "_limits", "_loss", "_net", "_updates", "_weights")
 
     def _start(self, net: Network) -> None:
         net._core.architecture.check_options(self._options.compiled())
@@ -59,7 +62,7 @@ class Trainer(BaseTrainer):
         checked_dataset(data)._core.check_for(self._net._core.architecture)
         if _arguments.integer("iterations", iterations) < 0:
             raise ValueError(f"iterations cannot be negative, but is {iterations}")
-        live = data._core.rows(1)
+        live = data._core.rows()
         shares = self._shares(data, live)
         end = self._updates + iterations
         bulk = max(1, _BULK // (self._mask_rows(self.batch_size) * max(self._net.widths)))
@@ -68,6 +71,7 @@ class Trainer(BaseTrainer):
             batches = _streams.batches(self.seed, steps, self.batch_size, len(live))
             for batch, masks in zip(batches, self._draw_masks(steps, self.batch_size), strict=True):
                 self._update(*self._rows(data, live[batch]), shares[batch], masks)
+        self._check_weights()
 
     def step(
         self,
@@ -79,21 +83,24 @@ class Trainer(BaseTrainer):
     ) -> float:
         data, architecture = Dataset(x, y, sample_weight), self._net._core.architecture
         data._core.check_for(architecture)
-        live = data._core.rows(1)
+        live = data._core.rows()
         chosen: list[Array | None]
         if (given := _arrays.masks(masks)) is None:
             (chosen,) = self._draw_masks(range(self._updates + 1, self._updates + 2), len(live))
         else:
             architecture.check_masks(given, len(data))
             chosen = [mask if mask.ndim == 1 else mask[live] for mask in given]
-        return self._update(*self._rows(data, live), self._shares(data, live), chosen)
+        loss = self._update(*self._rows(data, live), self._shares(data, live), chosen)
+        self._check_weights()
+        return loss
 
     def predict(self, x: ArrayLike) -> Array:
         inputs = _arrays.inputs(x)
         self._net._core.architecture.check_inputs(inputs)
-        self._check_weights()
-        with np.errstate(over="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"):
             _, logits = self._forward(inputs.astype(self._dtype), self._keep)
+            if not (finite := np.isfinite(logits).all(axis=1)).all():
+                raise ValueError(f"the result for row {finite.argmin()} of x overflowed")
             return _formulas.outputs(self._net.output, logits)
 
     def _forward(self, x: Array, factors: Sequence[Any]) -> tuple[list[Array], Array]:
