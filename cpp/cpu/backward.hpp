@@ -55,12 +55,32 @@ void for_each_input_block(const Pass<T>& pass, Index l, const Work& work) {
   const Index count = pass.work.levels[l].count;
   const Index threads = useful_threads(pass.rows.count, (l > 0 ? 2 : 1) * pass.weights_in_use(l),
                                        pass.thread_limit());
-  const Parts parts({0, count}, round_up(divide_up(count, backward_inputs), threads), column_grain);
+  const Index blocks = divide_up(count, backward_inputs);
+  const Parts parts({0, count}, threads == 1 ? blocks : round_up(blocks, threads), column_grain);
   pass.crew.for_each(parts.count(), threads, [&](Index part, Index thread) {
     const bool last = part + 1 == parts.count();
     if (count > 0) work(parts[part], last ? Range{0, 0} : parts[part + 1], thread);
     if (part == 0 && pass.architecture.bias) work(pass.bias_row(l), Range{0, 0}, thread);
   });
+}
+
+// Leaves the product of the inputs' values and the outputs' errors in `scratch.weights`.
+template <class T>
+RSG_INLINE void form_gradient(const Pass<T>& pass, Block<const T> values, Block<const T> errors,
+                              Shape shape, const Scratch<T>& scratch, const Lookahead& ahead) {
+  // A few outputs would leave most lanes idle, so then the inputs fill the vectors. The sums and
+  // their order are the same.
+  const bool turn = shape.columns <= few_outputs && shape.rows >= column_grain;
+  const Shape turned{shape.columns, shape.rows};
+  pass.kernels.multiply({.shape = turn ? turned : shape,
+                         .depth = pass.rows.count,
+                         .left = turn ? errors : values,
+                         .left_transposed = true,
+                         .right = turn ? values : errors,
+                         .start = pass.work.zeros,
+                         .out = turn ? scratch.turned : scratch.weights},
+                        ahead);
+  if (turn) pass.kernels.transpose(scratch.turned, turned, scratch.weights);
 }
 
 template <class T>
@@ -70,10 +90,8 @@ void backward_block(const Pass<T>& pass, Descent<T>& descent, Index l, Range inp
   const Level<T>& above = pass.work.levels[l + 1];
   const Scratch<T>& scratch = pass.work.scratch[thread];
   const Index examples = pass.rows.count;
-  const bool biases = inputs.first == below.width;
-  const bool passes_down = l > 0 && !biases;
-  static constexpr T one = 1;  // a bias's input
-  const Block<const T> values = biases ? Block<const T>{&one, 0} : below.values.at(0, inputs.first);
+  const bool passes_down = l > 0;
+  const Block<const T> values = below.values.at(0, inputs.first);
 
   const Parts parts = Parts::columns({0, above.count}, backward_outputs);
   for (Index j = 0; j < parts.count(); ++j) {
@@ -87,7 +105,7 @@ void backward_block(const Pass<T>& pass, Descent<T>& descent, Index l, Range inp
                              .left = errors,
                              .left_transposed = false,
                              .right = scratch.turned,
-                             .start = j == 0 ? Block<T>{} : scratch.errors,
+                             .start = j == 0 ? pass.work.zeros : scratch.errors,
                              .out = scratch.errors},
                             {});
     }
@@ -96,14 +114,7 @@ void backward_block(const Pass<T>& pass, Descent<T>& descent, Index l, Range inp
     const Lookahead ahead = !passes_down            ? pass.weights_ahead(l, inputs, outputs)
                             : j + 1 < parts.count() ? pass.weights_ahead(l, inputs, parts[j + 1])
                                                     : pass.weights_ahead(l, next, parts[0]);
-    pass.kernels.multiply({.shape = {inputs.size(), outputs.size()},
-                           .depth = examples,
-                           .left = values,
-                           .left_transposed = true,
-                           .right = errors,
-                           .start = {nullptr, 0},
-                           .out = scratch.weights},
-                          ahead);
+    form_gradient(pass, values, errors, {inputs.size(), outputs.size()}, scratch, ahead);
     descent.apply(l, inputs, outputs, scratch.weights);
   }
 
@@ -113,12 +124,30 @@ void backward_block(const Pass<T>& pass, Descent<T>& descent, Index l, Range inp
   pass.drop(below, {0, examples}, inputs);
 }
 
+template <class T>
+void update_biases(const Pass<T>& pass, Descent<T>& descent, Index l, Index thread) {
+  if (!descent.moves(l)) return;
+  const Level<T>& above = pass.work.levels[l + 1];
+  T* sums = pass.work.scratch[thread].biases;
+  const Parts parts = Parts::columns({0, above.count}, backward_outputs);
+  for (Index j = 0; j < parts.count(); ++j) {
+    const Range outputs = parts[j];
+    pass.kernels.sum_rows(above.values.at(0, outputs.first), {pass.rows.count, outputs.size()},
+                          sums);
+    descent.apply(l, pass.bias_row(l), outputs, {sums, 0});
+  }
+}
+
 // Needs the loss's derivative in the last level, where `score` leaves it.
 template <class T>
 void backward(const Pass<T>& pass, Descent<T>& descent) {
   for (Index l = pass.architecture.depth() - 1; l >= 0; --l) {
     for_each_input_block(pass, l, [&](Range inputs, Range next, Index thread) {
-      backward_block(pass, descent, l, inputs, next, thread);
+      if (inputs.first == pass.bias_row(l).first) {
+        update_biases(pass, descent, l, thread);
+      } else {
+        backward_block(pass, descent, l, inputs, next, thread);
+      }
     });
   }
 }

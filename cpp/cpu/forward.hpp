@@ -85,6 +85,15 @@ void forward(const Pass<T>& pass, const Matrix& x, Index layers, const Finish& f
   finish(all);
 }
 
+// Not inlined: in its caller the sum lives in memory, and each addition waits for a store.
+template <class T>
+[[gnu::noinline]] double add_losses(const Workspace<T>& work, Index rows, double loss) {
+  for (Index e = 0; e < rows; ++e) {
+    loss += static_cast<double>(work.factors[e]) * static_cast<double>(work.losses[e]);
+  }
+  return loss;
+}
+
 // The forward pass and the loss. Leaves the loss's derivative in the last level, and returns
 // `loss` plus these rows' share of the batch's loss.
 template <class T>
@@ -98,10 +107,7 @@ template <class T>
         {examples.size(), level.width}, work.factors + examples.first,
         work.losses + examples.first);
   });
-  for (Index e = 0; e < pass.rows.count; ++e) {
-    loss += static_cast<double>(work.factors[e]) * static_cast<double>(work.losses[e]);
-  }
-  return loss;
+  return add_losses(work, pass.rows.count, loss);
 }
 
 }  // namespace rsg::cpu

@@ -66,7 +66,7 @@ struct Product {
   Block<const T> left;
   bool left_transposed;  // stored as (depth, rows)
   Block<const T> right;
-  Block<const T> start;  // null for zeros; may be `out`, or one row with a stride of 0
+  Block<const T> start;  // may be `out`, or one row with a stride of 0
   Block<T> out;
 };
 
@@ -97,6 +97,8 @@ struct Kernels {
   void (*multiply)(const Product<T>& product, const Lookahead& ahead);
   Gather gather_float;
   Gather gather_double;
+  // Adds up each column.
+  void (*sum_rows)(Block<const T> from, Shape shape, T* to);
   void (*transpose)(Block<const T> from, Shape shape, Block<T> to);
   // Moves the chosen weights along a gathered gradient and projects them. Others keep their bits.
   // Returns whether all stayed finite.

@@ -108,9 +108,12 @@ void load_targets(const Pass<T>& pass, const Batch& batch, Range examples) {
     }
   }
   const double share = 1 / static_cast<double>(batch.rows.count);
-  for (Index r = 0; r < rows.count; ++r) {
-    pass.work.factors[examples.first + r] = static_cast<T>(batch.weight(rows[r]) * share);
+  T* factors = pass.work.factors + examples.first;
+  if (!batch.examples.sample_weight) {
+    std::fill_n(factors, rows.count, static_cast<T>(share));
+    return;
   }
+  for (Index r = 0; r < rows.count; ++r) factors[r] = static_cast<T>(batch.weight(rows[r]) * share);
 }
 
 }  // namespace rsg::cpu

@@ -28,7 +28,7 @@ struct Pass {
 
   // Layer l's rows for these inputs in use, in `source`: the weights, or a gradient.
   template <class Source>
-  [[nodiscard]] auto rows_of(Source& source, Index l, Range inputs) const {
+  [[nodiscard]] RSG_INLINE auto rows_of(Source& source, Index l, Range inputs) const {
     using Byte = std::conditional_t<std::is_const_v<Source>, const std::byte, std::byte>;
     const Level<T>& level = work.levels[l];
     auto* const base = reinterpret_cast<Byte*>(source.template layer<T>(l));
@@ -46,8 +46,8 @@ struct Pass {
   }
 
   // A block of the sub-network in `source`: in place if nothing is dropped, or else gathered.
-  [[nodiscard]] Block<const T> block_of(const Parameters& source, Index l, Range inputs,
-                                        Range outputs, Block<T> scratch) const {
+  [[nodiscard]] RSG_INLINE Block<const T> block_of(const Parameters& source, Index l, Range inputs,
+                                                   Range outputs, Block<T> scratch) const {
     const Picked<const std::byte> from = rows_of(source, l, inputs);
     const Level<T>& above = work.levels[l + 1];
     const Index stride = source.stride(l);
@@ -60,7 +60,7 @@ struct Pass {
   }
 
   // The memory of a block of weights, unless the layer is small enough to be in the cache anyway.
-  [[nodiscard]] Lookahead weights_ahead(Index l, Range inputs, Range outputs) const {
+  [[nodiscard]] RSG_INLINE Lookahead weights_ahead(Index l, Range inputs, Range outputs) const {
     if (work.levels[l].width * parameters.stride(l) * bytes_of<T> < prefetch_bytes) return {};
     const Columns columns = work.levels[l + 1].columns(outputs);
     Picked<const std::byte> from = rows_of(parameters, l, inputs);
@@ -69,7 +69,7 @@ struct Pass {
   }
 
   // Zeroes the units that masks for each example drop.
-  void drop(const Level<T>& level, Range examples, Range units) const {
+  RSG_INLINE void drop(const Level<T>& level, Range examples, Range units) const {
     if (!level.per_row) return;
     kernels.drop(level.values.at(examples.first, units.first), {examples.size(), units.size()},
                  level.bits.at(examples.first, 0), units.first);

@@ -18,6 +18,9 @@ constexpr Index forward_outputs = 256;
 constexpr Index backward_inputs = 48;
 constexpr Index backward_outputs = 256;
 
+// Up to this many outputs, a gradient is formed transposed.
+constexpr Index few_outputs = 4;
+
 // Layers smaller than this stay in the cache by themselves, and are not fetched ahead.
 constexpr Index prefetch_bytes = Index{128} << 10;
 
@@ -44,20 +47,20 @@ struct Range {
 class Parts {
  public:
   // At most `wanted` parts, and one even if the range is empty.
-  Parts(Range whole, Index wanted, Index grain)
+  RSG_INLINE Parts(Range whole, Index wanted, Index grain)
       : whole_(whole),
         grain_(grain),
         grains_(divide_up(whole.size(), grain)),
         count_(std::max<Index>(1, std::min(wanted, grains_))) {}
 
   // Columns in parts of at most `size`.
-  static Parts columns(Range whole, Index size) {
+  RSG_INLINE static Parts columns(Range whole, Index size) {
     return {whole, divide_up(whole.size(), size), column_grain};
   }
 
   [[nodiscard]] Index count() const { return count_; }
 
-  Range operator[](Index part) const {
+  RSG_INLINE Range operator[](Index part) const {
     if (count_ == 1) return whole_;
     const auto edge = [&](Index at) { return whole_.first + grains_ * at / count_ * grain_; };
     return {edge(part), std::min(edge(part + 1), whole_.end)};

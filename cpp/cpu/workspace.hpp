@@ -57,6 +57,7 @@ class Workspace {
   Index rows = 0;
   std::vector<Level<T>> levels;
   std::vector<Scratch<T>> scratch;
+  Block<const T> zeros{};  // as many rows as needed, and as wide as any block
   Block<T> targets{};
   T* factors = nullptr;  // each example's share of the loss
   T* losses = nullptr;
@@ -88,9 +89,10 @@ class Workspace {
     const Index inputs = std::min(most_inputs, std::max(forward_inputs, backward_inputs));
     const Index outputs = std::min(most_outputs, std::max(forward_outputs, backward_outputs));
     const Index few_inputs = std::min(most_inputs, backward_inputs);
+    zeros = {take<T>(std::max(outputs, few_inputs)), 0};
     for (Scratch<T>& own : scratch) {
       // Gathering writes, and updating reads, up to a vector past the last column.
-      own = {block(inputs, outputs + column_grain),
+      own = {block(round_up(inputs, column_grain), outputs + column_grain),
              block(round_up(outputs, column_grain), few_inputs), block(rows, few_inputs),
              take<T>(outputs + column_grain)};
     }

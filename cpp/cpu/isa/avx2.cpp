@@ -26,6 +26,14 @@ struct Avx2 {
   static __m256 fma(__m256 a, __m256 b, __m256 c) { return _mm256_fmadd_ps(a, b, c); }
   static __m256d fma(__m256d a, __m256d b, __m256d c) { return _mm256_fmadd_pd(a, b, c); }
 
+  // Left to choose, GCC lets an unrolled tile's sums wander between registers, and spills them.
+  static void add_product(__m256& sum, __m256 a, __m256 b) {
+    asm("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+  }
+  static void add_product(__m256d& sum, __m256d a, __m256d b) {
+    asm("vfmadd231pd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+  }
+
   // min and max return their second operand if either is NaN.
   static __m256 clamp(__m256 x, __m256 low, __m256 high) {
     return _mm256_min_ps(high, _mm256_max_ps(low, x));

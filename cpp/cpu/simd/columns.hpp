@@ -40,15 +40,6 @@ RSG_INLINE void for_each_vector(Columns columns, Whole whole, Part part) {
   }
 }
 
-// Calls `f(first_row, height)`, with the height as a type, for groups that cover `count` rows.
-template <class V, class F>
-RSG_INLINE void for_each_row_group(Index count, F f) {
-  constexpr int group = 4;
-  Index row = 0;
-  for (; row + group <= count; row += group) f.template operator()<group>(row);
-  for (; row < count; ++row) f.template operator()<1>(row);
-}
-
 template <class V, class Source, class T = typename V::Scalar>
 void gather(Picked<const std::byte> from, Index width, Columns columns, Block<T> to) {
   for_each_row_group<V>(from.count, [=]<int Rows>(Index row) RSG_LAMBDA {

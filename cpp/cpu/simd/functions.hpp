@@ -27,18 +27,14 @@ struct Precision<double> {
   static constexpr double ln2_high = 0x1.62e42feep-1, ln2_low = 0x1.a39ef35793c76p-33;
 };
 
-// The sum over k from First to Last of coefficient(k) * x^(k - First). Taking terms in pairs
-// halves the chain of dependent operations.
+// The sum over k from First to Last of coefficient(k) * x^(k - First).
 template <int First, int Last, auto Coefficient, class V>
 RSG_INLINE V polynomial(V x) {
   constexpr double coefficient = Coefficient(First);
   if constexpr (First == Last) {
     return V(coefficient);
-  } else if constexpr (First + 1 == Last) {
-    return fma(polynomial<Last, Last, Coefficient>(x), x, V(coefficient));
   } else {
-    return fma(polynomial<First + 2, Last, Coefficient>(x), x * x,
-               polynomial<First, First + 1, Coefficient>(x));
+    return fma(polynomial<First + 1, Last, Coefficient>(x), x, V(coefficient));
   }
 }
 
@@ -56,31 +52,26 @@ struct Exponential {
     const V shifted = fma(x, V(std::numbers::log2e), rounder);
     const V n = shifted - rounder;
     const V r = fma(n, V(-P::ln2_low), fma(n, V(-P::ln2_high), x));
-    scale = V::from_bits(shifted.bits() << P::mantissa);
-    rest = fma(r * r, polynomial<2, P::exp_terms, taylor>(r), r);
+    scale = low_bits_as_exponent(shifted);
+    rest = r * polynomial<1, P::exp_terms, taylor>(r);
   }
 
  private:
   static constexpr double taylor(int k) { return k < 2 ? 1 : taylor(k - 1) / k; }
 };
 
-template <class Isa, class T, class V = Vector<Isa, T>>
-RSG_INLINE V abs(Vector<Isa, T> x) {
-  return V::from_bits(x.bits() & ~V(-0.0).bits());
-}
-
-template <class Isa, class T, class V = Vector<Isa, T>>
-RSG_INLINE V exp(Vector<Isa, T> x) {
+template <class V, class T = typename V::Scalar>
+RSG_INLINE V exp(V x) {
   const Exponential<V> e(x);
   return fma(e.scale, e.rest, e.scale);
 }
 
 // With m = exp(-2|x|) - 1, which has no cancellation near zero, |tanh(x)| = -m / (m + 2).
-template <class Isa, class T, class V = Vector<Isa, T>>
-RSG_INLINE V tanh(Vector<Isa, T> x) {
+template <class V, class T = typename V::Scalar>
+RSG_INLINE V tanh(V x) {
   const Exponential<V> e(V(-2) * abs(x));
   const V m = fma(e.scale, e.rest, e.scale - V(1));
-  return V::from_bits(abs(m / (m + V(2))).bits() | (x.bits() & V(-0.0).bits()));
+  return with_sign(m / (m + V(2)), x);
 }
 
 template <class V>
@@ -89,8 +80,8 @@ constexpr double atanh_term(int k) {
 }
 
 // For x in [0, 1], as 2 atanh(s) with s = x / (2 + x), which is at most a third.
-template <class Isa, class T, class V = Vector<Isa, T>>
-RSG_INLINE V log1p(Vector<Isa, T> x) {
+template <class V, class T = typename V::Scalar>
+RSG_INLINE V log1p(V x) {
   const V s = x / (V(2) + x);
   return s * polynomial<0, Precision<T>::log_terms, atanh_term<V>>(s * s);
 }

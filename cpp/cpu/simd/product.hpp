@@ -23,18 +23,19 @@ class Prefetcher {
     Index step;
   };
 
-  Prefetcher(const Lookahead& ahead, Index tiles, Index depth) : ahead_(ahead) {
-    if (ahead.rows.count == 0 || depth == 0) {
+  Prefetcher(const Lookahead& ahead, Index tiles, Index fetches) : ahead_(ahead) {
+    if (ahead.rows.count == 0 || fetches == 0) {
       row_ = ahead.rows.count;
       return;
     }
     pieces_ = tiles > ahead.rows.count ? tiles / ahead.rows.count : 1;
-    step_ = smaller(cache_line, divide_up(ahead.bytes + cache_line / 2, pieces_ * depth));
-    piece_bytes_ = step_ * depth;
+    step_ = smaller(cache_line, divide_up(ahead.bytes + cache_line / 2, pieces_ * fetches));
+    piece_bytes_ = step_ * fetches;
   }
 
-  RSG_INLINE Share next() {
-    if (row_ == ahead_.rows.count) return {nullptr, 0};
+  // When nothing is left, a tile fetches `idle`, which it uses anyway.
+  RSG_INLINE Share next(const void* idle) {
+    if (row_ == ahead_.rows.count) return {static_cast<const std::byte*>(idle), 0};
     const Share share{ahead_.rows.row(row_) + piece_ * piece_bytes_, step_};
     if (++piece_ == pieces_) {
       piece_ = 0;
@@ -68,15 +69,15 @@ class Multiplier {
     const Index depth_step = even_step<depth_block>(product.depth);
     const Index row_step = even_step<row_block>(rows);
     constexpr int main = V::Isa::tile_vectors;
-    Prefetcher<V> prefetcher(ahead, divide_up(rows, tallest(main)) * (vectors / main), depth_step);
+    Prefetcher<V> prefetcher(ahead, divide_up(rows, tallest(main)) * (vectors / main),
+                             depth_step / unrolled);
     Index k = 0;
     do {  // with no depth at all, the result is `start`
       for (Index row = 0; row < rows; row += row_step) {
         const Block<const T> start = k == 0 ? product.start : product.out;
         const Panel panel{smaller(depth_step, product.depth - k),
                           Transposed ? product.left.at(k, row) : product.left.at(row, k),
-                          product.right.at(k, 0), start.data != nullptr ? start.at(row, 0) : start,
-                          product.out.at(row, 0)};
+                          product.right.at(k, 0), start.at(row, 0), product.out.at(row, 0)};
         multiply_block(panel, smaller(row_step, rows - row), vectors, prefetcher);
       }
       k += depth_step;
@@ -90,6 +91,7 @@ class Multiplier {
     Block<T> out;
   };
 
+  static constexpr int unrolled = 4;  // steps in depth for each line that is fetched ahead
   // More than 8 rows would run out of address registers.
   static constexpr int most_rows = 8;
   static constexpr int most_vectors = 6;
@@ -116,7 +118,7 @@ class Multiplier {
       multiply_panel<1>(width, panel, rows, prefetcher);
       panel.right.data += width * V::lanes;
       panel.out.data += width * V::lanes;
-      if (panel.start.data != nullptr) panel.start.data += width * V::lanes;
+      panel.start.data += width * V::lanes;
       vectors -= width;
     }
   }
@@ -151,27 +153,35 @@ class Multiplier {
 
   // `count` tiles, one below the other.
   template <int Rows, int Vectors>
-  static void strip(const Panel& shared, Index row, Index count, Prefetcher<V>& prefetcher) {
-    const Panel panel = shared;
-    for (; count > 0; --count, row += Rows) {
-      tile<Rows, Vectors>(panel, row, prefetcher.next());
+  static void strip(const Panel& panel, Index row, Index count, Prefetcher<V>& prefetcher) {
+    const Index across = Transposed ? 1 : panel.left.stride;
+    const T* left = panel.left.data + row * across;
+    const T* start = panel.start.row(row);
+    T* out = panel.out.row(row);
+    for (; count > 0; --count, advance<V>(left, Rows * across)) {
+      V sums[Rows * Vectors];
+      for_each_sum<Rows, Vectors>(start, panel.start.stride, [&](int i, const T* from) RSG_LAMBDA {
+        sums[i] = V::load(from);
+      });
+      add_products<Rows, Vectors>(sums, panel, left, prefetcher.next(panel.right.data));
+      for_each_sum<Rows, Vectors>(out, panel.out.stride,
+                                  [&](int i, T* to) RSG_LAMBDA { sums[i].store(to); });
+    }
+  }
+
+  // Calls `f(i, address)` for each sum of a tile, and leaves `row` below the tile.
+  template <int Rows, int Vectors, class Element, class F>
+  RSG_INLINE static void for_each_sum(Element*& row, Index stride, F f) {
+#pragma GCC unroll 8
+    for (int r = 0; r < Rows; ++r, advance<V>(row, stride)) {
+#pragma GCC unroll 8
+      for (int v = 0; v < Vectors; ++v) f(r * Vectors + v, row + v * V::lanes);
     }
   }
 
   template <int Rows, int Vectors>
-  RSG_INLINE static void tile(const Panel& panel, Index row, typename Prefetcher<V>::Share ahead) {
-    V sums[Rows * Vectors];
-    if (panel.start.data == nullptr) {
-#pragma GCC unroll 32
-      for (int i = 0; i < Rows * Vectors; ++i) sums[i] = V(0);
-    } else {
-#pragma GCC unroll 32
-      for (int i = 0; i < Rows * Vectors; ++i) {
-        sums[i] = V::load(panel.start.row(row + i / Vectors) + i % Vectors * V::lanes);
-      }
-    }
-
-    const T* left = Transposed ? panel.left.data + row : panel.left.row(row);
+  RSG_INLINE static void add_products(V* sums, const Panel& panel, const T* left,
+                                      typename Prefetcher<V>::Share ahead) {
     const T* right = panel.right.data;
     const Index across = Transposed ? 1 : panel.left.stride;
     const Index along = Transposed ? panel.left.stride : 1;
@@ -184,28 +194,20 @@ class Multiplier {
         const V factor(left[r * across]);
 #pragma GCC unroll 8
         for (int v = 0; v < Vectors; ++v) {
-          sums[r * Vectors + v] = fma(factor, columns[v], sums[r * Vectors + v]);
+          sums[r * Vectors + v].add_product(factor, columns[v]);
         }
       }
       left += along;
       right += panel.right.stride;
     };
-    // Unrolled, these loops make GCC spill sums.
-    if (ahead.step == 0) {
-#pragma GCC unroll 1
-      for (Index k = panel.depth; k > 0; --k) step();
-    } else {
-#pragma GCC unroll 1
-      for (Index k = panel.depth; k > 0; --k, ahead.address += ahead.step) {
-        __builtin_prefetch(ahead.address, 0, 2);
-        step();
-      }
+    Index k = panel.depth;
+    for (; k >= unrolled; k -= unrolled, ahead.address += ahead.step) {
+      __builtin_prefetch(ahead.address, 0, 2);
+#pragma GCC unroll 4
+      for (int i = 0; i < unrolled; ++i) step();
     }
-
-#pragma GCC unroll 32
-    for (int i = 0; i < Rows * Vectors; ++i) {
-      sums[i].store(panel.out.row(row + i / Vectors) + i % Vectors * V::lanes);
-    }
+#pragma GCC unroll 1
+    for (; k > 0; --k) step();
   }
 };
 

@@ -6,8 +6,12 @@
 
 namespace rsg::cpu {
 
-// The `Row` of model/objectives.hpp. `Narrow` promises one vector, which spares every loop.
-template <class V, bool Narrow>
+// What is known of the number of outputs. One vector spares every loop, and one lane every
+// reduction.
+enum class Span : std::uint8_t { lane, vector, any };
+
+// The `Row` of model/objectives.hpp.
+template <class V, Span Known>
 class OutputRow {
  public:
   using Scalar = typename V::Scalar;
@@ -17,7 +21,7 @@ class OutputRow {
       : z_(z),
         y_(y),
         width_(width),
-        last_(Narrow ? 0 : (width - 1) & -Index{V::lanes}),
+        last_(Known == Span::any ? (width - 1) & -Index{V::lanes} : 0),
         inside_(V::mask((1U << (width - last_)) - 1)) {}
 
   [[nodiscard]] RSG_INLINE Index width() const { return width_; }
@@ -60,6 +64,7 @@ class OutputRow {
 
   template <class F, class Combine>
   [[nodiscard]] RSG_INLINE Scalar fold(F f, V neutral, Combine combine) const {
+    if constexpr (Known == Span::lane) return at(0, f).raw[0];
     V total = select(inside_, at(last_, f), neutral);
     for (Index column = 0; column < last_; column += V::lanes)
       total = combine(total, at(column, f));
@@ -75,16 +80,18 @@ class OutputRow {
 
 template <class V, class F, class T = typename V::Scalar>
 RSG_INLINE void for_each_example(Block<T> z, Block<const T> y, Shape shape, F f) {
-  const auto loop = [&]<bool Narrow>() RSG_LAMBDA {
+  const auto loop = [&]<Span Known>() RSG_LAMBDA {
     for (Index r = 0; r < shape.rows; ++r) {
-      OutputRow<V, Narrow> row(z.row(r), y.row(r), shape.columns);
+      OutputRow<V, Known> row(z.row(r), y.row(r), shape.columns);
       f(row, r);
     }
   };
-  if (shape.columns <= V::lanes) {
-    loop.template operator()<true>();
+  if (shape.columns == 1) {
+    loop.template operator()<Span::lane>();
+  } else if (shape.columns <= V::lanes) {
+    loop.template operator()<Span::vector>();
   } else {
-    loop.template operator()<false>();
+    loop.template operator()<Span::any>();
   }
 }
 

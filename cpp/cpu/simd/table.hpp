@@ -15,6 +15,7 @@ consteval Kernels<typename V::Scalar> make_kernels(TypeList<Activation...> /*act
   return {.multiply = multiply<V>,
           .gather_float = gather<V, float>,
           .gather_double = gather<V, double>,
+          .sum_rows = sum_rows<V>,
           .transpose = Transposer<V>::transpose,
           .update = update<V, Sgd>,
           .drop = drop<V>,

@@ -16,17 +16,25 @@ class Transposer {
   // Writes whole squares, so `to` needs its rows as well as its columns padded to a vector.
   static void transpose(Block<const T> from, Shape shape, Block<T> to) {
     for (Index row = 0; row < shape.rows; row += lanes) {
-      const T* sources[lanes];
-      for (int r = 0; r < lanes; ++r) sources[r] = from.row(smaller(row + r, shape.rows - 1));
+      const Index height = smaller(lanes, shape.rows - row);
+      T* target = to.data + row;
       for (Index column = 0; column < shape.columns; column += lanes) {
+        const T* source = from.row(row) + column;
         V square[lanes];
+        if (height == lanes) {
 #pragma GCC unroll 16
-        for (int r = 0; r < lanes; ++r) square[r] = V::load(sources[r] + column);
+          for (int r = 0; r < lanes; ++r, advance<V>(source, from.stride))
+            square[r] = V::load(source);
+        } else {
+#pragma GCC unroll 16
+          for (int r = 0; r < lanes; ++r)
+            square[r] = r < height ? V::load(source + r * from.stride) : V(0);
+        }
         if constexpr (group == 4) exchange<Zip, 2>(square);
         exchange<Zip, 1>(square);
         swap_groups<group>(square);
 #pragma GCC unroll 16
-        for (int r = 0; r < lanes; ++r) square[r].store(to.row(column + r) + row);
+        for (int r = 0; r < lanes; ++r, advance<V>(target, to.stride)) square[r].store(target);
       }
     }
   }

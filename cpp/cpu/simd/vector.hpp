@@ -6,11 +6,13 @@
 //   bytes, registers        the size and the number of its vector registers
 //   tile_vectors            the width of its main tile
 //   fma(a, b, c)            a * b + c
+//   add_product(c, a, b)    optional: the same, in c's own register
 //   clamp(x, low, high)     which passes NaN on
 //   Compress<T>, Expand<T>  built from a mask's bits; move the set lanes to the front, and back
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 #include <utility>
 
@@ -108,8 +110,23 @@ struct Vector {
   RSG_INLINE friend Vector fma(Vector a, Vector b, Vector c) {
     return Isa::fma(a.raw, b.raw, c.raw);
   }
+  RSG_INLINE void add_product(Vector a, Vector b) {
+    if constexpr (requires { Isa::add_product(raw, raw, raw); }) {
+      Isa::add_product(raw, a.raw, b.raw);
+    } else {
+      raw = Isa::fma(a.raw, b.raw, raw);
+    }
+  }
   RSG_INLINE friend Vector clamp(Vector x, Vector low, Vector high) {
     return Isa::clamp(x.raw, low.raw, high.raw);
+  }
+
+  RSG_INLINE friend Vector abs(Vector x) { return from_bits(x.bits() & ~Vector(-0.0).bits()); }
+  RSG_INLINE friend Vector with_sign(Vector x, Vector sign) {
+    return from_bits(abs(x).bits() | (sign.bits() & Vector(-0.0).bits()));
+  }
+  RSG_INLINE friend Vector low_bits_as_exponent(Vector x) {
+    return from_bits(x.bits() << (std::numeric_limits<T>::digits - 1));
   }
 
   [[nodiscard]] RSG_INLINE Bits bits() const { return reinterpret_cast<Bits>(raw); }
@@ -122,9 +139,27 @@ struct Vector {
   };
 };
 
+constexpr int row_group = 4;
+
+// Calls `f(first_row, height)`, with the height as a type, for groups that cover `count` rows.
+template <class V, class F>
+RSG_INLINE void for_each_row_group(Index count, F f) {
+  Index row = 0;
+  for (; row + row_group <= count; row += row_group) f.template operator()<row_group>(row);
+  for (; row < count; ++row) f.template operator()<1>(row);
+}
+
+// Moves a pointer on, and hides where it went. Otherwise the compiler gives each row of an unrolled
+// loop a running pointer of its own, runs out of registers, and spends more on them than it saves.
+template <class V, class Element>
+RSG_INLINE void advance(Element*& pointer, Index by) {
+  pointer += by;
+  asm("" : "+r"(pointer));
+}
+
 // Zero otherwise. Added to a result, it keeps a saturating function from hiding an overflow.
-template <class Isa, class T>
-RSG_INLINE Vector<Isa, T> nan_unless_finite(Vector<Isa, T> value) {
+template <class V>
+RSG_INLINE V nan_unless_finite(V value) {
   return value - value;  // NOLINT(misc-redundant-expression)
 }
 
