@@ -24,8 +24,11 @@ add_library(rsg_core STATIC
   model/network.cpp
   model/options.cpp
   model/parameters.cpp
+  train/diagnostics.cpp
   train/inference.cpp
   train/initial_weights.cpp
+  train/projected_gradient.cpp
+  train/recorder.cpp
   train/stopping.cpp
   train/trainer.cpp
   cpu/backend.cpp

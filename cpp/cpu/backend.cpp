@@ -4,6 +4,8 @@
 
 #include "cpu/backward.hpp"
 #include "cpu/forward.hpp"
+#include "cpu/jacobian.hpp"
+#include "cpu/penalty.hpp"
 #include "train/sampling.hpp"
 
 namespace rsg::cpu {
@@ -11,6 +13,8 @@ namespace {
 
 // A gradient on more rows than this, and than the batch size, is summed a chunk at a time.
 constexpr Index gradient_rows = 256;
+// The same under masks for each weight, which take a bit for each weight of each row.
+constexpr Index connected_rows = 32;
 
 template <class T>
 const Kernels<T>& kernels_of(const InstructionSet& set) {
@@ -35,28 +39,31 @@ class CpuBackend final : public Backend {
         machine_{machine.instruction_set,
                  std::min(machine.threads(), options.threads.value_or(most_threads))},
         batch_size_(options.batch_size),
-        seed_(options.seed) {
-    reserve(batch_size_);
+        seed_(options.seed),
+        update_(options.update),
+        penalty_(options.penalty) {
+    reserve(room_for(batch_size_, {Masks::Source::drawn}));
   }
 
-  Progress run(const Dataset& data, const Rates& rates, Index first, Index count) override {
+  Progress run(const Dataset& data, const Rates& rates, Index first, Index count,
+               double loss) override {
     Crew crew;
-    Progress progress;
+    Progress progress{.loss = loss};
     for (; progress.steps < count; ++progress.steps) {
       const Index iteration = first + progress.steps;
       const Masks masks{Masks::Source::drawn, seed_, iteration};
       const Batch batch = draw_batch(data.batch(), {seed_, Purpose::rows, iteration},
                                      std::span(work_.drawn, batch_size_));
       const Progress step = step_on(crew, batch, masks, rates);
-      progress.loss = step.loss;
       progress.fault = step.fault;
       if (step.fault != Fault::none) break;
+      progress.loss += step.loss;
     }
     return progress;
   }
 
   Progress step(const Batch& batch, const Masks& masks, const Rates& rates) override {
-    reserve(batch.rows.count);
+    reserve(room_for(batch.rows.count, masks));
     Crew crew;
     return step_on(crew, batch, masks, rates);
   }
@@ -72,51 +79,76 @@ class CpuBackend final : public Backend {
   double gradient(const Batch& batch, const Masks& masks, Parameters& gradient) override {
     double loss = 0;
     gradient.clear();
-    in_chunks(batch.rows, std::max(batch_size_, gradient_rows), masks, [&](const Pass<T>& pass) {
+    const Index chunk = std::max(batch_size_, connected(masks) ? connected_rows : gradient_rows);
+    in_chunks(batch.rows, chunk, masks, [&](const Pass<T>& pass) {
       loss = score(pass, batch, loss);
+      if (!penalize(pass)) loss = HUGE_VAL;
       Descent<T> sum(pass, gradient);
-      backward(pass, sum);
+      backward(pass, sum, Update::simultaneous);
     });
     return loss;
   }
 
-  double loss(const Batch& batch) override {
+  double loss(const Batch& batch, const Masks& masks) override {
     double loss = 0;
-    in_chunks(batch.rows, prediction_chunk(batch.rows.count), {},
-              [&](const Pass<T>& pass) { loss = score(pass, batch, loss); });
+    in_chunks(batch.rows, connected(masks) ? connected_rows : prediction_chunk(batch.rows.count),
+              masks, [&](const Pass<T>& pass) { loss = score(pass, batch, loss); });
     return loss;
   }
 
   void predict(const Matrix& x, Index layers, const OutputMatrix& out) override {
-    const Architecture& architecture = network_.architecture;
     in_chunks(all_rows(x), prediction_chunk(x.rows), {}, [&](const Pass<T>& pass) {
       Level<T>& level = work_.levels[layers];
       level.scale = 1;  // a keep rate belongs to the layer above, which is not asked for
       forward(pass, x, layers, [&](Range examples) {
-        if (layers == architecture.depth()) {
-          kernels_.objectives[architecture.objective.index].predict(
-              level.values.at(examples.first, 0), {examples.size(), level.width});
-        }
-        for (Index e = examples.first; e < examples.end; ++e) {
-          for (Index unit = 0; unit < level.width; ++unit) {
-            out.set(pass.rows[e], unit, level.values.row(e)[unit]);
-          }
-        }
+        if (layers == pass.architecture.depth()) take_outputs(pass, examples);
+        for (Index e = examples.first; e < examples.end; ++e)
+          write_row(level.values.row(e), out, pass.rows[e]);
       });
     });
   }
 
-  [[nodiscard]] Parameters snapshot() const override { return network_.parameters.copy(); }
+  void jacobian(const Matrix& x, const OutputMatrix& out) override {
+    const Index outputs = network_.architecture.outputs();
+    const Index chunk = prediction_chunk(x.rows);
+    reserve({.rows = std::min(x.rows, chunk), .tangents = true});
+    in_chunks(all_rows(x), chunk, {}, [&](const Pass<T>& pass) {
+      forward(pass, x, pass.architecture.depth(),
+              [&](Range examples) { take_outputs(pass, examples); });
+      for (Index output = 0; output < outputs; ++output) {
+        differentiate_output(pass, output);
+        for (Index e = 0; e < pass.rows.count; ++e) {
+          write_row(work_.levels.front().tangents.row(e), out, pass.rows[e] * outputs + output);
+        }
+      }
+    });
+  }
+
+  [[nodiscard]] const Parameters& parameters() override { return network_.parameters; }
 
  private:
-  // One step of Algorithm 3: mask, go forward, score, then go back, update and project.
+  // One step of Algorithms 1 to 3: mask, go forward, score, then go back, update and project.
   Progress step_on(Crew& crew, const Batch& batch, const Masks& masks, const Rates& rates) {
     const Pass<T> pass = begin(crew, masks, batch.rows, 0);
     const double loss = score(pass, batch);
-    if (!std::isfinite(loss)) return {0, loss, Fault::loss};
+    if (!std::isfinite(loss) || !penalize(pass)) return {0, loss, Fault::loss};
     Descent<T> descent(pass, own_->parameters, rates);
-    backward(pass, descent);
+    backward(pass, descent, update_);
     return {descent.fault() == Fault::none ? 1 : 0, loss, descent.fault()};
+  }
+
+  // Returns false if the penalty overflows.
+  [[nodiscard]] bool penalize(const Pass<T>& pass) const {
+    return penalty_.strength == 0 || Penalty<T>(pass, penalty_).differentiate();
+  }
+
+  static void take_outputs(const Pass<T>& pass, Range examples) {
+    const Level<T>& level = pass.work.levels.back();
+    pass.objective().predict(level.values.at(examples.first, 0), {examples.size(), level.width});
+  }
+
+  static void write_row(const T* values, const OutputMatrix& out, Index row) {
+    for (Index column = 0; column < out.columns; ++column) out.set(row, column, values[column]);
   }
 
   Pass<T> begin(Crew& crew, const Masks& masks, RowSet rows, Index position) {
@@ -128,7 +160,7 @@ class CpuBackend final : public Backend {
 
   template <class Work>
   void in_chunks(RowSet rows, Index chunk, const Masks& masks, const Work& work) {
-    reserve(std::min(rows.count, chunk));
+    reserve(room_for(std::min(rows.count, chunk), masks));
     Crew crew;
     for (Index first = 0; first < rows.count; first += chunk) {
       work(begin(crew, masks, rows.slice(first, std::min(chunk, rows.count - first)), first));
@@ -138,7 +170,9 @@ class CpuBackend final : public Backend {
   [[nodiscard]] Index threads_for(Index rows) const {
     Index weights = 0;
     for (const Layer& layer : network_.architecture.layers) weights += layer.inputs * layer.outputs;
-    const Index useful = useful_threads(std::min(rows, most_batch_rows), 2 * weights, most_threads);
+    const Index work = network_.architecture.mask_per == MaskPer::weight ? connection_work : 2;
+    const Index useful =
+        useful_threads(std::min(rows, most_batch_rows), work * weights, most_threads);
     return useful > 1 ? std::min(useful, machine_.threads()) : 1;
   }
 
@@ -146,8 +180,20 @@ class CpuBackend final : public Backend {
     return prediction_rows * threads_for(rows);
   }
 
-  void reserve(Index rows) {
-    if (rows > work_.rows) work_ = Workspace<T>(network_.architecture, rows, threads_for(rows));
+  [[nodiscard]] bool connected(const Masks& masks) const {
+    return network_.architecture.mask_per == MaskPer::weight && masks.source != Masks::Source::none;
+  }
+
+  [[nodiscard]] Room room_for(Index rows, const Masks& masks) const {
+    return {.rows = rows,
+            .connected_rows = connected(masks) ? rows : 0,
+            .penalty = penalty_.strength > 0};
+  }
+
+  void reserve(const Room& wanted) {
+    const Room room = work_.room.with(wanted);
+    if (room != work_.room)
+      work_ = Workspace<T>(network_.architecture, room, threads_for(room.rows));
   }
 
   std::unique_ptr<Network> own_;
@@ -156,6 +202,8 @@ class CpuBackend final : public Backend {
   Machine machine_;
   Index batch_size_ = 0;
   std::uint64_t seed_ = 0;
+  Update update_ = Update::simultaneous;
+  JacobianPenalty penalty_;
   Workspace<T> work_;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/loading.hpp"
+#include "cpu/products.hpp"
 
 namespace rsg::cpu {
 
@@ -10,45 +11,13 @@ template <class T>
 void forward_block(const Pass<T>& pass, Index l, Range examples, Range outputs, Index thread) {
   const Level<T>& below = pass.work.levels[l];
   const Level<T>& above = pass.work.levels[l + 1];
-  const Scratch<T>& scratch = pass.work.scratch[thread];
-  if (outputs.size() == 0) return;
-  const Parts input_parts = Parts::columns({0, below.count}, forward_inputs);
-  const Parts output_parts = Parts::columns(outputs, forward_outputs);
-
-  for (Index i = 0; i < input_parts.count(); ++i) {
-    const Range inputs = input_parts[i];
-    const bool last_inputs = i + 1 == input_parts.count();
-    for (Index j = 0; j < output_parts.count(); ++j) {
-      const Range columns = output_parts[j];
-      const Shape shape{examples.size(), columns.size()};
-      const Block<T> sums = above.values.at(examples.first, columns.first);
-      Block<const T> start = sums;
-      if (i == 0) {
-        start = {
-            pass.block_of(pass.parameters, l, pass.bias_row(l), columns, {scratch.biases, 0}).data,
-            0};
-      }
-      Lookahead ahead{};
-      if (j + 1 < output_parts.count()) {
-        ahead = pass.weights_ahead(l, inputs, output_parts[j + 1]);
-      } else if (!last_inputs) {
-        ahead = pass.weights_ahead(l, input_parts[i + 1], output_parts[0]);
-      }
-      pass.kernels.multiply(
-          {.shape = shape,
-           .depth = inputs.size(),
-           .left = below.values.at(examples.first, inputs.first),
-           .left_transposed = false,
-           .right = pass.block_of(pass.parameters, l, inputs, columns, scratch.weights),
-           .start = start,
-           .out = sums},
-          ahead);
-      if (!last_inputs || l + 1 == pass.architecture.depth()) continue;
-      pass.kernels.activations[pass.architecture.activation.index].forward(sums, shape,
-                                                                           above.scale);
-      pass.drop(above, examples, columns);
-    }
-  }
+  const Flow<T> flow{below.values, {0, below.count}, above.values, true};
+  pass_up(pass, l, flow, examples, outputs, thread, [&](Range columns) {
+    if (l + 1 == pass.architecture.depth()) return;
+    pass.activation().forward(above.values.at(examples.first, columns.first),
+                              {examples.size(), columns.size()}, above.scale);
+    pass.drop(above, above.values, examples, columns);
+  });
 }
 
 // Takes x through the first `layers` layers, and calls `finish` on ranges of examples that cover
@@ -58,7 +27,7 @@ void forward(const Pass<T>& pass, const Matrix& x, Index layers, const Finish& f
   const Range all{0, pass.rows.count};
   const auto all_outputs = [&](Index l) { return Range{0, pass.work.levels[l + 1].count}; };
   Index weights = 0;
-  for (Index l = 0; l < layers; ++l) weights += pass.weights_in_use(l);
+  for (Index l = 0; l < layers; ++l) weights += pass.work_of(l);
   const Index threads = useful_threads(all.size(), weights, pass.thread_limit());
   const Parts shares(all, threads, 1);
 
@@ -75,14 +44,14 @@ void forward(const Pass<T>& pass, const Matrix& x, Index layers, const Finish& f
   pass.crew.for_each(shares.count(), threads,
                      [&](Index share, Index) { load_inputs(pass, x, shares[share]); });
   for (Index l = 0; l < layers; ++l) {
-    const Index helpers = useful_threads(all.size(), pass.weights_in_use(l), threads);
-    const Parts columns(all_outputs(l), helpers, column_grain);
-    const Parts rows(all, helpers / columns.count(), 1);
-    pass.crew.for_each(columns.count() * rows.count(), helpers, [&](Index task, Index thread) {
-      forward_block(pass, l, rows[task / columns.count()], columns[task % columns.count()], thread);
-    });
+    for_each_tile(pass, l, useful_threads(all.size(), pass.work_of(l), threads),
+                  [&](Range examples, Range outputs, Index thread) {
+                    forward_block(pass, l, examples, outputs, thread);
+                  });
   }
-  finish(all);
+  const Index finishers =
+      useful_threads(all.size(), output_work * pass.work.levels[layers].count, threads);
+  pass.crew.for_each(shares.count(), finishers, [&](Index share, Index) { finish(shares[share]); });
 }
 
 // Not inlined: in its caller the sum lives in memory, and each addition waits for a store.
@@ -102,10 +71,9 @@ template <class T>
   forward(pass, batch.examples.x, pass.architecture.depth(), [&](Range examples) {
     const Level<T>& level = work.levels.back();
     load_targets(pass, batch, examples);
-    pass.kernels.objectives[pass.architecture.objective.index].score(
-        level.values.at(examples.first, 0), work.targets.at(examples.first, 0),
-        {examples.size(), level.width}, work.factors + examples.first,
-        work.losses + examples.first);
+    pass.objective().score(level.values.at(examples.first, 0), work.targets.at(examples.first, 0),
+                           {examples.size(), level.width}, work.factors + examples.first,
+                           work.losses + examples.first);
   });
   return add_losses(work, pass.rows.count, loss);
 }

@@ -70,12 +70,21 @@ struct Product {
   Block<T> out;
 };
 
+// Masks for each weight of each example. The bit of example e, input i and output o is number
+// first + e * per_example + i * per_input + o. All but o are multiples of a vector's lanes.
+struct Connections {
+  const std::uint64_t* bits;
+  Index first, per_example, per_input;
+};
+
 template <class T>
 struct ActivationKernels {
   // z becomes scale * activation(z), or NaN if it is not finite.
   void (*forward)(Block<T> z, Shape shape, T scale);
-  // h, as `forward` left it, becomes the error below the activation.
-  void (*backward)(Block<T> h, Block<const T> error, Shape shape, T scale);
+  // Multiplies by the slope of `forward` where it gave h. `to` may be h or `from`.
+  void (*times_slope)(Block<T> to, Block<const T> from, Block<const T> h, Shape shape, T scale);
+  // Adds a * b * bend(h).
+  void (*add_bend)(Block<T> to, Block<const T> a, Block<const T> b, Block<const T> h, Shape shape);
 };
 
 template <class T>
@@ -85,6 +94,8 @@ struct ObjectiveKernels {
   // Logits become each row's factor times its loss's derivative. Some loss is not finite if some
   // logit is not.
   void (*score)(Block<T> z, Block<const T> y, Shape shape, const T* factors, T* losses);
+  // Outputs become the derivative of y . outputs by the logits.
+  void (*pull_back)(Block<T> outputs, Block<const T> y, Shape shape);
 };
 
 template <class T>
@@ -95,18 +106,29 @@ struct Kernels {
 
   // Fetches `ahead` into the cache meanwhile, or as much of it as there is time for.
   void (*multiply)(const Product<T>& product, const Lookahead& ahead);
+  // The same with kept weights alone. The columns are outputs. The rows are examples and the depth
+  // is inputs, or the other way round if `left` is transposed.
+  void (*multiply_connected)(const Product<T>& product, Connections connections);
+  // For each example and input, sums error times weight over the outputs that it is connected to.
+  void (*pass_down_connected)(Block<const T> errors, Block<const T> weights, Index outputs,
+                              Connections connections, Shape shape, Block<T> to);
   Gather gather_float;
   Gather gather_double;
   // Adds up each column.
   void (*sum_rows)(Block<const T> from, Shape shape, T* to);
+  // Adds each row's sum of squares to its total.
+  void (*add_squares)(Block<const T> from, Shape shape, T* totals);
   void (*transpose)(Block<const T> from, Shape shape, Block<T> to);
   // Moves the chosen weights along a gathered gradient and projects them. Others keep their bits.
   // Returns whether all stayed finite.
   bool (*update)(Picked<std::byte> weights, Columns columns, Block<const T> gradient, T rate,
                  T limit);
+  // The function of model/max_norm.hpp.
+  bool (*limit_norms)(Block<T> weights, Shape shape, double max_norm);
   // Zeroes the elements whose bit is clear. Column 0 of the block has bit `first` of its row.
   void (*drop)(Block<T> values, Shape shape, Block<const std::uint64_t> bits, Index first);
-  void (*scale)(Block<T> values, Shape shape, T factor);
+  void (*scale)(Block<T> to, Block<const T> from, Shape shape, T factor);
+  void (*add)(Block<T> to, Block<const T> from, Shape shape);
   // Sets a bit for each kept unit of a row, and clears the rest of the last word.
   void (*draw_mask)(const Stream& stream, Index row, double keep, Index units, std::uint64_t* bits);
   ActivationKernels<T> activations[Activations::size];

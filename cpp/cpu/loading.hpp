@@ -8,6 +8,10 @@
 
 namespace rsg::cpu {
 
+inline void set_bit(std::uint64_t* bits, Index place, bool value) {
+  bits[place / bits_per_word] |= static_cast<std::uint64_t>(value) << (place % bits_per_word);
+}
+
 // The bits of layer l's mask for the example at this place in the pass, or for the whole batch.
 template <class T>
 void load_mask(const Pass<T>& pass, Index l, Index example) {
@@ -24,7 +28,29 @@ void load_mask(const Pass<T>& pass, Index l, Index example) {
   std::fill_n(bits, level.bits.stride, 0);
   for (Index unit = 0; unit < level.width; ++unit) {
     const double kept = given.flat ? given.at(unit, 0) : given.at(pass.rows[example], unit);
-    bits[unit / bits_per_word] |= static_cast<std::uint64_t>(kept != 0) << (unit % bits_per_word);
+    set_bit(bits, unit, kept != 0);
+  }
+}
+
+// The same for a mask on each of layer l's weights.
+template <class T>
+void load_connections(const Pass<T>& pass, Index l, Index example) {
+  const Level<T>& level = pass.work.levels[l];
+  const Layer& layer = pass.architecture.layers[l];
+  const Masks& masks = pass.masks;
+  std::uint64_t* bits = level.weight_bits.row(example);
+  if (masks.source == Masks::Source::drawn) {
+    pass.kernels.draw_mask({masks.seed, Purpose::masks, masks.iteration, l},
+                           pass.position + example, layer.keep, layer.inputs * level.bits_per_input,
+                           bits);
+    return;
+  }
+  std::fill_n(bits, level.weight_bits.stride, 0);
+  for (Index output = 0; output < layer.outputs; ++output) {
+    for (Index input = 0; input < layer.inputs; ++input) {
+      set_bit(bits, input * level.bits_per_input + output,
+              masks.given[l].at(pass.rows[example], output * layer.inputs + input) != 0);
+    }
   }
 }
 
@@ -37,12 +63,14 @@ void choose_units(const Pass<T>& pass) {
     Level<T>& level = pass.work.levels[l];
     const bool output = l == architecture.depth();
     const double keep = output ? 1 : architecture.layers[l].keep;
-    const bool masked =
-        source == Masks::Source::given ? !output : source == Masks::Source::drawn && keep < 1;
+    const bool masked = source == Masks::Source::given ? l < architecture.matrices()
+                                                       : source == Masks::Source::drawn && keep < 1;
     level.scale = source == Masks::Source::none ? static_cast<T>(keep) : 1;
-    level.per_row = masked && architecture.mask_per == MaskPer::sample;
+    level.connected = masked && architecture.mask_per == MaskPer::weight;
+    level.per_row = masked && !level.connected &&
+                    (architecture.mask_per == MaskPer::sample || pass.masks.per_row);
     level.count = level.width;
-    if (masked && !level.per_row) {
+    if (masked && !level.per_row && !level.connected) {
       load_mask(pass, l, 0);
       Index count = 0;
       for (Index word = 0; word < level.bits.stride; ++word) {
@@ -80,14 +108,18 @@ void gather_rows(const Kernels<T>& kernels, const Matrix& from, RowSet rows, con
 template <class T>
 void load_inputs(const Pass<T>& pass, const Matrix& x, Range examples) {
   for (Index l = 0; l < pass.architecture.depth(); ++l) {
-    if (!pass.work.levels[l].per_row) continue;
-    for (Index e = examples.first; e < examples.end; ++e) load_mask(pass, l, e);
+    if (pass.work.levels[l].per_row) {
+      for (Index e = examples.first; e < examples.end; ++e) load_mask(pass, l, e);
+    } else if (pass.work.levels[l].connected) {
+      for (Index e = examples.first; e < examples.end; ++e) load_connections(pass, l, e);
+    }
   }
   const Level<T>& level = pass.work.levels.front();
   const Block<T> values = level.values.at(examples.first, 0);
   gather_rows(pass.kernels, x, pass.rows.slice(examples.first, examples.size()), level, values);
-  if (level.scale != 1) pass.kernels.scale(values, {examples.size(), level.count}, level.scale);
-  pass.drop(level, examples, {0, level.count});
+  if (level.scale != 1)
+    pass.kernels.scale(values, values, {examples.size(), level.count}, level.scale);
+  pass.drop(level, level.values, examples, {0, level.count});
 }
 
 template <class T>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <type_traits>
+#include <utility>
 
 #include "cpu/crew.hpp"
 #include "cpu/workspace.hpp"
@@ -22,35 +23,40 @@ struct Pass {
 
   [[nodiscard]] Index thread_limit() const { return std::ssize(work.scratch); }
 
-  [[nodiscard]] Index weights_in_use(Index l) const {
-    return work.levels[l].count * work.levels[l + 1].count;
+  // In multiply-adds, for one example's way up through layer l.
+  [[nodiscard]] Index work_per_input(Index l) const {
+    return work.levels[l + 1].count * (work.levels[l].connected ? connection_work : 1);
+  }
+  [[nodiscard]] Index work_of(Index l) const { return work.levels[l].count * work_per_input(l); }
+
+  // Whether layer l is an autoencoder's second, whose weights are the first one's transposed.
+  [[nodiscard]] bool mirrored(Index l) const { return architecture.tied && l == 1; }
+
+  [[nodiscard]] const ActivationKernels<T>& activation() const {
+    return kernels.activations[architecture.activation.index];
+  }
+  [[nodiscard]] const ObjectiveKernels<T>& objective() const {
+    return kernels.objectives[architecture.objective.index];
   }
 
   // Layer l's rows for these inputs in use, in `source`: the weights, or a gradient.
   template <class Source>
   [[nodiscard]] RSG_INLINE auto rows_of(Source& source, Index l, Range inputs) const {
-    using Byte = std::conditional_t<std::is_const_v<Source>, const std::byte, std::byte>;
     const Level<T>& level = work.levels[l];
-    auto* const base = reinterpret_cast<Byte*>(source.template layer<T>(l));
-    const Index stride = source.stride(l) * bytes_of<T>;
-    // The row after the last input's holds the biases, which no mask drops.
-    if (level.packed && inputs.first < level.width) {
-      return Picked<Byte>{base, stride, level.list + inputs.first, inputs.size()};
-    }
-    return Picked<Byte>{base + inputs.first * stride, stride, nullptr, inputs.size()};
+    return level.packed ? pick(source, l, 0, level.list + inputs.first, inputs.size())
+                        : pick(source, l, inputs.first, nullptr, inputs.size());
   }
 
-  // Stands for the biases wherever a range of layer l's inputs is wanted.
-  [[nodiscard]] Range bias_row(Index l) const {
-    return {work.levels[l].width, work.levels[l].width + 1};
+  template <class Source>
+  [[nodiscard]] RSG_INLINE auto biases_of(Source& source, Index l) const {
+    return pick(source, l, source.bias_row(l), nullptr, 1);
   }
 
-  // A block of the sub-network in `source`: in place if nothing is dropped, or else gathered.
-  [[nodiscard]] RSG_INLINE Block<const T> block_of(const Parameters& source, Index l, Range inputs,
+  // Some outputs in use of layer l's rows: in place if nothing is dropped, or else gathered.
+  [[nodiscard]] RSG_INLINE Block<const T> block_of(Picked<const std::byte> from, Index l,
                                                    Range outputs, Block<T> scratch) const {
-    const Picked<const std::byte> from = rows_of(source, l, inputs);
     const Level<T>& above = work.levels[l + 1];
-    const Index stride = source.stride(l);
+    const Index stride = from.stride / bytes_of<T>;
     if (from.list == nullptr && !above.packed) {
       return {reinterpret_cast<const T*>(from.base) + outputs.first, stride};
     }
@@ -59,20 +65,67 @@ struct Pass {
     return scratch;
   }
 
+  // A block of layer l's weights, with a row for each input.
+  [[nodiscard]] RSG_INLINE Block<const T> weights(Index l, Range inputs, Range outputs,
+                                                  const Scratch<T>& scratch) const {
+    if (!mirrored(l)) return stored(l, inputs, outputs, scratch);
+    kernels.transpose(stored(0, outputs, inputs, scratch), {outputs.size(), inputs.size()},
+                      scratch.weights);
+    return scratch.weights;
+  }
+
+  // The same, with a row for each output.
+  [[nodiscard]] RSG_INLINE Block<const T> turned_weights(Index l, Range inputs, Range outputs,
+                                                         const Scratch<T>& scratch) const {
+    if (mirrored(l)) return stored(0, outputs, inputs, scratch);
+    kernels.transpose(stored(l, inputs, outputs, scratch), {inputs.size(), outputs.size()},
+                      scratch.turned);
+    return scratch.turned;
+  }
+
   // The memory of a block of weights, unless the layer is small enough to be in the cache anyway.
   [[nodiscard]] RSG_INLINE Lookahead weights_ahead(Index l, Range inputs, Range outputs) const {
     if (work.levels[l].width * parameters.stride(l) * bytes_of<T> < prefetch_bytes) return {};
+    if (mirrored(l)) {
+      l = 0;
+      std::swap(inputs, outputs);
+    }
     const Columns columns = work.levels[l + 1].columns(outputs);
     Picked<const std::byte> from = rows_of(parameters, l, inputs);
     from.base += columns.first * bytes_of<T>;
     return {from, (columns.end - columns.first) * bytes_of<T>};
   }
 
-  // Zeroes the units that masks for each example drop.
-  RSG_INLINE void drop(const Level<T>& level, Range examples, Range units) const {
+  // In one of a level's blocks, zeroes the units that masks for each example drop.
+  RSG_INLINE void drop(const Level<T>& level, Block<T> block, Range examples, Range units) const {
     if (!level.per_row) return;
-    kernels.drop(level.values.at(examples.first, units.first), {examples.size(), units.size()},
+    kernels.drop(block.at(examples.first, units.first), {examples.size(), units.size()},
                  level.bits.at(examples.first, 0), units.first);
+  }
+
+  // Takes a derivative through a hidden level's activation and mask, in either direction. `from`
+  // holds just these examples and units, and `to` is one of the level's blocks.
+  RSG_INLINE void through(const Level<T>& level, Block<const T> from, Block<T> to, Range examples,
+                          Range units) const {
+    activation().times_slope(to.at(examples.first, units.first), from,
+                             level.values.at(examples.first, units.first),
+                             {examples.size(), units.size()}, level.scale);
+    drop(level, to, examples, units);
+  }
+
+ private:
+  template <class Source>
+  [[nodiscard]] RSG_INLINE static auto pick(Source& source, Index l, Index first, const Index* list,
+                                            Index count) {
+    using Byte = std::conditional_t<std::is_const_v<Source>, const std::byte, std::byte>;
+    const Index stride = source.stride(l) * bytes_of<T>;
+    return Picked<Byte>{reinterpret_cast<Byte*>(source.template layer<T>(l)) + first * stride,
+                        stride, list, count};
+  }
+
+  [[nodiscard]] RSG_INLINE Block<const T> stored(Index l, Range inputs, Range outputs,
+                                                 const Scratch<T>& scratch) const {
+    return block_of(rows_of(parameters, l, inputs), l, outputs, scratch.weights);
   }
 };
 

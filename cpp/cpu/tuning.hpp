@@ -34,6 +34,12 @@ constexpr Index prediction_rows = 144;
 // A thread must get this many multiply-adds, about 10 microseconds, to be worth its hand-over.
 constexpr Index work_per_thread = 500'000;
 
+// What a weight with masks of its own, a weight's share of a norm, and an output's loss cost, in
+// multiply-adds.
+constexpr Index connection_work = 32;
+constexpr Index norm_work = 16;
+constexpr Index output_work = 64;
+
 inline Index useful_threads(Index rows, Index weights, Index limit) {
   return std::clamp<Index>(rows * weights / work_per_thread, 1, limit);
 }

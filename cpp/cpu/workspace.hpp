@@ -14,22 +14,35 @@ namespace rsg::cpu {
 // The units between two layers, as the current pass sees them. Level 0 is the input.
 template <class T>
 struct Level {
-  // A row for each example and a column for each unit in use. The forward pass leaves the units'
-  // values here, and the backward pass replaces them by their errors.
+  // Blocks have a row for each example and a column for each unit in use.
   Block<T> values;
+  Block<T> errors;            // in the place of the values, but for an autoencoder's hidden units
   Block<std::uint64_t> bits;  // which units are kept: one row, or a row for each example
   Index* list;                // the kept units, under a batch mask
   Index width;
 
-  Index count = 0;       // units in use
-  bool packed = false;   // a batch mask: only the units in `list` exist
-  bool per_row = false;  // a mask for each example: dropped units hold zero
-  T scale = 1;           // no mask: values are multiplied by the keep rate
+  // These exist only where they are needed.
+  Block<std::uint64_t> weight_bits{};  // of the layer above: a row for each example
+  Index bits_per_input = 0;
+  Block<T> tangents{};  // derivatives along a direction, and on the way back their errors
+  Block<T> penalty_errors{};
+  Block<T> penalty_gradient{};  // of the weights in use above, by way of the tangents
+
+  Index count = 0;         // units in use
+  bool packed = false;     // a batch mask: only the units in `list` exist
+  bool per_row = false;    // a mask for each example: dropped units hold zero
+  bool connected = false;  // a mask for each weight above, and for each example
+  T scale = 1;             // no mask: values are multiplied by the keep rate
 
   // Where these units in use lie among all the units.
   [[nodiscard]] Columns columns(Range range) const {
     if (!packed || range.size() == 0) return {nullptr, range.first, range.end};
     return {bits.data, list[range.first], list[range.end - 1] + 1};
+  }
+
+  [[nodiscard]] Connections connections(Index example, Index input, Index output) const {
+    return {weight_bits.row(example), input * bits_per_input + output,
+            weight_bits.stride * bits_per_word, bits_per_input};
   }
 };
 
@@ -42,45 +55,75 @@ struct Scratch {
   T* biases;
 };
 
+// What a workspace has room for.
+struct Room {
+  Index rows = 0;
+  Index connected_rows = 0;  // with masks for each weight
+  bool tangents = false;
+  bool penalty = false;
+
+  bool operator==(const Room&) const = default;
+
+  [[nodiscard]] Room with(const Room& other) const {
+    return {std::max(rows, other.rows), std::max(connected_rows, other.connected_rows),
+            tangents || other.tangents, penalty || other.penalty};
+  }
+};
+
 template <class T>
 class Workspace {
  public:
   Workspace() = default;
 
-  Workspace(const Architecture& architecture, Index most_rows, Index most_threads)
-      : rows(most_rows), levels(architecture.depth() + 1), scratch(most_threads) {
+  Workspace(const Architecture& architecture, const Room& wanted, Index most_threads)
+      : room(wanted), levels(architecture.depth() + 1), scratch(most_threads) {
     lay_out(architecture);  // with no memory yet, this only measures
     memory_ = Buffer(used_);
     lay_out(architecture);
   }
 
-  Index rows = 0;
+  Room room;
   std::vector<Level<T>> levels;
   std::vector<Scratch<T>> scratch;
   Block<const T> zeros{};  // as many rows as needed, and as wide as any block
   Block<T> targets{};
   T* factors = nullptr;  // each example's share of the loss
   T* losses = nullptr;
+  T* stretches = nullptr;  // each example's squared Jacobian, and then the penalty's slope by it
   Index* drawn = nullptr;  // the rows of a drawn batch
 
  private:
+  Level<T> make_level(const Architecture& architecture, Index l) {
+    const Index rows = room.rows;
+    const bool last = l == architecture.depth();
+    const Index width = last ? architecture.outputs() : architecture.layers[l].inputs;
+    const Block<T> values = block(rows, width);
+    Level<T> level{values, architecture.tied && l == 1 ? block(rows, width) : values,
+                   bit_rows(last ? 0 : rows, width),
+                   take<Index>(!last && architecture.mask_per == MaskPer::batch ? width : 0),
+                   width};
+    if (room.tangents || room.penalty) level.tangents = block(rows, width);
+    if (last) return level;
+    const Index outputs = architecture.layers[l].outputs;
+    level.bits_per_input = round_up(outputs, connection_grain);
+    level.weight_bits = bit_rows(room.connected_rows, width * level.bits_per_input);
+    if (room.penalty && l > 0) level.penalty_errors = block(rows, width);
+    if (room.penalty && l + 1 < architecture.depth())
+      level.penalty_gradient = block(width, outputs);
+    return level;
+  }
+
   void lay_out(const Architecture& architecture) {
     used_ = 0;
-    const Index mask_rows = architecture.mask_per == MaskPer::sample ? rows : 1;
+    const Index rows = room.rows;
     Index most_inputs = 0;
     Index most_outputs = 0;
-    for (Index l = 0; l <= architecture.depth(); ++l) {
-      const bool last = l == architecture.depth();
-      const Index width = last ? architecture.outputs() : architecture.layers[l].inputs;
-      const Index words = divide_up(width, bits_per_word);
-      const bool listed = !last && architecture.mask_per == MaskPer::batch;
-      levels[l] = {block(rows, width),
-                   {take<std::uint64_t>(mask_rows * words), words},
-                   take<Index>(listed ? width : 0),
-                   width};
-      if (!last) most_inputs = std::max(most_inputs, width);
-      if (l > 0) most_outputs = std::max(most_outputs, width);
+    for (Index l = 0; l <= architecture.depth(); ++l) levels[l] = make_level(architecture, l);
+    for (const Layer& layer : architecture.layers) {
+      most_inputs = std::max(most_inputs, layer.inputs);
+      most_outputs = std::max(most_outputs, layer.outputs);
     }
+    stretches = take<T>(room.penalty ? rows : 0);
     targets = block(rows, architecture.outputs());
     factors = take<T>(rows);
     losses = take<T>(rows);
@@ -109,6 +152,11 @@ class Workspace {
   Block<T> block(Index height, Index width) {
     const Index stride = padded_stride(width, bytes_of<T>);
     return {take<T>(height * stride), stride};
+  }
+
+  Block<std::uint64_t> bit_rows(Index height, Index bits) {
+    const Index words = divide_up(bits, bits_per_word);
+    return {take<std::uint64_t>(height * words), words};
   }
 
   Buffer memory_;

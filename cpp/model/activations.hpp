@@ -1,9 +1,9 @@
 // The activations, written once for any number type V: a CPU vector or a device's scalar.
 //
-// `slope` takes the unit's value, not its input, so that a pass stores one number a unit.
-// Initial weights are uniform with
-// variance 2 gain^2 / (inputs + outputs); `resting` is a unit's mean value at those weights, where
-// that does not depend on the data.
+// `slope` takes the unit's value, not its input, so that a pass stores one number a unit. `bend` is
+// the derivative of `slope` by that value. Initial weights are uniform with variance
+// 2 gain^2 / (inputs + outputs); `resting` is a unit's mean value at those weights, where that does
+// not depend on the data.
 #pragma once
 
 #include <numbers>
@@ -24,6 +24,10 @@ struct Sigmoid {
   RSG_INLINE static V slope(V h) {
     return h * (V(1) - h);
   }
+  template <class V>
+  RSG_INLINE static V bend(V h) {
+    return V(1) - V(2) * h;
+  }
 };
 
 struct Tanh {
@@ -38,9 +42,20 @@ struct Tanh {
   RSG_INLINE static V slope(V h) {
     return (V(1) - h) * (V(1) + h);
   }
+  template <class V>
+  RSG_INLINE static V bend(V h) {
+    return V(-2) * h;
+  }
 };
 
-struct Relu {
+struct PiecewiseLinear {
+  template <class V>
+  RSG_INLINE static V bend(V /*h*/) {
+    return V(0);
+  }
+};
+
+struct Relu : PiecewiseLinear {
   static constexpr const char* name = "relu";
   static constexpr double gain = std::numbers::sqrt2;
   static constexpr double resting = 0;
@@ -54,7 +69,7 @@ struct Relu {
   }
 };
 
-struct LeakyRelu {
+struct LeakyRelu : PiecewiseLinear {
   static constexpr const char* name = "leaky_relu";
   static constexpr double gain = Relu::gain;
   static constexpr double resting = 0;
@@ -69,7 +84,7 @@ struct LeakyRelu {
   }
 };
 
-struct Linear {
+struct Linear : PiecewiseLinear {
   static constexpr const char* name = "linear";
   static constexpr double gain = 1;
   static constexpr double resting = 0;

@@ -5,6 +5,9 @@
 #include <cmath>
 #include <string_view>
 
+#include "model/choice.hpp"
+#include "model/options.hpp"
+
 namespace rsg {
 namespace {
 
@@ -22,20 +25,6 @@ constexpr auto describe_objectives(TypeList<Each...> /*list*/) {
 
 constexpr auto activations = describe_activations(Activations{});
 constexpr auto objectives = describe_objectives(Objectives{});
-
-// The first of `choices` with this name, or an error that lists the names.
-template <class Choices, class NameOf>
-auto choose(const std::string& option, const std::string& name, const Choices& choices,
-            NameOf name_of_choice) {
-  std::string allowed;
-  for (const auto& choice : choices) {
-    if (name == name_of_choice(choice)) return choice;
-    const std::string quoted = text('"', name_of_choice(choice), '"');
-    if (allowed.find(quoted) == std::string::npos)
-      allowed += (allowed.empty() ? "" : ", ") + quoted;
-  }
-  refuse(option, " must be one of ", allowed, ", not \"", name, '"');
-}
 
 ObjectiveInfo choose_objective(const NetworkOptions& options) {
   const auto usual = choose("output", options.output, objectives, [](auto o) { return o.output; });
@@ -87,9 +76,39 @@ double inner_limit(double box, ElementType type) {
   });
 }
 
+void check_max_norm(const Layer& layer, Index l, ElementType type) {
+  if (!(layer.max_norm > 0)) {
+    refuse("max_norm must be positive, or None for a free layer, not ", layer.max_norm);
+  }
+  if (layer.max_norm < std::sqrt(smallest_value(type))) {
+    refuse("max_norm is ", layer.max_norm, ", which is too small for ", name_of(type));
+  }
+  if (std::isfinite(layer.box) && std::isfinite(layer.max_norm)) {
+    refuse("layer ", l, " has a box and a max_norm, but takes one or the other: ",
+           "in a list, None leaves a layer free of either");
+  }
+}
+
+NetworkOptions unfold(const AutoencoderOptions& options) {
+  check_range("visible", options.visible, 1, most_units);
+  check_range("hidden", options.hidden, 1, most_units);
+  return {.widths = {options.visible, options.hidden, options.visible},
+          .activation = options.activation,
+          .output = options.output,
+          .loss = Squared<LinearOutput>::loss_name,
+          .keep = std::vector{options.keep, 1.0},
+          .mask_per = name_of(MaskPer::sample),
+          .box = std::vector{options.box.value_or(HUGE_VAL), HUGE_VAL},
+          .max_norm = std::vector{options.max_norm.value_or(HUGE_VAL), HUGE_VAL},
+          .bias = options.bias,
+          .dtype = options.dtype};
+}
+
 }  // namespace
 
-const char* name_of(MaskPer mask_per) { return mask_per == MaskPer::batch ? "batch" : "sample"; }
+const char* name_of(MaskPer mask_per) {
+  return std::array{"batch", "sample", "weight"}[static_cast<std::size_t>(mask_per)];
+}
 
 std::vector<double> for_each_layer(const char* name, const PerLayer& option, Index layers) {
   const auto* list = std::get_if<std::vector<double>>(&option);
@@ -106,7 +125,8 @@ Architecture::Architecture(const NetworkOptions& options)
     : activation(choose("activation", options.activation, activations,
                         [](auto choice) { return choice.name; })),
       objective(choose_objective(options)),
-      mask_per(choose("mask_per", options.mask_per, std::array{MaskPer::batch, MaskPer::sample},
+      mask_per(choose("mask_per", options.mask_per,
+                      std::array{MaskPer::batch, MaskPer::sample, MaskPer::weight},
                       [](auto choice) { return name_of(choice); })),
       bias(options.bias),
       type(choose("dtype", options.dtype, std::array{ElementType::float32, ElementType::float64},
@@ -120,14 +140,21 @@ Architecture::Architecture(const NetworkOptions& options)
   const Index count = std::ssize(widths) - 1;
   const auto keep = for_each_layer("keep", options.keep, count);
   const auto box = boxes(options.box, count);
+  const auto max_norm = for_each_layer("max_norm", options.max_norm.value_or(HUGE_VAL), count);
   for (Index l = 0; l < count; ++l) {
     if (!(keep[l] > 0 && keep[l] <= 1)) {
       refuse("keep is the probability of keeping a unit: it must be above 0 and at most 1, not ",
              keep[l]);
     }
     if (keep[l] < 0x1p-32) refuse("keep is ", keep[l], ", but masks resolve nothing below 2^-32");
-    layers.push_back({widths[l], widths[l + 1], keep[l], box[l], inner_limit(box[l], type)});
+    layers.push_back(
+        {widths[l], widths[l + 1], keep[l], box[l], inner_limit(box[l], type), max_norm[l]});
+    check_max_norm(layers.back(), l, type);
   }
+}
+
+Architecture::Architecture(const AutoencoderOptions& options) : Architecture(unfold(options)) {
+  tied = true;
 }
 
 }  // namespace rsg

@@ -30,6 +30,19 @@ struct NetworkOptions {
   PerLayer keep = 1.0;
   std::string mask_per = "batch";
   std::optional<PerLayer> box = std::nullopt;  // infinity leaves a layer free
+  std::optional<PerLayer> max_norm = std::nullopt;
+  bool bias = true;
+  std::string dtype = "float32";
+};
+
+struct AutoencoderOptions {
+  Index visible;
+  Index hidden;
+  std::string activation = "sigmoid";
+  std::string output = "sigmoid";
+  double keep = 1;
+  std::optional<double> box = std::nullopt;
+  std::optional<double> max_norm = std::nullopt;
   bool bias = true;
   std::string dtype = "float32";
 };
@@ -48,31 +61,36 @@ struct ObjectiveInfo {
   Targets targets;
 };
 
-enum class MaskPer : std::uint8_t { batch, sample };
+enum class MaskPer : std::uint8_t { batch, sample, weight };
 
 const char* name_of(MaskPer mask_per);
 
 struct Layer {
   Index inputs;
   Index outputs;
-  double keep;   // the probability that an input is kept
-  double box;    // as given; infinity if the layer is free
-  double limit;  // the largest number of the network's type that is inside the box
+  double keep;      // the probability that an input, or with masks per weight a weight, is kept
+  double box;       // as given; infinity if the layer is free
+  double limit;     // the largest number of the network's type that is inside the box
+  double max_norm;  // infinity if there is none
 };
 
 // Checked options.
 struct Architecture {
   explicit Architecture(const NetworkOptions& options);
+  explicit Architecture(const AutoencoderOptions& options);
 
   [[nodiscard]] Index depth() const { return std::ssize(layers); }
   [[nodiscard]] Index inputs() const { return layers.front().inputs; }
   [[nodiscard]] Index outputs() const { return layers.back().outputs; }
+  // The layers that have weights, a mask and a learning rate of their own.
+  [[nodiscard]] Index matrices() const { return tied ? 1 : depth(); }
 
   ActivationInfo activation;
   ObjectiveInfo objective;
   MaskPer mask_per;
   bool bias;
   ElementType type;
+  bool tied = false;  // an autoencoder: the second of two layers uses the first one's transpose
   std::vector<Layer> layers;
 };
 

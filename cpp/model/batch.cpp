@@ -11,7 +11,7 @@ void check_shapes(const Examples& examples) {
   const Matrix& y = examples.y;
   if (x.rows == 0 || x.columns == 0 || y.columns == 0) {
     refuse("there are no ", x.rows == 0 ? "rows" : "columns", ": x has shape ", x.shape(),
-           " and y has shape ", y.shape());
+           examples.labelled ? " and y has shape " + y.shape() : "");
   }
   if (y.rows != x.rows) {
     refuse("x and y need the same number of rows: x has shape ", x.shape(), " and y has shape ",
@@ -67,7 +67,8 @@ void refuse_targets(const TargetRule& rule, const Batch& batch) {
       const double value = y.at(row, column);
       positive += value > 0 ? 1 : 0;
       if (rule.allows({value, value, value == std::floor(value), true})) continue;
-      refuse("y has ", value, " at ", y.place(row, column), ": ",
+      refuse(batch.examples.labelled ? "y" : "x", " has ", value, " at ", y.place(row, column),
+             ": ",
              rule.advice != nullptr
                  ? rule.advice
                  : text("with ", rule.highest + 1, " outputs, a class is a whole number from 0 to ",
@@ -77,6 +78,12 @@ void refuse_targets(const TargetRule& rule, const Batch& batch) {
       refuse("y marks ", positive, " classes at row ", row, ": the hinge loss needs exactly one");
     }
   }
+}
+
+Matrix mask_shape(MaskPer mask_per, const Layer& layer, Index rows) {
+  if (mask_per == MaskPer::batch) return {.rows = layer.inputs, .columns = 1, .flat = true};
+  if (mask_per == MaskPer::sample) return {.rows = rows, .columns = layer.inputs};
+  return {.rows = rows, .columns = layer.outputs * layer.inputs, .folded = layer.inputs};
 }
 
 }  // namespace
@@ -103,19 +110,21 @@ Batch make_batch(const Examples& examples, RowSet chosen, std::vector<Index>& st
 
 TargetSummary summarize_targets(const Batch& batch) {
   const Matrix& y = batch.examples.y;
-  check_fits("y", y, batch.rows, ElementType::float64);
+  check_fits(batch.examples.labelled ? "y" : "x", y, batch.rows, ElementType::float64);
   TargetSummary summary{HUGE_VAL, -HUGE_VAL, true, true};
-  for (Index position = 0; position < batch.rows.count; ++position) {
-    Index positive = 0;
-    for (Index column = 0; column < y.columns; ++column) {
-      const double value = y.at(batch.rows[position], column);
-      summary.lowest = std::min(summary.lowest, value);
-      summary.highest = std::max(summary.highest, value);
-      summary.whole = summary.whole && value == std::floor(value);
-      positive += value > 0 ? 1 : 0;
+  with_real(y.type, [&]<class T>(T) {
+    for (Index position = 0; position < batch.rows.count; ++position) {
+      Index positive = 0;
+      for (Index column = 0; column < y.columns; ++column) {
+        const double value = read_as<T>(y.address(batch.rows[position], column));
+        summary.lowest = std::min(summary.lowest, value);
+        summary.highest = std::max(summary.highest, value);
+        summary.whole = summary.whole && value == std::floor(value);
+        positive += value > 0 ? 1 : 0;
+      }
+      summary.one_hot = summary.one_hot && positive == 1;
     }
-    summary.one_hot = summary.one_hot && positive == 1;
-  }
+  });
   return summary;
 }
 
@@ -131,6 +140,10 @@ void check_targets(const Architecture& architecture, const Batch& batch,
                    const TargetSummary& summary) {
   const Matrix& y = batch.examples.y;
   const Index outputs = architecture.outputs();
+  if (architecture.tied == batch.examples.labelled) {
+    refuse(architecture.tied ? "an autoencoder's targets are its inputs: leave y out"
+                             : "a network needs targets: pass y");
+  }
   if (!y.flat && y.columns != outputs) {
     refuse("y has shape ", y.shape(), ", but the network needs (", y.rows, ", ", outputs, "), or (",
            y.rows, outputs > 1 ? ",) for class numbers" : ",)");
@@ -140,17 +153,15 @@ void check_targets(const Architecture& architecture, const Batch& batch,
 }
 
 void check_masks(const Architecture& architecture, std::span<const Matrix> masks, Index rows) {
-  if (std::ssize(masks) != architecture.depth()) {
-    refuse("masks needs ", architecture.depth(), " arrays, one for each layer's input, but has ",
+  if (std::ssize(masks) != architecture.matrices()) {
+    refuse("masks needs ", architecture.matrices(), " arrays, one for each layer's input, but has ",
            masks.size());
   }
-  const bool shared = architecture.mask_per == MaskPer::batch;
-  for (Index l = 0; l < architecture.depth(); ++l) {
-    const Index inputs = architecture.layers[l].inputs;
-    const Matrix wanted{
-        .rows = shared ? inputs : rows, .columns = shared ? 1 : inputs, .flat = shared};
+  for (Index l = 0; l < architecture.matrices(); ++l) {
+    const Matrix wanted = mask_shape(architecture.mask_per, architecture.layers[l], rows);
     const Matrix& mask = masks[l];
-    if (mask.flat != wanted.flat || mask.rows != wanted.rows || mask.columns != wanted.columns) {
+    if (mask.flat != wanted.flat || mask.rows != wanted.rows || mask.columns != wanted.columns ||
+        mask.folded != wanted.folded) {
       refuse("masks[", l, "] has shape ", mask.shape(), ", but mask_per=\"",
              name_of(architecture.mask_per), "\" needs ", wanted.shape());
     }

@@ -14,6 +14,12 @@ struct Examples {
   Matrix x;
   Matrix y;  // (rows, outputs), or flat: values for one output and class numbers for several
   std::optional<Matrix> sample_weight = std::nullopt;
+  bool labelled = true;
+
+  // For an autoencoder, whose targets are its inputs.
+  static Examples unlabelled(const Matrix& x, const std::optional<Matrix>& sample_weight = {}) {
+    return {x, x, sample_weight, false};
+  }
 };
 
 // The examples that count: those of the chosen rows whose weight is not zero.

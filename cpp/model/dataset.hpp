@@ -20,6 +20,7 @@ class Dataset {
   void check_for(const Architecture& architecture) const;
 
   [[nodiscard]] const Batch& batch() const { return batch_; }
+  [[nodiscard]] const TargetSummary& targets() const { return targets_; }
   [[nodiscard]] Index size() const { return members_.count; }  // with rows of weight zero
 
  private:

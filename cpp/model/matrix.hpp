@@ -54,6 +54,7 @@ struct BasicMatrix {
   Index row_stride = 0;  // in bytes, of either sign
   Index column_stride = 0;
   bool flat = false;  // the caller's array has one dimension, seen here as one column
+  Index folded = 0;   // or it has three, the last of this size, and the columns run over two
 
   [[nodiscard]] Byte* address(Index row, Index column) const {
     return data + row * row_stride + column * column_stride;
@@ -73,6 +74,7 @@ struct BasicMatrix {
   }
 
   [[nodiscard]] std::string shape() const {
+    if (folded > 0) return text("(", rows, ", ", columns / folded, ", ", folded, ")");
     return flat ? text("(", rows, ",)") : text("(", rows, ", ", columns, ")");
   }
 

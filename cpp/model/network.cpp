@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/max_norm.hpp"
+
 namespace rsg {
 namespace {
 
@@ -29,31 +31,84 @@ void copy_checked(const std::string& name, const Matrix& from, const OutputMatri
   });
 }
 
+void check_norms(const std::string& name, const Matrix& weights, double max_norm,
+                 ElementType type) {
+  // Weights that were scaled to the limit elsewhere can be a hair over it. That is no error.
+  const bool single = type == ElementType::float32 || weights.type == ElementType::float32;
+  const double slack =
+      single ? norm_rounding<float>(weights.columns) : norm_rounding<double>(weights.columns);
+  for (Index row = 0; row < weights.rows; ++row) {
+    double squares = 0;
+    for (Index column = 0; column < weights.columns; ++column) {
+      squares += weights.at(row, column) * weights.at(row, column);
+    }
+    if (std::sqrt(squares) > max_norm * (1 + slack)) {
+      refuse(name, " has a norm of ", std::sqrt(squares), " at row ", row,
+             ", which max_norm=", max_norm, " does not allow: pass project=True to move it inside");
+    }
+  }
+}
+
+void limit_layer_norms(Network& network, Index l) {
+  const Layer& layer = network.architecture.layers[l];
+  with_real(network.architecture.type, [&]<class T>(T) {
+    for (Index first = 0; first < layer.outputs; first += norm_strip) {
+      if (!limit_norms(network.parameters.layer<T>(l) + first, network.parameters.stride(l),
+                       layer.inputs, smaller(norm_strip, layer.outputs - first), layer.max_norm)) {
+        refuse("weights[", l, "] is too large to be scaled to max_norm=", layer.max_norm);
+      }
+    }
+  });
+}
+
+void check_count(const char* name, std::span<const Matrix> arrays, Index wanted) {
+  if (std::ssize(arrays) != wanted) {
+    refuse(name, " needs ", wanted, " arrays, one for each layer, but has ", arrays.size());
+  }
+}
+
 }  // namespace
 
 Network make_network(const Architecture& architecture, std::span<const Matrix> weights,
                      std::span<const Matrix> biases, bool project) {
-  for (const auto& [name, arrays] : {std::pair{"weights", weights}, {"biases", biases}}) {
-    if (std::ssize(arrays) != architecture.depth()) {
-      refuse(name, " needs ", architecture.depth(), " arrays, one for each layer, but has ",
-             arrays.size());
-    }
-  }
+  check_count("weights", weights, architecture.matrices());
+  check_count("biases", biases, architecture.depth());
   Network network{architecture, Parameters(architecture)};
-  const double bias_limit = architecture.bias ? HUGE_VAL : 0;
-  for (Index l = 0; l < architecture.depth(); ++l) {
+  for (Index l = 0; l < architecture.matrices(); ++l) {
     const Layer& layer = architecture.layers[l];
+    const std::string name = text("weights[", l, "]");
     // Clipping to 0.1 in float32 gives a hair more than 0.1. That is no error.
     double allowed = layer.box;
     if (weights[l].type == ElementType::float32 && allowed <= largest_value(weights[l].type)) {
       allowed = std::max<double>(allowed, static_cast<float>(allowed));
     }
-    copy_checked(text("weights[", l, "]"), weights[l], network.parameters.weights(l),
+    copy_checked(name, weights[l], network.parameters.weights(l),
                  {allowed, layer.limit, text("box=", layer.box)}, project);
+    if (!std::isfinite(layer.max_norm)) continue;
+    if (!project) check_norms(name, weights[l], layer.max_norm, architecture.type);
+    limit_layer_norms(network, l);
+  }
+  const double bias_limit = architecture.bias ? HUGE_VAL : 0;
+  for (Index l = 0; l < architecture.depth(); ++l) {
     copy_checked(text("biases[", l, "]"), biases[l], network.parameters.biases(l),
                  {bias_limit, bias_limit, "bias=False"}, project);
   }
   return network;
+}
+
+void constrain(Network& network) {
+  for (Index l = 0; l < network.architecture.matrices(); ++l) {
+    const Layer& layer = network.architecture.layers[l];
+    if (std::isfinite(layer.max_norm)) limit_layer_norms(network, l);
+    if (!std::isfinite(layer.limit)) continue;
+    with_real(network.architecture.type, [&]<class T>(T) {
+      const auto limit = static_cast<T>(layer.limit);
+      for (T& weight :
+           std::span(network.parameters.layer<T>(l), layer.inputs * network.parameters.stride(l))) {
+        weight = std::clamp(weight, -limit, limit);
+      }
+    });
+  }
 }
 
 }  // namespace rsg

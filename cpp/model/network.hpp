@@ -17,4 +17,7 @@ struct Network {
 Network make_network(const Architecture& architecture, std::span<const Matrix> weights,
                      std::span<const Matrix> biases, bool project);
 
+// Moves finite weights to the nearest that meet their layers' boxes and norms.
+void constrain(Network& network);
+
 }  // namespace rsg

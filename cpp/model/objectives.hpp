@@ -7,7 +7,8 @@
 //   position_of(v, f)         the first output whose f(z, y) is v
 //   add(position, v)          add v to one z
 // `predict` turns the logits into outputs. `loss` returns the example's loss, and turns the logits
-// into its derivative by them.
+// into its derivative by them. `pull_back` turns outputs into the derivative of y . outputs by the
+// logits.
 #pragma once
 
 #include <cmath>
@@ -30,6 +31,11 @@ struct PointwiseOutput {
     row.map([](V z, V) { return Activation::value(z); });
   }
 
+  template <class Row, class V = typename Row::Value>
+  RSG_INLINE static void pull_back(Row& row) {
+    row.map([](V output, V y) { return y * Activation::slope(output); });
+  }
+
   // From outputs to the squared loss's derivative by the logits.
   template <class Row, class V = typename Row::Value>
   RSG_INLINE static void squared_slope(Row& row) {
@@ -50,6 +56,12 @@ struct SoftmaxOutput {
     row.map([=](V z, V) { return exp(z - top); });
     const V total(row.sum([](V power, V) { return power; }));
     row.map([=](V power, V) { return power / total; });
+  }
+
+  template <class Row, class V = typename Row::Value>
+  RSG_INLINE static void pull_back(Row& row) {
+    const V mean(row.sum([](V p, V y) { return p * y; }));
+    row.map([=](V p, V y) { return p * (y - mean); });
   }
 
   template <class Row, class V = typename Row::Value>

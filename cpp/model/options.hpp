@@ -13,16 +13,35 @@ constexpr Index most_batch_rows = Index{1} << 24;
 constexpr Index most_iterations = (Index{1} << 44) - 1;  // what the random streams can count
 constexpr Index most_threads = 1024;
 
+constexpr Index most_probes = 65'536;  // what the random streams can count
+
+// `strength` times the mean of sqrt(||J||^2 + epsilon) is added to the loss, where J is the last
+// hidden layer's Jacobian by the input.
+struct JacobianPenalty {
+  static constexpr double epsilon = 1e-12;  // J can be zero, where the plain root has no slope
+
+  double strength = 0;
+  std::optional<Index> probes = 1;  // random vectors that estimate ||J||^2; none to compute it
+};
+
+// Whether the error passes down through a layer's old weights, or its updated ones.
+enum class Update : std::uint8_t { simultaneous, sequential };
+
+Update update_named(const std::string& name);
+
 struct TrainerOptions {
   PerLayer learning_rate;
   Index batch_size = 100;
   std::uint64_t seed = 0;
   std::optional<Index> threads = std::nullopt;  // at most this many
+  Update update = Update::simultaneous;
+  JacobianPenalty penalty = {};
 };
 
+// All but the learning rate.
 void check_options(const Architecture& architecture, const TrainerOptions& options);
 
-// One checked rate for each layer.
+// One checked rate for each layer. An autoencoder's two layers share one.
 std::vector<double> layer_rates(const Architecture& architecture, const PerLayer& learning_rate);
 
 // Throws unless `value` is from `lowest` to `highest`.

@@ -1,18 +1,25 @@
 #include "model/parameters.hpp"
 
-#include <algorithm>
 #include <cstring>
 #include <utility>
 
 namespace rsg {
+namespace {
+
+Index rows_of_weights(const Architecture& architecture, Index l) {
+  return l < architecture.matrices() ? architecture.layers[l].inputs : 0;
+}
+
+}  // namespace
 
 std::vector<Parameters::Place> Parameters::lay_out(const Architecture& architecture) {
   std::vector<Place> places;
   Index offset = 0;
   for (const Layer& layer : architecture.layers) {
     const Index stride = padded_stride(layer.outputs, bytes_of_element(architecture.type));
-    places.push_back({layer.inputs, layer.outputs, offset, stride});
-    offset += (layer.inputs + 1) * stride;
+    const Index inputs = rows_of_weights(architecture, std::ssize(places));
+    places.push_back({inputs, layer.outputs, offset, stride});
+    offset += (inputs + 1) * stride;
   }
   return places;
 }
@@ -35,12 +42,15 @@ Parameters Parameters::copy() const {
 void Parameters::clear() { std::memset(memory_.as<void>(), 0, memory_.bytes()); }
 
 bool Parameters::suits(const Architecture& architecture) const {
-  const auto alike = [](const Place& place, const Layer& layer) {
-    return place.inputs == layer.inputs && place.outputs == layer.outputs;
-  };
-  const auto& layers = architecture.layers;
-  return type_ == architecture.type &&
-         std::equal(places_.begin(), places_.end(), layers.begin(), layers.end(), alike);
+  if (type_ != architecture.type || std::ssize(places_) != architecture.depth()) return false;
+  for (Index l = 0; l < architecture.depth(); ++l) {
+    const Layer& layer = architecture.layers[l];
+    if (places_[l].inputs != rows_of_weights(architecture, l) ||
+        places_[l].outputs != layer.outputs) {
+      return false;
+    }
+  }
+  return true;
 }
 
 bool Parameters::finite() const {

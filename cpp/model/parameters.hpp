@@ -1,6 +1,7 @@
 // Weights and biases, or a gradient of the same shape, in the layout that kernels want.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "model/architecture.hpp"
@@ -10,7 +11,8 @@ namespace rsg {
 
 // A layer is a row for each input and a last row of biases, each with a column for each output:
 // the transpose of what users see. Dropping an input then skips a whole row, and the outputs of
-// even one example fill a vector. Rows are padded with zeros to `padded_stride`.
+// even one example fill a vector. Rows are padded with zeros to `padded_stride`. The second
+// layer of an autoencoder has only its biases.
 class Parameters {
  public:
   explicit Parameters(const Architecture& architecture);  // all zero
@@ -27,6 +29,17 @@ class Parameters {
     return memory_.as<T>() + places_[l].offset;
   }
   [[nodiscard]] Index stride(Index l) const { return places_[l].stride; }
+  [[nodiscard]] Index bias_row(Index l) const { return places_[l].inputs; }
+
+  // Every layer, padding and all.
+  template <class T>
+  [[nodiscard]] std::span<T> all() {
+    return {memory_.as<T>(), static_cast<std::size_t>(memory_.bytes()) / sizeof(T)};
+  }
+  template <class T>
+  [[nodiscard]] std::span<const T> all() const {
+    return {memory_.as<T>(), static_cast<std::size_t>(memory_.bytes()) / sizeof(T)};
+  }
 
   // Views with the users' shapes: (outputs, inputs) and (outputs,).
   [[nodiscard]] OutputMatrix weights(Index l) { return view<std::byte>(l, false); }
@@ -34,7 +47,6 @@ class Parameters {
   [[nodiscard]] Matrix weights(Index l) const { return view<const std::byte>(l, false); }
   [[nodiscard]] Matrix biases(Index l) const { return view<const std::byte>(l, true); }
 
-  [[nodiscard]] Index depth() const { return std::ssize(places_); }
   [[nodiscard]] bool suits(const Architecture& architecture) const;
   [[nodiscard]] bool finite() const;
 

@@ -27,6 +27,12 @@ struct Masks {
   std::uint64_t seed = 0;
   Index iteration = 0;
   std::span<const Matrix> given = {};
+  bool per_row = false;  // even for a network with batch masks
+
+  // Their mean gradient is that of batch masks, with far less noise. No step has iteration 0.
+  static Masks for_measuring(std::uint64_t seed) {
+    return {.source = Source::drawn, .seed = seed, .per_row = true};
+  }
 };
 
 // The sizes of the steps: a rate for each layer, times the schedule's factor.
@@ -43,7 +49,7 @@ enum class Fault : std::uint8_t {
 
 struct Progress {
   Index steps = 0;  // completed
-  double loss = 0;  // of the last batch, before its update
+  double loss = 0;  // the sum over their batches, each before its update
   Fault fault = Fault::none;
 };
 
@@ -58,10 +64,14 @@ class Evaluator {
   // Writes the values after the first `layers` layers, with inputs scaled by their keep rates.
   virtual void predict(const Matrix& x, Index layers, const OutputMatrix& out) = 0;
 
-  // The mean loss, with inputs scaled by their keep rates.
-  virtual double loss(const Batch& batch) = 0;
+  // Writes the derivatives of `predict`'s outputs by x: a row for each output of each row of x.
+  virtual void jacobian(const Matrix& x, const OutputMatrix& out) = 0;
 
-  // Overwrites `gradient`, and returns the mean loss.
+  // The mean loss.
+  virtual double loss(const Batch& batch, const Masks& masks) = 0;
+
+  // Overwrites `gradient`, and returns the mean loss. A trainer's penalty is in the gradient, but
+  // not in the loss.
   virtual double gradient(const Batch& batch, const Masks& masks, Parameters& gradient) = 0;
 };
 
@@ -69,8 +79,10 @@ class Evaluator {
 // nothing.
 class Backend : public Evaluator {
  public:
-  // Steps number `first` to `first + count - 1` of Algorithm 3, or up to the first fault.
-  virtual Progress run(const Dataset& data, const Rates& rates, Index first, Index count) = 0;
+  // Steps number `first` to `first + count - 1` of Algorithm 3, or up to the first fault. Their
+  // losses are added to `loss` one by one.
+  virtual Progress run(const Dataset& data, const Rates& rates, Index first, Index count,
+                       double loss) = 0;
 
   // Step number `masks.iteration`, on exactly these rows.
   virtual Progress step(const Batch& batch, const Masks& masks, const Rates& rates) = 0;
@@ -79,8 +91,12 @@ class Backend : public Evaluator {
   // projects.
   virtual Fault apply(const Parameters& gradient, const Masks& masks, const Rates& rates) = 0;
 
-  [[nodiscard]] virtual Parameters snapshot() const = 0;
+  // Valid until the next call.
+  [[nodiscard]] virtual const Parameters& parameters() = 0;
 };
+
+// The evaluator borrows the network.
+using EvaluatorFactory = std::function<std::unique_ptr<Evaluator>(const Network& network)>;
 
 using BackendFactory =
     std::function<std::unique_ptr<Backend>(const Network& network, const TrainerOptions& options)>;

@@ -7,11 +7,19 @@
 namespace rsg {
 namespace {
 
-[[noreturn]] void refuse_overflow(const Architecture& architecture, const std::string& what) {
-  refuse(what, " overflowed ", name_of(architecture.type), ": x, y or the weights are too large");
+void check_result(const Architecture& architecture, const OutputMatrix& out, Index rows_each) {
+  const Matrix result{out.data, out.type, out.rows, out.columns, out.row_stride, out.column_stride};
+  const Index row = first_misfit(result, all_rows(result), out.type);
+  if (row < result.rows) {
+    refuse_overflow(architecture, text("the result for row ", row / rows_each, " of x"));
+  }
 }
 
 }  // namespace
+
+void refuse_overflow(const Architecture& architecture, const std::string& what) {
+  refuse(what, " overflowed ", name_of(architecture.type), ": x, y or the weights are too large");
+}
 
 Index layers_through_hidden(const Architecture& architecture, Index layer) {
   const Index hidden = architecture.depth() - 1;
@@ -24,14 +32,19 @@ void predict(Evaluator& evaluator, const Architecture& architecture, const Matri
              const OutputMatrix& out) {
   check_inputs(architecture, x, all_rows(x));
   evaluator.predict(x, layers, out);
-  const Matrix result{out.data, out.type, out.rows, out.columns, out.row_stride, out.column_stride};
-  const Index row = first_misfit(result, all_rows(result), out.type);
-  if (row < result.rows) refuse_overflow(architecture, text("the result for row ", row, " of x"));
+  check_result(architecture, out, 1);
+}
+
+void jacobian(Evaluator& evaluator, const Architecture& architecture, const Matrix& x,
+              const OutputMatrix& out) {
+  check_inputs(architecture, x, all_rows(x));
+  evaluator.jacobian(x, out);
+  check_result(architecture, out, architecture.outputs());
 }
 
 double evaluate(Evaluator& evaluator, const Architecture& architecture, const Examples& examples) {
   std::vector<Index> storage;
-  const double loss = evaluator.loss(checked_batch(architecture, examples, storage));
+  const double loss = evaluator.loss(checked_batch(architecture, examples, storage), {});
   if (!std::isfinite(loss)) refuse_overflow(architecture, "the loss");
   return loss;
 }
@@ -39,13 +52,8 @@ double evaluate(Evaluator& evaluator, const Architecture& architecture, const Ex
 double sampled_loss(Evaluator& evaluator, const Architecture& architecture, const Dataset& data,
                     Index most_rows) {
   data.check_for(architecture);
-  Batch batch = data.batch();
-  std::vector<Index> sample;
-  if (batch.rows.count > most_rows) {
-    sample.resize(most_rows);
-    batch = draw_batch(batch, {0, Purpose::rows}, sample);
-  }
-  const double loss = evaluator.loss(batch);
+  std::vector<Index> storage;
+  const double loss = evaluator.loss(sample_of(data.batch(), most_rows, storage), {});
   return std::isfinite(loss) ? loss : HUGE_VAL;
 }
 

@@ -9,12 +9,18 @@ namespace rsg {
 
 using GivenMasks = std::optional<std::span<const Matrix>>;
 
+[[noreturn]] void refuse_overflow(const Architecture& architecture, const std::string& what);
+
 // How many layers lead up to hidden layer `layer`, which counts from the end if negative.
 Index layers_through_hidden(const Architecture& architecture, Index layer);
 
 // The values after the first `layers` layers: the outputs, if that is all of them.
 void predict(Evaluator& evaluator, const Architecture& architecture, const Matrix& x, Index layers,
              const OutputMatrix& out);
+
+// `out` has a row for each output of each row of x, and a column for each input.
+void jacobian(Evaluator& evaluator, const Architecture& architecture, const Matrix& x,
+              const OutputMatrix& out);
 
 double evaluate(Evaluator& evaluator, const Architecture& architecture, const Examples& examples);
 

@@ -24,7 +24,7 @@ double output_centre(const Architecture& architecture) {
 
 Network draw_network(const Architecture& architecture, std::uint64_t seed) {
   Network network{architecture, Parameters(architecture)};
-  for (Index l = 0; l < architecture.depth(); ++l) {
+  for (Index l = 0; l < architecture.matrices(); ++l) {
     const Layer& layer = architecture.layers[l];
     const bool hidden = l + 1 < architecture.depth();
     const double gain = hidden ? architecture.activation.gain : 1;
@@ -32,21 +32,16 @@ Network draw_network(const Architecture& architecture, std::uint64_t seed) {
     const double range = std::min(gain * glorot, layer.limit);
     const double room = layer.limit - range;
     const double centre = hidden ? 0 : std::clamp(output_centre(architecture), -room, room);
-    const auto weight = [&](std::uint64_t draw) {
-      return std::clamp(centre + range * (2 * fraction(draw) - 1), -layer.limit, layer.limit);
-    };
 
     const Stream stream{seed, Purpose::weights, 0, l};
     const OutputMatrix weights = network.parameters.weights(l);
     for (Index input = 0; input < layer.inputs; ++input) {
-      for (Index output = 0; output < layer.outputs; output += 2) {
-        const Pair drawn =
-            stream.pair(static_cast<std::uint32_t>(output / 2), static_cast<std::uint32_t>(input));
-        weights.set(output, input, weight(drawn.first));
-        if (output + 1 < layer.outputs) weights.set(output + 1, input, weight(drawn.second));
-      }
+      for_each_draw(stream, input, layer.outputs, [&](Index output, std::uint64_t draw) {
+        weights.set(output, input, centre + range * signed_fraction(draw));
+      });
     }
   }
+  constrain(network);
   return network;
 }
 

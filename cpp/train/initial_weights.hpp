@@ -6,7 +6,7 @@
 
 namespace rsg {
 
-// A network with random weights that suit its activation and lie inside its box, and zero biases.
+// A network with random weights that suit its activation and meet its constraints, and zero biases.
 Network draw_network(const Architecture& architecture, std::uint64_t seed);
 
 }  // namespace rsg

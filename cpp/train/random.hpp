@@ -33,7 +33,15 @@ RSG_INLINE Words philox(Words counter, std::uint64_t key) {
 }
 
 // Seeded runs depend on these numbers. There is room for sixteen.
-enum class Purpose : std::uint8_t { weights = 0, rows = 1, masks = 2, stopping = 3 };
+enum class Purpose : std::uint8_t {
+  weights = 0,
+  rows = 1,
+  masks = 2,
+  stopping = 3,
+  probes = 4,
+  seeds = 5,
+  directions = 6,
+};
 
 struct Pair {
   std::uint64_t first, second;
@@ -61,6 +69,12 @@ struct Stream {
   }
 };
 
+// The seed of one of the runs that make up a larger one. Run 0 has the larger one's own.
+RSG_INLINE std::uint64_t derived_seed(std::uint64_t seed, Index run) {
+  // 63 bits fit a signed column of a table.
+  return run == 0 ? seed : Stream{seed, Purpose::seeds, run}.pair(0).first >> 1;
+}
+
 // A 64-bit draw as a whole number below `count`, with a bias of at most count / 2^64.
 RSG_INLINE Index below(std::uint64_t draw, Index count) {
   __extension__ using Wide = unsigned __int128;
@@ -69,6 +83,22 @@ RSG_INLINE Index below(std::uint64_t draw, Index count) {
 
 // A 64-bit draw as a number in [0, 1).
 RSG_INLINE double fraction(std::uint64_t draw) { return static_cast<double>(draw >> 11) * 0x1p-53; }
+
+RSG_INLINE double signed_fraction(std::uint64_t draw) { return 2 * fraction(draw) - 1; }
+
+// Calls `f(position, draw)` for the first `count` 64-bit draws of a row.
+template <class F>
+RSG_INLINE void for_each_draw(const Stream& stream, Index row, Index count, const F& f) {
+  for (Index position = 0; position < count; position += 2) {
+    const Pair drawn =
+        stream.pair(static_cast<std::uint32_t>(position / 2), static_cast<std::uint32_t>(row));
+    f(position, drawn.first);
+    if (position + 1 < count) f(position + 1, drawn.second);
+  }
+}
+
+// A weight's mask has the draw of unit number input * round_up(outputs, this) + output.
+constexpr Index connection_grain = 16;
 
 // A unit is kept if its 32-bit draw is below this. For keep < 1.
 RSG_INLINE std::uint32_t keep_threshold(double keep) {

@@ -1,8 +1,8 @@
 #include "train/trainer.hpp"
 
-#include <algorithm>
-#include <chrono>
 #include <cmath>
+
+#include "train/projected_gradient.hpp"
 
 namespace rsg {
 
@@ -43,34 +43,29 @@ Trainer::Trainer(const Network& network, const TrainerOptions& options, const Sc
       rates_(layer_rates(architecture_, options.learning_rate)),
       schedule_(schedule),
       seed_(options.seed),
+      batch_size_(options.batch_size),
+      update_(options.update),
       updates_(updates) {
   check_options(architecture_, options);
   backend_ = make_backend(network, options);
   weighted_rows_.reserve(options.batch_size);
 }
 
-void Trainer::run(const Dataset& data, Index iterations, const Poll& poll) {
+void Trainer::run(const Dataset& data, Index iterations) {
+  Pacer unpolled;
+  double loss = 0;
+  run(data, iterations, unpolled, loss);
+}
+
+void Trainer::run(const Dataset& data, Index iterations, Pacer& pacer, double& loss) {
   const Turn turn(*this);
   check_range("iterations", iterations, 0, most_iterations - updates_);
   data.check_for(architecture_);
-
-  // The clock decides only how the run is cut into slices, which changes no result.
-  using Clock = std::chrono::steady_clock;
-  constexpr std::chrono::milliseconds slice_time{5};
-  constexpr std::chrono::milliseconds poll_time{25};
-  const Index end = updates_ + iterations;
-  Index slice = poll ? 1 : iterations;
-  for (auto polled = Clock::now(); updates_ < end;) {
-    const auto started = Clock::now();
-    record(backend_->run(data, rates(), updates_ + 1, std::min(slice, end - updates_)));
-    const auto now = Clock::now();
-    if (now - started < slice_time) slice *= 2;
-    if (now - started > poll_time) slice = divide_up(slice, 4);
-    if (poll && now - polled > poll_time) {
-      poll();
-      polled = Clock::now();
-    }
-  }
+  pacer.in_slices(iterations, [&](Index count) {
+    const Progress progress = backend_->run(data, rates(), updates_ + 1, count, loss);
+    loss = progress.loss;
+    record(progress);
+  });
 }
 
 double Trainer::step(const Examples& examples, const GivenMasks& masks) {
@@ -99,9 +94,29 @@ double Trainer::gradient(const Examples& examples, Parameters& gradient) {
 void Trainer::apply(const Parameters& gradient) {
   const Turn turn(*this);
   check_shape(gradient);
+  if (update_ == Update::sequential) refuse(R"(update="sequential" has no one gradient to apply)");
   if (!gradient.finite()) refuse("gradient has a value that is not finite");
   const Fault fault = backend_->apply(gradient, coming_masks(), rates());
   record({.steps = fault == Fault::none ? 1 : 0, .fault = fault});
+}
+
+double Trainer::measure(const Batch& batch, std::uint64_t seed, Parameters& projected) {
+  const Turn turn(*this);
+  check_shape(projected);
+  const double loss = backend_->gradient(batch, Masks::for_measuring(seed), projected);
+  project_gradient(architecture_, backend_->parameters(), rates_, projected);
+  return loss;
+}
+
+double Trainer::gradient_norm2(const Batch& batch, Parameters& projected) {
+  const double loss = measure(batch, 0, projected);
+  const double norm2 = squared_norm(architecture_.type, projected);
+  return std::isfinite(loss) && std::isfinite(norm2) ? norm2 : HUGE_VAL;
+}
+
+double Trainer::sampled_loss(const Dataset& data, Index most_rows) {
+  const Turn turn(*this);
+  return rsg::sampled_loss(*backend_, architecture_, data, most_rows);
 }
 
 void Trainer::predict(const Matrix& x, const OutputMatrix& out) {
@@ -111,17 +126,12 @@ void Trainer::predict(const Matrix& x, const OutputMatrix& out) {
 
 Network Trainer::network() {
   const Turn turn(*this, Turn::Need::look);
-  return {architecture_, backend_->snapshot()};
+  return {architecture_, backend_->parameters().copy()};
 }
 
 void Trainer::set_learning_rate(const PerLayer& learning_rate) {
   const Turn turn(*this);
   rates_ = layer_rates(architecture_, learning_rate);
-}
-
-Index Trainer::draw_stop(const Stopping& stopping, Index iterations) {
-  const Turn turn(*this);
-  return stopping.draw(iterations, rates_, schedule_, seed_);
 }
 
 void Trainer::check_shape(const Parameters& gradient) const {

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
 #include <thread>
 
 #include "train/inference.hpp"
-#include "train/stopping.hpp"
+#include "train/pacer.hpp"
 
 namespace rsg {
 
@@ -15,15 +14,15 @@ namespace rsg {
 // the weights, and every later call that needs them throws the same `Divergence` again.
 class Trainer {
  public:
-  // Called between steps, every few hundredths of a second. It may call `network` and
-  // `predict`, and may throw to end the run.
-  using Poll = std::function<void()>;
-
   // `updates` is how many steps led to this network, for a trainer that goes on from another.
   Trainer(const Network& network, const TrainerOptions& options, const Schedule& schedule,
           const BackendFactory& make_backend, Index updates = 0);
 
-  void run(const Dataset& data, Index iterations, const Poll& poll = {});
+  void run(const Dataset& data, Index iterations);
+
+  // Adds each batch's loss to `loss`. The pacer's poll comes between steps, and may call `network`
+  // and `predict`.
+  void run(const Dataset& data, Index iterations, Pacer& pacer, double& loss);
 
   // One update on exactly these rows. Returns their loss before it.
   double step(const Examples& examples, const GivenMasks& masks = {});
@@ -33,14 +32,22 @@ class Trainer {
   double gradient(const Examples& examples, Parameters& gradient);
   void apply(const Parameters& gradient);
 
+  // Leaves the projected gradient on rows that were checked, under `Masks::for_measuring` and at
+  // the rates without the schedule. Returns their loss. Neither need be finite.
+  double measure(const Batch& batch, std::uint64_t seed, Parameters& projected);
+
+  // The squared norm of what `measure` leaves at seed 0, or infinity.
+  double gradient_norm2(const Batch& batch, Parameters& projected);
+
+  // The function of that name in inference.hpp, on the live weights.
+  double sampled_loss(const Dataset& data, Index most_rows);
+
   void predict(const Matrix& x, const OutputMatrix& out);
   [[nodiscard]] Network network();
   void set_learning_rate(const PerLayer& learning_rate);
 
-  // R, for a run of at most this many iterations with this trainer's seed and rates.
-  [[nodiscard]] Index draw_stop(const Stopping& stopping, Index iterations);
-
   [[nodiscard]] Index updates() const { return updates_; }
+  [[nodiscard]] Index batch_size() const { return batch_size_; }
   [[nodiscard]] const Architecture& architecture() const { return architecture_; }
 
  private:
@@ -55,6 +62,8 @@ class Trainer {
   std::vector<double> rates_;
   Schedule schedule_;
   std::uint64_t seed_;
+  Index batch_size_;
+  Update update_;
   std::unique_ptr<Backend> backend_;
   std::vector<Index> weighted_rows_;
   std::atomic<Index> updates_;

@@ -16,6 +16,7 @@ namespace rsg::python {
 namespace py = pybind11;
 
 using Arrays = std::vector<py::array>;
+using OptionalArray = std::optional<py::array>;
 
 inline ElementType element_type(const py::array& array) {
   if (py::isinstance<py::array_t<float, 0>>(array)) return ElementType::float32;
@@ -26,8 +27,20 @@ inline ElementType element_type(const py::array& array) {
 
 template <class Byte>
 BasicMatrix<Byte> view_at(Byte* data, const py::array& array) {
+  if (array.ndim() == 3 && (array.flags() & py::array::c_style) != 0) {
+    const Index columns = array.shape(1) * array.shape(2);
+    return {data,
+            element_type(array),
+            array.shape(0),
+            columns,
+            columns * array.itemsize(),
+            array.itemsize(),
+            false,
+            array.shape(2)};
+  }
   const bool flat = array.ndim() == 1;
-  if (!flat && array.ndim() != 2) throw py::type_error("the core takes one or two dimensions");
+  if (!flat && array.ndim() != 2)
+    throw py::type_error("the core takes one or two dimensions, or three in C order");
   return {data,
           element_type(array),
           array.shape(0),
@@ -59,9 +72,10 @@ auto view(const std::optional<Held>& held) -> std::optional<decltype(view(*held)
   return view(*held);
 }
 
-inline Examples view(const py::array& x, const py::array& y,
-                     const std::optional<py::array>& sample_weight) {
-  return {view(x), view(y), view(sample_weight)};
+inline Examples view(const py::array& x, const OptionalArray& y,
+                     const OptionalArray& sample_weight) {
+  if (!y) return Examples::unlabelled(view(x), view(sample_weight));
+  return {view(x), view(*y), view(sample_weight)};
 }
 
 inline py::dtype dtype_of(ElementType real) {
@@ -82,13 +96,25 @@ inline py::array copy_of(const Matrix& matrix) {
 }
 
 // Each layer's weights, and each layer's biases.
-inline std::pair<Arrays, Arrays> copy_of(const Parameters& parameters) {
+inline std::pair<Arrays, Arrays> copy_of(const Architecture& architecture,
+                                         const Parameters& parameters) {
   std::pair<Arrays, Arrays> arrays;
-  for (Index l = 0; l < parameters.depth(); ++l) {
-    arrays.first.push_back(copy_of(parameters.weights(l)));
+  for (Index l = 0; l < architecture.depth(); ++l) {
+    if (l < architecture.matrices()) arrays.first.push_back(copy_of(parameters.weights(l)));
     arrays.second.push_back(copy_of(parameters.biases(l)));
   }
   return arrays;
+}
+
+// Calls `fill(x, out)` without the lock, on a new array with `rows_each` rows for each row of x.
+template <class Fill>
+py::array filled(const py::array& x, ElementType type, Index rows_each, Index columns,
+                 const Fill& fill) {
+  const Matrix in = view(x);
+  py::array result(dtype_of(type), {in.rows * rows_each, columns});
+  const OutputMatrix out = output_view(result);
+  unlocked([&] { fill(in, out); });
+  return result;
 }
 
 }  // namespace rsg::python

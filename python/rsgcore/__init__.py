@@ -2,32 +2,45 @@
 
 The algorithm is that of Ithapu, Ravi and Singh, *On architectural choices in deep learning: From
 network structure to gradient convergence and parameter estimation*. Docstrings cite its symbols,
-equations and algorithms.
+equations and algorithms. Max-norm, DropConnect and the Jacobian penalty follow Sharma, Jayadeva and
+Soman, *Radius-margin bounds for deep neural networks*.
 """
 
-from . import datasets, reference, schedules, stopping
+from . import datasets, diagnostics, reference, schedules, stopping
+from ._autoencoder import Autoencoder
 from ._core import version as __version__
 from ._dataset import Dataset
 from ._errors import DivergenceError
+from ._history import History
 from ._info import info
-from ._network import Gradient, Network
-from ._train import Run, train
+from ._many import Job, train_many
+from ._model import Gradient
+from ._network import Network
+from ._pretrain import pretrain
+from ._run import Run
+from ._train import train
 from ._trainer import Trainer
 
 __all__ = [
+    "Autoencoder",
     "Dataset",
     "DivergenceError",
     "Gradient",
+    "History",
+    "Job",
     "Network",
     "Run",
     "Trainer",
     "__version__",
     "datasets",
+    "diagnostics",
     "info",
+    "pretrain",
     "reference",
     "schedules",
     "stopping",
     "train",
+    "train_many",
 ]
 
 DivergenceError.__module__ = __name__  # tracebacks and pickles name it by its public home

@@ -1,14 +1,16 @@
 """Turning Python arguments into the plain types that the core takes.
 
-Only types are checked here. The rules on values are in the core, where every language shares them.
+The rules on values are in the core, where every language shares them, unless only Python has the
+argument.
 """
 
+import contextlib
 import functools
 import inspect
 import math
 import numbers
 import os
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
@@ -70,20 +72,38 @@ def number(name: str, value: object) -> float:
         raise ValueError(f"{name} does not fit in a float") from None
 
 
-def _is_list(value: object) -> bool:
+def is_list(value: object) -> bool:
     if isinstance(value, np.ndarray):
         return value.ndim > 0
     return isinstance(value, Sequence) and not isinstance(value, str | bytes)
 
 
 def each(name: str, values: Any, convert: Callable[[str, Any], T]) -> tuple[T, ...]:
-    if not _is_list(values):
+    if not is_list(values):
         raise _wrong_type(name, "a list", values)
     return tuple(convert(f"{name}[{i}]", value) for i, value in enumerate(values))
 
 
 def per_layer(name: str, value: object, convert: Callable[[str, Any], float] = number) -> PerLayer:
-    return each(name, value, convert) if _is_list(value) else convert(name, value)
+    return each(name, value, convert) if is_list(value) else convert(name, value)
+
+
+def optional(name: str, value: object, convert: Callable[[str, Any], T]) -> T | None:
+    return None if value is None else convert(name, value)
+
+
+def count(name: str, value: object, most: int) -> int:
+    whole = integer(name, value)
+    if not 1 <= whole <= most:
+        raise ValueError(f"{name} must be from 1 to {most}, not {whole}")
+    return whole
+
+
+def choice(name: str, value: object, choices: Collection[str]) -> str:
+    if text(name, value) not in choices:
+        listed = ", ".join(f'"{each}"' for each in choices)
+        raise ValueError(f'{name} must be one of {listed}, not "{value}"')
+    return str(value)
 
 
 def limit(name: str, value: object) -> float:
@@ -101,9 +121,24 @@ def seed(value: object) -> int:
     return whole
 
 
+@contextlib.contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Say whose `x` or `y` an error is about."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"{name}: {error}") from None
+
+
 def keywords_of(function: Callable[..., object]) -> list[str]:
     parameters = inspect.signature(function).parameters.values()
     return [p.name for p in parameters if p.name != "self" and p.kind != p.VAR_KEYWORD]
+
+
+def defaults_of(function: Callable[..., object]) -> dict[str, Any]:
+    parameters = inspect.signature(function).parameters.values()
+    return {p.name: p.default for p in parameters if p.default is not p.empty}
 
 
 def check_keywords(owner: str, given: Iterable[str], allowed: Collection[str]) -> None:

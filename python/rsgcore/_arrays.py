@@ -78,16 +78,20 @@ def inputs(x: ArrayLike) -> Array:
 
 
 def examples(
-    x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None
-) -> tuple[Array, Array, Array | None]:
+    x: ArrayLike, y: ArrayLike | None, sample_weight: ArrayLike | None
+) -> tuple[Array, Array | None, Array | None]:
     weight = None if sample_weight is None else reals("sample_weight", sample_weight)
-    return inputs(x), reals("y", y), weight
+    return inputs(x), None if y is None else reals("y", y), weight
 
 
 def _mask(name: str, value: ArrayLike) -> Array:
     array = _plain(name, value)
     if array.dtype == bool and array.ndim in (1, 2):
         return array
+    if array.ndim == 3:
+        if array.dtype != bool:
+            array = _mask(name, array.reshape(len(array), -1)).reshape(array.shape)
+        return np.ascontiguousarray(array)
     array = reals(name, array)
     if len(wrong := np.argwhere((array != 0) & (array != 1))):
         index = tuple(wrong[0])
@@ -115,6 +119,10 @@ def positions(rows: ArrayLike | slice, count: int) -> NDArray[np.int64]:
     elif array.size and array.max() >= 2**63:
         raise ValueError(f"rows has {array.max()}, but the data set has {count} rows")
     return np.ascontiguousarray(array, dtype=np.int64)
+
+
+def own_copy(name: str, value: ArrayLike) -> Array:
+    return frozen([_plain(name, value).copy()])[0]
 
 
 def frozen(arrays: list[Array]) -> tuple[Array, ...]:

@@ -3,52 +3,96 @@
 import abc
 import dataclasses
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, Generic, NoReturn
 
 from . import _arguments, _core
-from ._network import Network, checked_network
+from ._model import M, checked_model
 from .schedules import Schedule
+
+
+def _probes(value: object) -> int | str:
+    if isinstance(value, str):
+        return _arguments.choice("jacobian_probes, if not a count,", value, ["exact"])
+    return _arguments.integer("jacobian_probes", value)
 
 
 @dataclasses.dataclass(frozen=True)
 class Options:
+    """A trainer's options, in plain types."""
+
     learning_rate: _arguments.PerLayer
     schedule: Schedule | None
     batch_size: int
+    jacobian_penalty: float
+    jacobian_probes: int | str
+    update: str
     seed: int
     threads: int | None
 
+    @classmethod
+    def checked(cls, **given: Any) -> "Options":
+        """From a learning rate and any other keywords of `Trainer`."""
+        given = _DEFAULTS | given
+        if (schedule := given["schedule"]) is not None:
+            _arguments.instance("schedule", schedule, Schedule, "one of rsgcore.schedules, or None")
+        return cls(
+            _arguments.per_layer("learning_rate", given["learning_rate"]),
+            schedule,
+            _arguments.integer("batch_size", given["batch_size"]),
+            _arguments.number("jacobian_penalty", given["jacobian_penalty"]),
+            _probes(given["jacobian_probes"]),
+            _arguments.text("update", given["update"]),
+            _arguments.seed(given["seed"]),
+            _arguments.optional("threads", given["threads"], _arguments.integer),
+        )
+
     def compiled(self) -> _core.TrainerOptions:
-        return _core.TrainerOptions(self.learning_rate, self.batch_size, self.seed, self.threads)
+        probes = self.jacobian_probes if isinstance(self.jacobian_probes, int) else None
+        return _core.TrainerOptions(
+            self.learning_rate,
+            self.batch_size,
+            self.seed,
+            self.threads,
+            self.update,
+            self.jacobian_penalty,
+            probes,
+        )
+
+    def compiled_schedule(self) -> _core.Schedule:
+        return _core.Schedule() if self.schedule is None else self.schedule._compiled()
 
 
-class BaseTrainer(abc.ABC):
+class BaseTrainer(abc.ABC, Generic[M]):
     __slots__ = ("__weakref__", "_options")
 
     @_arguments.lists_its_options
     def __init__(
         self,
-        net: Network,
+        net: M,
         *,
         learning_rate: float | Sequence[float],
         schedule: Schedule | None = None,
         batch_size: int = 100,
+        jacobian_penalty: float = 0.0,
+        jacobian_probes: int | str = 1,
+        update: str = "simultaneous",
         seed: int | None = None,
         threads: int | None = None,
     ) -> None:
-        if schedule is not None:
-            _arguments.instance("schedule", schedule, Schedule, "one of rsgcore.schedules, or None")
-        self._options = Options(
-            _arguments.per_layer("learning_rate", learning_rate),
-            schedule,
-            _arguments.integer("batch_size", batch_size),
-            _arguments.seed(seed),
-            None if threads is None else _arguments.integer("threads", threads),
+        self._options = Options.checked(
+            learning_rate=learning_rate,
+            schedule=schedule,
+            batch_size=batch_size,
+            jacobian_penalty=jacobian_penalty,
+            jacobian_probes=jacobian_probes,
+            update=update,
+            seed=seed,
+            threads=threads,
         )
-        self._start(checked_network(net))
+        self._start(checked_model(net))
 
     @abc.abstractmethod
-    def _start(self, net: Network) -> None:
+    def _start(self, net: M) -> None:
         """Check the options against the network, and copy its weights."""
 
     @abc.abstractmethod
@@ -81,6 +125,18 @@ class BaseTrainer(abc.ABC):
         return self._options.batch_size
 
     @property
+    def jacobian_penalty(self) -> float:
+        return self._options.jacobian_penalty
+
+    @property
+    def jacobian_probes(self) -> int | str:
+        return self._options.jacobian_probes
+
+    @property
+    def update(self) -> str:
+        return self._options.update
+
+    @property
     def seed(self) -> int:
         """The seed of the rows and masks: the given one, or the one that was drawn."""
         return self._options.seed
@@ -94,3 +150,6 @@ class BaseTrainer(abc.ABC):
 
     def __repr__(self) -> str:
         return f"<Trainer after {self.updates} updates, at learning_rate={self.learning_rate}>"
+
+
+_DEFAULTS = _arguments.defaults_of(BaseTrainer.__init__)

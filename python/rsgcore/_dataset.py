@@ -13,9 +13,9 @@ class Dataset:
     x : array-like, shape (rows, inputs)
         Borrowed if it is a float32 or float64 array, in any layout, so leave it alone afterwards.
         Buffers that you refill go to `Trainer.step` instead.
-    y : array-like, shape (rows, outputs) or (rows,)
+    y : array-like, shape (rows, outputs) or (rows,), optional
         Copied. With one dimension it holds values for a network with one output, and class numbers
-        for a network with several.
+        for a network with several. Leave it out for an autoencoder.
     sample_weight : array-like, shape (rows,), optional
         Copied. Rows of weight zero act as if absent. The others are drawn uniformly, and a row's
         loss is multiplied by its weight over their mean weight.
@@ -29,7 +29,7 @@ class Dataset:
     def __init__(
         self,
         x: ArrayLike,
-        y: ArrayLike,
+        y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         *,
         copy: bool = False,
@@ -37,7 +37,7 @@ class Dataset:
         inputs, targets, weight = _arrays.examples(x, y, sample_weight)
         # A view of our own keeps its shape if the caller reshapes theirs in place.
         self._x = inputs.copy() if _arguments.flag("copy", copy) else inputs.view()
-        self._y = targets.copy()
+        self._y = None if targets is None else targets.copy()
         self._weight = None if weight is None else weight.copy()
         self._core = _core.Dataset(self._x, self._y, self._weight)
 
@@ -60,6 +60,14 @@ class Dataset:
 
     def __repr__(self) -> str:
         return f"<Dataset of {len(self)} rows with {self._x.shape[1]} inputs>"
+
+
+def as_dataset(x: ArrayLike | Dataset, y: ArrayLike | None) -> Dataset:
+    if not isinstance(x, Dataset):
+        return Dataset(x, y)
+    if y is not None:
+        raise TypeError("y must be left out when x is a Dataset, which has its own targets")
+    return x
 
 
 def checked_dataset(data: Dataset) -> Dataset:

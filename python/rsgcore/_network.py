@@ -1,78 +1,20 @@
 """The problem: an architecture and its weights."""
 
-import dataclasses
-import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from . import _arguments, _arrays, _core
 from ._arrays import Array
+from ._model import Model, dtype_name, unless_infinite
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class Gradient:
-    """A mean loss, and its derivative by each layer's weights and biases."""
-
-    loss: float
-    weights: tuple[Array, ...]
-    biases: tuple[Array, ...]
+def _limits(name: str, value: object) -> _arguments.PerLayer | None:
+    return None if value is None else _arguments.per_layer(name, value, _arguments.limit)
 
 
-def _dtype_name(dtype: Any) -> str:
-    try:
-        return "None" if dtype is None else str(np.dtype(dtype).name)
-    except (TypeError, ValueError, SyntaxError):
-        return str(dtype)  # the core refuses it, and says what is allowed
-
-
-@dataclasses.dataclass(frozen=True)
-class _Options:
-    """A network's arguments as they were given, so that a defaulted loss stays defaulted."""
-
-    widths: Any
-    activation: Any
-    output: Any
-    loss: Any
-    keep: Any
-    mask_per: Any
-    box: Any
-    bias: Any
-    dtype: Any
-
-    def plain(self) -> "_Options":
-        return _Options(
-            _arguments.each("widths", self.widths, _arguments.integer),
-            _arguments.text("activation", self.activation),
-            _arguments.text("output", self.output),
-            None if self.loss is None else _arguments.text("loss", self.loss),
-            _arguments.per_layer("keep", self.keep),
-            _arguments.text("mask_per", self.mask_per),
-            None if self.box is None else _arguments.per_layer("box", self.box, _arguments.limit),
-            _arguments.flag("bias", self.bias),
-            _dtype_name(self.dtype),
-        )
-
-    def architecture(self) -> _core.Architecture:
-        return _core.Architecture(*vars(self).values())
-
-
-@dataclasses.dataclass(frozen=True)
-class _Template:
-    """A network without its weights, which a trainer can hold without keeping them alive."""
-
-    options: _Options
-    seed: int
-
-    def around(self, core: _core.Network) -> "Network":
-        network = object.__new__(Network)
-        network._template, network._core, network._parameters = self, core, None
-        return network
-
-
-class Network:
+class Network(Model):
     """A fully connected network with L = ``len(widths) - 1`` layers.
 
     It never changes, so threads may share it. Every argument can be read back as an attribute.
@@ -90,12 +32,15 @@ class Network:
     keep : float or list of L floats
         The probability that a layer's *input* is kept (zeta, eq. 6). Training does not rescale
         kept inputs; prediction multiplies every input by this.
-    mask_per : {"batch", "sample"}
-        One mask for a whole batch, as in RSG, or one for each row, as in classic dropout. Only
-        batch masks save work.
+    mask_per : {"batch", "sample", "weight"}
+        One mask for a whole batch, as in RSG; one for each row, as in classic dropout; or one for
+        each weight of each row, as in DropConnect. Only batch masks save work.
     box : float or list of L, optional
         The limit on each weight's size (w_m). One number limits the hidden layers, as in
         Algorithm 3. In a list, None leaves a layer free.
+    max_norm : float or list of L, optional
+        The limit on the norm of each unit's incoming weights. One number limits every layer. A
+        layer takes a box or a max-norm, not both.
     bias : bool
         Biases are never projected. With False they stay zero.
     dtype : {"float32", "float64"}
@@ -103,7 +48,7 @@ class Network:
         For the initial weights. By default a fresh one.
     """
 
-    __slots__ = ("__weakref__", "_core", "_parameters", "_template")
+    __slots__ = ()
 
     @_arguments.lists_its_options
     def __init__(
@@ -116,34 +61,47 @@ class Network:
         keep: float | Sequence[float] = 1.0,
         mask_per: str = "batch",
         box: float | Sequence[float | None] | None = None,
+        max_norm: float | Sequence[float | None] | None = None,
         bias: bool = True,
         dtype: DTypeLike = "float32",
         seed: int | None = None,
     ) -> None:
-        options = _Options(widths, activation, output, loss, keep, mask_per, box, bias, dtype)
-        self._template = _Template(options.plain(), _arguments.seed(seed))
-        self._core = _core.Network.drawn(self._options.architecture(), self.seed)
-        self._parameters: tuple[tuple[Array, ...], ...] | None = None
+        super().__init__(
+            seed,
+            widths=widths,
+            activation=activation,
+            output=output,
+            loss=loss,
+            keep=keep,
+            mask_per=mask_per,
+            box=box,
+            max_norm=max_norm,
+            bias=bias,
+            dtype=dtype,
+        )
 
-    @property
-    def _options(self) -> _Options:
-        return self._template.options
+    @staticmethod
+    def _plain(arguments: dict[str, Any]) -> dict[str, Any]:
+        return {
+            "widths": _arguments.each("widths", arguments["widths"], _arguments.integer),
+            "activation": _arguments.text("activation", arguments["activation"]),
+            "output": _arguments.text("output", arguments["output"]),
+            "loss": _arguments.optional("loss", arguments["loss"], _arguments.text),
+            "keep": _arguments.per_layer("keep", arguments["keep"]),
+            "mask_per": _arguments.text("mask_per", arguments["mask_per"]),
+            "box": _limits("box", arguments["box"]),
+            "max_norm": _limits("max_norm", arguments["max_norm"]),
+            "bias": _arguments.flag("bias", arguments["bias"]),
+            "dtype": dtype_name(arguments["dtype"]),
+        }
+
+    @staticmethod
+    def _architecture(plain: dict[str, Any]) -> _core.Architecture:
+        return _core.Architecture.network(*plain.values())
 
     @property
     def widths(self) -> tuple[int, ...]:
-        return tuple(self._options.widths)
-
-    @property
-    def activation(self) -> str:
-        return str(self._options.activation)
-
-    @property
-    def output(self) -> str:
-        return str(self._options.output)
-
-    @property
-    def loss(self) -> str:
-        return self._core.architecture.loss
+        return tuple(self._template.arguments["widths"])
 
     @property
     def keep(self) -> tuple[float, ...]:
@@ -151,74 +109,15 @@ class Network:
 
     @property
     def mask_per(self) -> str:
-        return str(self._options.mask_per)
+        return str(self._template.arguments["mask_per"])
 
     @property
     def box(self) -> tuple[float | None, ...]:
-        layers = self._core.architecture.layers
-        return tuple(layer.box if math.isfinite(layer.box) else None for layer in layers)
+        return tuple(unless_infinite(layer.box) for layer in self._core.architecture.layers)
 
     @property
-    def bias(self) -> bool:
-        return bool(self._options.bias)
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return np.dtype(str(self._options.dtype))
-
-    @property
-    def seed(self) -> int:
-        """The seed of the initial weights, before any training or `replace`."""
-        return self._template.seed
-
-    @property
-    def weights(self) -> tuple[Array, ...]:
-        """A read-only array of shape (outputs, inputs) for each layer."""
-        return self._arrays()[0]
-
-    @property
-    def biases(self) -> tuple[Array, ...]:
-        """A read-only array of shape (outputs,) for each layer."""
-        return self._arrays()[1]
-
-    def _arrays(self) -> tuple[tuple[Array, ...], ...]:
-        if self._parameters is None:
-            self._parameters = tuple(map(_arrays.frozen, self._core.parameters()))
-        return self._parameters
-
-    def replace(
-        self,
-        *,
-        weights: Sequence[ArrayLike] | None = None,
-        biases: Sequence[ArrayLike] | None = None,
-        project: bool = False,
-        **options: Any,
-    ) -> "Network":
-        """A changed copy.
-
-        Parameters
-        ----------
-        weights, biases : list of L array-likes, optional
-        project : bool
-            Move values that break the box, or ``bias=False``, inside. Otherwise they are an error.
-        **options
-            Any argument of `Network` but `seed`. A new `keep` leaves the weights as they are, and
-            a defaulted loss follows a new output.
-        """
-        allowed = ["weights", "biases", "project", *vars(self._options)]
-        _arguments.check_keywords("replace", options, allowed)
-        changed = dataclasses.replace(self._options, **options).plain()
-        if weights is None or biases is None:
-            own_weights, own_biases = self._parameters or self._core.parameters()
-            weights = own_weights if weights is None else weights
-            biases = own_biases if biases is None else biases
-        core = _core.Network.given(
-            changed.architecture(),
-            list(_arguments.each("weights", weights, _arrays.reals)),
-            list(_arguments.each("biases", biases, _arrays.reals)),
-            _arguments.flag("project", project),
-        )
-        return _Template(changed, self.seed).around(core)
+    def max_norm(self) -> tuple[float | None, ...]:
+        return tuple(unless_infinite(layer.max_norm) for layer in self._core.architecture.layers)
 
     def predict(self, x: ArrayLike) -> Array:
         """An array of (rows, outputs), with each layer's input scaled by its keep rate."""
@@ -228,34 +127,9 @@ class Network:
         """The values of a hidden layer, as in `predict`. 0 is the first and -1 the last."""
         return self._core.transform(_arrays.inputs(x), _arguments.integer("layer", layer))
 
-    def evaluate(self, x: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """The mean loss, with inputs scaled as in `predict`. The arguments are `Dataset`'s."""
-        return self._core.evaluate(*_arrays.examples(x, y, sample_weight))
-
-    def gradient(
-        self,
-        x: ArrayLike,
-        y: ArrayLike,
-        masks: Sequence[ArrayLike] | None = None,
-        *,
-        sample_weight: ArrayLike | None = None,
-    ) -> Gradient:
-        """The mean loss and its gradient, under the given masks or else as in `evaluate`.
-
-        Parameters
-        ----------
-        masks : list of L boolean arrays, optional
-            Which of each layer's inputs are kept: of shape (inputs,) if `mask_per` is "batch",
-            and (rows, inputs) if it is "sample".
-        """
-        examples = _arrays.examples(x, y, sample_weight)
-        loss, (weights, biases) = self._core.gradient(*examples, _arrays.masks(masks))
-        return Gradient(loss, tuple(weights), tuple(biases))
-
-    def __repr__(self) -> str:
-        names = [name for name in vars(self._options) if name not in ("widths", "dtype")]
-        options = "".join(f"{name}={getattr(self, name)!r}, " for name in names)
-        return f"Network({list(self.widths)}, {options}dtype={self.dtype.name!r})"
+    def jacobian(self, x: ArrayLike) -> Array:
+        """The derivatives of `predict` by the inputs, of shape (rows, outputs, inputs)."""
+        return self._core.jacobian(_arrays.inputs(x)).reshape(-1, self.widths[-1], self.widths[0])
 
 
 def checked_network(net: Network) -> Network:

@@ -1,33 +1,41 @@
 """The compiled trainer."""
 
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from numpy.typing import ArrayLike
 
-from . import _arguments, _arrays, _core
+from . import _arguments, _arrays, _core, _workers
 from ._base_trainer import BaseTrainer, Options
 from ._dataset import Dataset, checked_dataset
-from ._network import Network
+from ._model import M, Template
 
 
-class Trainer(BaseTrainer):
-    """Randomized stochastic gradients (Algorithms 1 and 3) on its own copy of a network's weights.
+class Trainer(BaseTrainer[M]):
+    """Randomized stochastic gradients (Algorithms 1 to 3) on its own copy of a network's weights.
 
     It serves one thread at a time: a call made during another raises `RuntimeError`. But a
     signal handler that interrupts `run` may read `network` and call `predict`.
 
     Parameters
     ----------
-    net : Network
+    net : Network or Autoencoder
     learning_rate : float or list of L floats
         The step size (gamma). In a list, 0 freezes a layer.
     schedule : rsgcore.schedules.Schedule, optional
         A factor on the rate at each step.
     batch_size : int
         Rows in a drawn batch (B), and the most that `step` takes without allocating.
+    jacobian_penalty : float
+        Adds this times the mean Frobenius norm of the last hidden layer's Jacobian to the
+        objective. The losses that are reported leave it out.
+    jacobian_probes : int or "exact"
+        How many random vectors estimate that norm for each row. The estimate is slightly low.
+        "exact" costs a probe for each input.
+    update : {"simultaneous", "sequential"}
+        Whether the error passes down through a layer's old weights, which gives the gradient, or
+        through its updated ones, in the order of Algorithm 3.
     seed : int, optional
-        For the rows and masks. By default a fresh one.
+        For the rows, masks and probes. By default a fresh one.
     threads : int, optional
         At most this many, and never more than ``rsgcore.info()["threads"]``. The count changes no
         result.
@@ -35,13 +43,15 @@ class Trainer(BaseTrainer):
 
     __slots__ = ("_core", "_template")
 
-    def _start(self, net: Network, updates: int = 0) -> None:
-        schedule = _core.Schedule() if self.schedule is None else self.schedule._compiled()
-        self._core = _core.Trainer(net._core, self._options.compiled(), schedule, updates)
-        self._template = net._template
+    def _start(self, net: M, updates: int = 0) -> None:
+        options = self._options
+        self._core = _core.Trainer(
+            net._core, options.compiled(), options.compiled_schedule(), updates
+        )
+        self._template: Template[M] = net._template
 
     @classmethod
-    def _resumed(cls, net: Network, options: Options, updates: int) -> "Trainer":
+    def _resumed(cls, net: M, options: Options, updates: int) -> "Trainer[M]":
         trainer = object.__new__(cls)
         trainer._options = options
         trainer._start(net, updates)
@@ -55,7 +65,7 @@ class Trainer(BaseTrainer):
         return self._core.updates
 
     @property
-    def network(self) -> Network:
+    def network(self) -> M:
         """A snapshot of the weights as they are now."""
         return self._template.around(self._core.network())
 
@@ -70,18 +80,13 @@ class Trainer(BaseTrainer):
             If the loss overflows, the trainer is left as it was before that step. If the weights
             overflow they are lost, and every later call that needs them raises the error again.
         """
-        self._run(checked_dataset(data), _arguments.integer("iterations", iterations), None)
-
-    def _run(self, data: Dataset, iterations: int, watch: Callable[[], object] | None) -> None:
-        # The core handles signals whenever it calls back. Only the main thread receives any.
-        if watch is None and threading.current_thread() is threading.main_thread():
-            watch = _do_nothing
-        self._core.run(data._core, iterations, watch)
+        count = _arguments.integer("iterations", iterations)
+        self._core.run(checked_dataset(data)._core, count, _workers.signal_poll())
 
     def step(
         self,
         x: ArrayLike,
-        y: ArrayLike,
+        y: ArrayLike | None = None,
         masks: Sequence[ArrayLike] | None = None,
         *,
         sample_weight: ArrayLike | None = None,
@@ -95,7 +100,3 @@ class Trainer(BaseTrainer):
     def predict(self, x: ArrayLike) -> _arrays.Array:
         """`Network.predict` from the live weights, without copying them."""
         return self._core.predict(_arrays.inputs(x))
-
-
-def _do_nothing() -> None:
-    pass

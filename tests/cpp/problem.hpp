@@ -24,30 +24,61 @@ Matrix matrix_of(const T* values, Index rows, Index columns, bool flat = false) 
 }
 
 struct Problem {
-  Problem(const NetworkOptions& options, Index count)
-      : network(draw_network(Architecture(options), 1)), rows(count) {
+  Problem(const NetworkOptions& given, Index count) : Problem(Architecture(given), count) {}
+
+  Problem(const Architecture& architecture, Index count)
+      : network(draw_network(architecture, 1)), rows(count), options{0.05, rows, 7} {
     std::mt19937_64 generator(rows);
-    const Index classes = std::max<Index>(2, options.widths.back());
-    for (Index i = 0; i < rows * options.widths.front(); ++i) {
+    const Index classes = std::max<Index>(2, architecture.outputs());
+    for (Index i = 0; i < rows * architecture.inputs(); ++i) {
       x.push_back(static_cast<float>(generator() % 2001) / 1000 - 1);
     }
     for (Index i = 0; i < rows; ++i) y.push_back(static_cast<double>(generator() % classes));
   }
 
   [[nodiscard]] Examples examples() const {
-    return {matrix_of(x.data(), rows, network.architecture.inputs()),
-            matrix_of(y.data(), rows, 1, true)};
+    const Matrix inputs = matrix_of(x.data(), rows, network.architecture.inputs());
+    if (network.architecture.tied) return Examples::unlabelled(inputs);
+    return {inputs, matrix_of(y.data(), rows, 1, true)};
   }
 
   [[nodiscard]] Trainer trainer(const cpu::InstructionSet* set, Index threads = 1) const {
-    return {network, {0.05, rows, 7}, Schedule::power(0.25), cpu::backend_factory({set, threads})};
+    return {network, options, Schedule::power(0.25), cpu::backend_factory({set, threads})};
   }
 
   Network network;
   Index rows;
+  TrainerOptions options;
   std::vector<float> x;
   std::vector<double> y;
 };
+
+// Every kind of mask and an autoencoder: plain, and with each option that has code of its own.
+template <class Check>
+void for_each_kind(const std::vector<Index>& widths, Index rows, const Check& check) {
+  for (const std::string kind : {"batch", "sample", "weight", "tied"}) {
+    for (const std::string extra : {"nothing", "probes", "exact", "sequential"}) {
+      const bool tied = kind == "tied";
+      const auto max_norm = extra == "nothing" ? std::nullopt : std::optional(0.9);
+      std::vector<Index> own = widths;
+      if (extra == "exact") own[0] = 5;
+      Problem problem(
+          tied ? Architecture(AutoencoderOptions{.visible = own[0],
+                                                 .hidden = widths[1],
+                                                 .output = "linear",
+                                                 .keep = 0.7,
+                                                 .max_norm = max_norm})
+               : Architecture(NetworkOptions{
+                     .widths = own, .keep = 0.7, .mask_per = kind, .max_norm = max_norm}),
+          rows);
+      if (tied) problem.options.learning_rate = 0.002;
+      if (extra == "sequential" && !tied) problem.options.update = Update::sequential;
+      if (extra == "probes") problem.options.penalty = {0.1, 2};
+      if (extra == "exact") problem.options.penalty = {0.1, std::nullopt};
+      check(problem, text(kind, " with ", extra));
+    }
+  }
+}
 
 inline double largest_difference(const Network& a, const Network& b) {
   double largest = 0;

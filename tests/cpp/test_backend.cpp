@@ -68,18 +68,36 @@ RSG_TEST(backend, a_gradient_and_its_application_have_the_bits_of_a_step) {
   });
 }
 
+RSG_TEST(backend, every_option_trains_like_the_baseline_and_in_two_halves) {
+  for_each_kind({51, 33, 18, 3}, 9, [](const Problem& problem, const std::string& name) {
+    const Network expected = trained(problem, &cpu::baseline_set);
+    for (const auto* set : instruction_sets()) {
+      const double difference = largest_difference(trained(problem, set), expected);
+      expect(difference <= 16 * 0x1p-23, set->name, " is off by ", difference, " for ", name);
+    }
+    if (problem.options.update == Update::sequential) return;
+    Trainer whole = problem.trainer(&cpu::baseline_set);
+    Trainer halves = problem.trainer(&cpu::baseline_set);
+    Parameters gradient(problem.network.architecture);
+    whole.step(problem.examples());
+    halves.gradient(problem.examples(), gradient);
+    halves.apply(gradient);
+    expect(largest_difference(whole.network(), halves.network()) == 0, "halves differ for ", name);
+  });
+}
+
 RSG_TEST(backend, the_number_of_threads_changes_no_bit) {
-  for (const char* mask_per : {"batch", "sample"}) {
-    for (const Index rows : {29, 150}) {  // shared out by columns, and by rows
-      const Problem problem({.widths = {301, 411, 90, 5}, .keep = 0.7, .mask_per = mask_per}, rows);
+  for (const Index rows : {29, 150}) {  // shared out by columns, and by rows
+    for_each_kind({301, 411, 90, 5}, rows, [&](const Problem& problem, const std::string& name) {
+      if (rows > 100 && problem.network.architecture.mask_per == MaskPer::weight) return;  // slow
       for (const auto* set : cpu::available_instruction_sets()) {
         const Network alone = trained(problem, set);
         for (const Index threads : {2, 5}) {
           expect(largest_difference(trained(problem, set, threads), alone) == 0, set->name, " on ",
-                 threads, " threads with ", rows, " rows and masks per ", mask_per);
+                 threads, " threads with ", rows, " rows for ", name);
         }
       }
-    }
+    });
   }
 }
 

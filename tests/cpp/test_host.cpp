@@ -33,9 +33,8 @@ namespace {
 const cpu::InstructionSet* best() { return cpu::available_instruction_sets().back(); }
 
 RSG_TEST(host, steps_allocate_nothing) {
-  for (const char* mask_per : {"batch", "sample"}) {
+  for_each_kind({300, 200, 4}, 24, [](const Problem& problem, const std::string& name) {
     for (const Index threads : {1, 2}) {
-      const Problem problem({.widths = {300, 200, 4}, .keep = 0.8, .mask_per = mask_per}, 64);
       const Dataset data(problem.examples());
       problem.trainer(best(), threads).run(data, 1);  // starts the pool's threads
       const long at_start = allocations;
@@ -45,9 +44,9 @@ RSG_TEST(host, steps_allocate_nothing) {
       trainer.step(problem.examples());
       const long made = allocations - before;
       expect(before > at_start, "allocations are not counted");
-      expect(made == 0, made, " allocations on ", threads, " threads");
+      expect(made == 0, made, " allocations on ", threads, " threads for ", name);
     }
-  }
+  });
 }
 
 RSG_TEST(host, nothing_is_read_beyond_the_callers_rows) {

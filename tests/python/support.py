@@ -9,6 +9,7 @@ import numpy as np
 import rsgcore as rsg
 
 ACTIVATIONS = ["sigmoid", "tanh", "relu", "leaky_relu", "linear"]
+MASKS = ["batch", "sample", "weight"]
 OBJECTIVES = [
     ("sigmoid", "squared"),
     ("sigmoid", "log"),
@@ -26,17 +27,29 @@ def network(widths, **options):
     return net.replace(biases=[rng.uniform(-0.3, 0.3, n) * net.bias for n in widths[1:]])
 
 
+def autoencoder(visible, hidden, **options):
+    net = rsg.Autoencoder(visible, hidden, **{"seed": 1, **options})
+    rng = np.random.default_rng(2)
+    return net.replace(biases=[rng.uniform(-0.3, 0.3, n) * net.bias for n in (hidden, visible)])
+
+
 def examples(net, rows, seed=0):
-    """Inputs in [-1, 1], and class numbers (0 or 1 for one output)."""
+    """Inputs in [-1, 1] and classes (0 or 1 for one output). An autoencoder gets [0, 1] alone."""
     rng = np.random.default_rng(seed)
+    if isinstance(net, rsg.Autoencoder):
+        return rng.random((rows, net.visible)).astype(net.dtype), None
     x = rng.uniform(-1, 1, (rows, net.widths[0])).astype(net.dtype)
     return x, rng.integers(max(2, net.widths[-1]), size=rows)
 
 
 def random_masks(net, rows, keep=0.7, seed=0):
     rng = np.random.default_rng(seed)
-    lead = (rows,) if net.mask_per == "sample" else ()
-    return [rng.random((*lead, n)) < keep for n in net.widths[:-1]]
+    per = getattr(net, "mask_per", "sample")
+    shapes = [
+        {"batch": (i,), "sample": (rows, i), "weight": (rows, o, i)}[per]
+        for o, i in map(np.shape, net.weights)
+    ]
+    return [rng.random(shape) < keep for shape in shapes]
 
 
 def parameters(net):

@@ -2,64 +2,22 @@
 
 import numpy as np
 import pytest
-from scipy import special
 
 import rsgcore as rsg
-from support import ACTIVATIONS, OBJECTIVES, assert_close, examples, network, random_masks
-
-HIDDEN = {
-    "sigmoid": special.expit,
-    "tanh": np.tanh,
-    "relu": lambda z: np.where(z > 0, z, 0),
-    "leaky_relu": lambda z: np.where(z > 0, z, z / 100),
-    "linear": lambda z: z,
-}
-OUTPUT = {**HIDDEN, "softmax": lambda z: special.softmax(z, axis=1)}
-
-
-def defined_loss(net, arrays, x, y, factors, weight=None):
-    """The loss as the documentation defines it, sharing nothing with the core or the reference."""
-    depth, h = len(net.weights), x
-    for w, b, factor in zip(arrays[:depth], arrays[depth:], factors, strict=True):
-        z = (h * factor) @ w.T + b
-        h = HIDDEN[net.activation](z)
-    p = OUTPUT[net.output](z)
-    if y.ndim == 1:
-        y = np.eye(z.shape[1])[y] if z.shape[1] > 1 else y[:, None]
-    if net.loss == "squared":
-        each = ((y - p) ** 2).sum(axis=1)
-    elif net.loss == "log":
-        each = -(y * np.log(p) + (net.output == "sigmoid") * (1 - y) * np.log1p(-p)).sum(axis=1)
-    elif z.shape[1] == 1:
-        each = np.maximum(0, 1 - (2 * y - 1) * z)[:, 0]
-    else:
-        each = [max(0, 1 + f[t == 0].max() - f[t == 1][0]) for f, t in zip(z, y, strict=True)]
-    return np.average(each, weights=weight)
+from definitions import assert_matches_finite_differences, defined_loss
+from support import (
+    ACTIVATIONS,
+    MASKS,
+    OBJECTIVES,
+    assert_close,
+    autoencoder,
+    examples,
+    network,
+    random_masks,
+)
 
 
-def assert_matches_finite_differences(net, x, y, masks, weight=None):
-    arrays = [array.copy() for array in net.weights + net.biases]
-
-    def loss():
-        return defined_loss(net, arrays, x, y, masks or net.keep, weight)
-
-    gradient = net.gradient(x, y, masks, sample_weight=weight)
-    assert gradient.loss == pytest.approx(loss(), rel=1e-13)
-    step = 1e-6
-    for array, computed in zip(arrays, gradient.weights + gradient.biases, strict=True):
-        expected = np.empty_like(array)
-        for index, value in np.ndenumerate(array.copy()):
-            array[index] = value + step
-            above = loss()
-            array[index] = value - step
-            expected[index] = (above - loss()) / (2 * step)
-            array[index] = value
-        # Rounding in the differences is about eps * loss / step.
-        np.testing.assert_allclose(computed, expected, rtol=0, atol=4e-9 * max(1, gradient.loss))
-    assert np.abs(gradient.weights[0]).max() > 1e-4
-
-
-@pytest.mark.parametrize("masking", [None, "batch", "sample"])
+@pytest.mark.parametrize("masking", [None, *MASKS])
 @pytest.mark.parametrize(("output", "loss"), OBJECTIVES)
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_gradient_equals_finite_differences(isa, activation, output, loss, masking):
@@ -90,7 +48,7 @@ def test_gradient_with_soft_targets_and_sample_weights(isa, output, loss):
     assert_matches_finite_differences(net, x, rng.random((9, 3)), random_masks(net, 9), weight)
 
 
-@pytest.mark.parametrize("mask_per", ["batch", "sample"])
+@pytest.mark.parametrize("mask_per", MASKS)
 def test_gradient_over_several_chunks_of_rows(mask_per):
     net = network([3, 4, 3], activation="tanh", mask_per=mask_per, dtype="float64")
     assert_matches_finite_differences(net, *examples(net, 700), random_masks(net, 700))
@@ -122,3 +80,44 @@ def test_hinge_targets_of_zero_read_as_minus_one():
     net = network([3, 1], output="linear", loss="hinge")
     x, y = examples(net, 8)
     assert net.evaluate(x, y) == net.evaluate(x, 2 * y - 1)
+
+
+@pytest.mark.parametrize("masked", [False, True])
+@pytest.mark.parametrize("output", ["sigmoid", "linear", "softmax"])
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_an_autoencoders_gradient_equals_finite_differences(isa, activation, output, masked):
+    net = autoencoder(7, 5, activation=activation, output=output, keep=0.7, dtype="float64")
+    x, _ = examples(net, 9)
+    assert_matches_finite_differences(
+        net, x, None, random_masks(net, 9) if masked else None, np.arange(9) % 4
+    )
+
+
+@pytest.mark.parametrize(("output", "loss"), OBJECTIVES[::2])
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize("widths", [[4, 3], [5, 19, 6, 3]])
+def test_the_jacobian_equals_finite_differences(isa, widths, activation, output, loss):
+    net = network(
+        widths, activation=activation, output=output, loss=loss, keep=0.8, dtype="float64"
+    )
+    x, _ = examples(net, 7)
+    steps = 1e-6 * np.eye(widths[0])
+    expected = (
+        np.stack([net.predict(x + step) - net.predict(x - step) for step in steps], axis=2) / 2e-6
+    )
+    np.testing.assert_allclose(net.jacobian(x), expected, rtol=0, atol=4e-9, strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    ("widths", "output"), [([130, 300, 49, 17], "softmax"), ([1, 530, 1], "sigmoid")]
+)
+def test_a_large_jacobian_equals_the_references_whatever_rows_are_beside_it(
+    isa, widths, output, dtype
+):
+    net = network(widths, activation="tanh", output=output, keep=0.9, dtype=dtype)
+    x, _ = examples(net, 300)
+    jacobian = net.jacobian(x)
+    assert_close(jacobian, rsg.reference.jacobian(net, x).astype(dtype))
+    assert net.jacobian(x[299:]).tobytes() == jacobian[299].tobytes()
+    assert net.jacobian(x[:0]).shape == (0, widths[-1], widths[0])

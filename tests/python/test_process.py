@@ -10,6 +10,7 @@ import time
 import pytest
 
 import rsgcore as rsg
+from rsgcore import _workers
 from support import bits, examples, network, run_python, trained
 
 NET = network([200, 300, 5], keep=0.8)
@@ -52,19 +53,47 @@ def test_ctrl_c_stops_between_steps_and_going_on_gives_the_same_bits():
     assert bits(trainer.network) == bits(trained(NET, DATA, trainer.updates))
 
 
-def test_ctrl_c_in_train_carries_the_run_so_far(monkeypatch):
-    started = rsg.Trainer._run
+def interrupted(monkeypatch, call):
+    """Presses Ctrl-C once the call is at work, and returns the exception."""
+    run_all, timer = _workers.run_all, threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
 
     def start_then_interrupt(*arguments):
-        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
-        started(*arguments)
+        if timer.ident is None:
+            timer.start()
+        run_all(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setattr(rsg.Trainer, "_run", start_then_interrupt)
+        patch.setattr(_workers, "run_all", start_then_interrupt)
         with pytest.raises(KeyboardInterrupt) as caught:
-            rsg.train(NET, DATA, iterations=FOR_EVER, learning_rate=0.1, seed=3)
-    run = caught.value.run
-    assert bits(run.network) == bits(trained(NET, DATA, run.updates))
+            call()
+    return caught.value
+
+
+@pytest.mark.parametrize("runs", [1, 3])
+def test_ctrl_c_in_train_carries_the_run_so_far(monkeypatch, runs):
+    options = {"iterations": FOR_EVER, "learning_rate": 0.1, "seed": 3, "runs": runs}
+    run = interrupted(monkeypatch, lambda: rsg.train(NET, DATA, **options)).run
+    assert run.history.updates[-1] == run.updates > 0
+    for each in (run, *run.candidates):
+        assert bits(each.network) == bits(trained(NET, DATA, each.updates, seed=each.seed))
+
+
+def test_ctrl_c_in_train_many_carries_every_run_so_far(monkeypatch):
+    lengths = [5, FOR_EVER, FOR_EVER, 5]
+    jobs = [rsg.Job(NET, iterations=n, learning_rate=0.1, seed=3) for n in lengths]
+    results = interrupted(monkeypatch, lambda: rsg.train_many(jobs, DATA, threads=2)).results
+    assert (results[0].updates, results[1].updates > 0, results[3].updates) == (5, True, 0)
+    for run in results:
+        assert bits(run.network) == bits(trained(NET, DATA, run.updates))
+
+
+def test_ctrl_c_in_pretrain_carries_the_layers_so_far(monkeypatch):
+    net, options = rsg.Network([X.shape[1], 4, 3, 2]), {"learning_rate": 0.01, "seed": 0}
+    run = interrupted(
+        monkeypatch, lambda: rsg.pretrain(net, X, iterations=[5, FOR_EVER], **options)
+    ).run
+    again = rsg.pretrain(net, X, iterations=[5, run.stages[1].updates], **options)
+    assert bits(run.network) == bits(again.network) != bits(net)
 
 
 def test_a_second_thread_in_a_trainer_gets_a_clear_error():

@@ -1,5 +1,7 @@
 """Whole seeded runs of the core against the NumPy reference."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,8 +11,11 @@ import rsgcore as rsg
 from rsgcore.reference import _streams
 from support import (
     ACTIVATIONS,
+    MASKS,
     OBJECTIVES,
     assert_close,
+    autoencoder,
+    bits,
     examples,
     network,
     parameters,
@@ -27,7 +32,7 @@ def assert_runs_agree(net, data, steps, **options):
     return core
 
 
-@pytest.mark.parametrize("mask_per", ["batch", "sample"])
+@pytest.mark.parametrize("mask_per", MASKS)
 @pytest.mark.parametrize(("output", "loss"), OBJECTIVES)
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_long_runs_agree(isa, activation, output, loss, mask_per):
@@ -88,12 +93,87 @@ def test_shapes_around_the_tile_edges(
     assert_close(core.predict(x), rsg.reference.Trainer(core, learning_rate=1).predict(x))
 
 
+# For each thing that can be chosen, what it adds to the model's arguments and to the trainer's.
+CHOICES = {
+    "model": [({"tied": True}, {})],
+    "masks": [({"mask_per": per}, {}) for per in MASKS[1:]],
+    "constraint": [({"box": 0.3}, {}), ({"max_norm": 0.8}, {})],
+    "bias": [({"bias": False}, {})],
+    "activation": [({"activation": name}, {}) for name in ("tanh", "leaky_relu")],
+    "dtype": [({"dtype": "float32"}, {})],
+    "weights": [({"weighted": True}, {})],
+    "update": [({}, {"update": "sequential"})],
+    "penalty": [({}, {"jacobian_penalty": 0.2, "jacobian_probes": n}) for n in (1, 3, "exact")],
+    "schedule": [({}, {"schedule": rsg.schedules.Power(0.5)})],
+    "frozen": [({}, {"learning_rate": [0.2, 0, 0.1]})],
+}
+
+
+def combinations():
+    for count in (1, 2):
+        for kinds in itertools.combinations(CHOICES.values(), count):
+            for chosen in itertools.product(*kinds):
+                model, options = (
+                    {k: v for part in parts for k, v in part.items()}
+                    for parts in zip(*chosen, strict=True)
+                )
+                if not model.get("tied") or not {"mask_per", "update", "learning_rate"} & {
+                    *model,
+                    *options,
+                }:
+                    yield pytest.param(
+                        model,
+                        options,
+                        id=",".join(f"{k}={v}" for k, v in (model | options).items()),
+                    )
+
+
+def problem(widths, rows, tied=False, weighted=False, **model):
+    model = {"keep": 0.7, "dtype": "float64", **model}
+    net = autoencoder(*widths[:2], **model) if tied else network(widths, **model)
+    return net, rsg.Dataset(*examples(net, rows), np.arange(rows) % 4 if weighted else None)
+
+
+@pytest.mark.parametrize(("model", "options"), list(combinations()))
+def test_every_option_and_pair_of_options_agrees(isa, model, options):
+    net, data = problem([11, 19, 10, 4], 50, **model)
+    core = assert_runs_agree(net, data, 20, batch_size=13, **options)
+    assert bits(core) != bits(trained(net, data, 20, batch_size=13) if options else net)
+
+
+@settings(max_examples=120)
+@given(
+    widths=st.lists(WIDTHS, min_size=3, max_size=4),
+    batch=around(2, 8, 33),
+    kind=st.sampled_from([*MASKS, "tied"]),
+    keep=st.sampled_from([0.05, 0.6, 1.0]),
+    max_norm=st.sampled_from([None, 0.5]),
+    update=st.sampled_from(["simultaneous", "sequential"]),
+    probes=st.sampled_from([None, 1, 2, "exact"]),
+    dtype=st.sampled_from(["float32", "float64"]),
+)
+def test_the_options_around_the_tile_edges(
+    isa, widths, batch, kind, keep, max_norm, update, probes, dtype
+):
+    if probes == "exact":
+        widths[0] = min(widths[0], 18)
+    if kind == "weight":
+        batch = min(batch, 3)
+    model, options = (
+        ({"tied": True}, {}) if kind == "tied" else ({"mask_per": kind}, {"update": update})
+    )
+    if probes:
+        options.update(jacobian_penalty=0.1, jacobian_probes=probes)
+    net, data = problem(widths, 37, keep=keep, max_norm=max_norm, dtype=dtype, **model)
+    assert_runs_agree(net, data, 2, batch_size=batch, learning_rate=0.02, **options)
+
+
 def test_a_deep_network_agrees():
     net = network([5] * 40 + [2], activation="tanh", keep=0.95, dtype="float64")
     assert_runs_agree(net, rsg.Dataset(*examples(net, 20)), 3, learning_rate=0.01)
 
 
-@pytest.mark.parametrize("mask_per", ["batch", "sample"])
+@pytest.mark.parametrize("mask_per", MASKS)
 def test_weighted_subsets_agree(mask_per):
     net = network([6, 9, 3], keep=0.7, mask_per=mask_per, dtype="float64")
     data = rsg.Dataset(*examples(net, 40), sample_weight=np.arange(40) % 5)
@@ -101,7 +181,7 @@ def test_weighted_subsets_agree(mask_per):
 
 
 @pytest.mark.parametrize("given_masks", [False, True])
-@pytest.mark.parametrize("mask_per", ["batch", "sample"])
+@pytest.mark.parametrize("mask_per", MASKS)
 def test_steps_and_runs_in_turn_agree(isa, mask_per, given_masks):
     net = network([6, 9, 3], keep=[1, 0.7], mask_per=mask_per, dtype="float64")
     x, y = examples(net, 21)

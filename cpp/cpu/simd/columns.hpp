@@ -6,6 +6,7 @@
 
 #include "cpu/kernels.hpp"
 #include "cpu/simd/vector.hpp"
+#include "model/max_norm.hpp"
 #include "train/update.hpp"
 
 namespace rsg::cpu {
@@ -102,6 +103,11 @@ bool update(Picked<std::byte> weights, Columns columns, Block<const T> gradient,
     for_each_vector<V>(columns, whole, part);
   });
   return watch.all_finite();
+}
+
+template <class V, class T = typename V::Scalar>
+bool limit_block_norms(Block<T> weights, Shape shape, double max_norm) {
+  return limit_norms(weights.data, weights.stride, shape.rows, shape.columns, max_norm);
 }
 
 template <class V, class T = typename V::Scalar>

@@ -7,40 +7,69 @@
 
 namespace rsg::cpu {
 
-// Replaces each element of `block` by f(it, the same element of `other`), a few rows at once.
-template <class V, class F, class T = typename V::Scalar>
-RSG_INLINE void map_block(Block<T> block, Block<const T> other, Shape shape, F f) {
+// Sets each element of `to` to f(the same element of each source), a few rows at once.
+template <class V, class T, class F, class... Sources>
+RSG_INLINE void map_block(Block<T> to, Shape shape, F f, Sources... sources) {
   for_each_row_group<V>(shape.rows, [=]<int Rows>(Index row) RSG_LAMBDA {
     using B = Bundle<V, Rows>;
-    const Block<T> own = block.at(row, 0);
-    const Block<const T> beside = other.at(row, 0);
     for (Index column = 0; column < shape.columns; column += V::lanes) {
-      const B result =
-          f(B::each([&](int r) RSG_LAMBDA { return V::load(own.row(r) + column); }),
-            B::each([&](int r) RSG_LAMBDA { return V::load(beside.row(r) + column); }));
+      const auto load = [&](Block<const T> source) RSG_LAMBDA {
+        return B::each([&](int r) RSG_LAMBDA { return V::load(source.row(row + r) + column); });
+      };
+      const B result = f(load(sources)...);
 #pragma GCC unroll 8
-      for (int r = 0; r < Rows; ++r) result.parts[r].store(own.row(r) + column);
+      for (int r = 0; r < Rows; ++r) result.parts[r].store(to.row(row + r) + column);
     }
   });
 }
 
 template <class V, class Activation, class T = typename V::Scalar>
 void activate(Block<T> z, Shape shape, T scale) {
-  map_block<V>(z, Block<const T>(z), shape, [=]<class B>(B sum, B) RSG_LAMBDA {
+  const auto f = [=]<class B>(B sum) RSG_LAMBDA {
     return fma(B(scale), Activation::value(sum), nan_unless_finite(sum));
-  });
+  };
+  map_block<V>(z, shape, f, z);
 }
 
 template <class V, class Activation, class T = typename V::Scalar>
-void pass_back(Block<T> h, Block<const T> errors, Shape shape, T scale) {
+void times_slope(Block<T> to, Block<const T> from, Block<const T> h, Shape shape, T scale) {
   if (scale == 1) {
-    map_block<V>(h, errors, shape, []<class B>(B value, B error) RSG_LAMBDA {
-      return error * Activation::slope(value);
-    });
+    const auto f = []<class B>(B x, B value) RSG_LAMBDA { return x * Activation::slope(value); };
+    map_block<V>(to, shape, f, from, h);
   } else {
-    map_block<V>(h, errors, shape, [=]<class B>(B value, B error) RSG_LAMBDA {
-      return error * (B(scale) * Activation::slope(value / B(scale)));
-    });
+    const auto f = [=]<class B>(B x, B value)
+                       RSG_LAMBDA { return x * (B(scale) * Activation::slope(value / B(scale))); };
+    map_block<V>(to, shape, f, from, h);
+  }
+}
+
+template <class V, class Activation, class T = typename V::Scalar>
+void add_bend(Block<T> to, Block<const T> a, Block<const T> b, Block<const T> h, Shape shape) {
+  const auto f = []<class B>(B sum, B first, B second, B value)
+                     RSG_LAMBDA { return fma(first, second * Activation::bend(value), sum); };
+  map_block<V>(to, shape, f, to, a, b, h);
+}
+
+template <class V, class T = typename V::Scalar>
+void scale(Block<T> to, Block<const T> from, Shape shape, T factor) {
+  map_block<V>(to, shape, [=]<class B>(B x) RSG_LAMBDA { return B(factor) * x; }, from);
+}
+
+template <class V, class T = typename V::Scalar>
+void add(Block<T> to, Block<const T> from, Shape shape) {
+  map_block<V>(to, shape, []<class B>(B sum, B x) RSG_LAMBDA { return sum + x; }, to, from);
+}
+
+template <class V, class T = typename V::Scalar>
+void add_squares(Block<const T> from, Shape shape, T* totals) {
+  for (Index row = 0; row < shape.rows; ++row) {
+    V sum(0);
+    for (Index column = 0; column < shape.columns; column += V::lanes) {
+      const V x = select(V::mask(V::first_lanes(shape.columns - column)),
+                         V::load(from.row(row) + column), V(0));
+      sum.add_product(x, x);
+    }
+    totals[row] += sum.sum();
   }
 }
 

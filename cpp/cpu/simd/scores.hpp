@@ -105,6 +105,12 @@ void predict(Block<T> z, Shape shape) {
 }
 
 template <class V, class Objective, class T = typename V::Scalar>
+void pull_back(Block<T> outputs, Block<const T> y, Shape shape) {
+  for_each_example<V>(outputs, y, shape,
+                      [](auto& row, Index) RSG_LAMBDA { Objective::pull_back(row); });
+}
+
+template <class V, class Objective, class T = typename V::Scalar>
 void score(Block<T> z, Block<const T> y, Shape shape, const T* factors, T* losses) {
   FiniteWatch<V> watch;
   for_each_example<V>(z, y, shape, [&](auto& row, Index r) RSG_LAMBDA {

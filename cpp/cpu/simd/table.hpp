@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/simd/columns.hpp"
+#include "cpu/simd/connections.hpp"
 #include "cpu/simd/pointwise.hpp"
 #include "cpu/simd/product.hpp"
 #include "cpu/simd/scores.hpp"
@@ -13,16 +14,22 @@ template <class V, class... Activation, class... Objective>
 consteval Kernels<typename V::Scalar> make_kernels(TypeList<Activation...> /*activations*/,
                                                    TypeList<Objective...> /*objectives*/) {
   return {.multiply = multiply<V>,
+          .multiply_connected = multiply_connected<V>,
+          .pass_down_connected = pass_down_connected<V>,
           .gather_float = gather<V, float>,
           .gather_double = gather<V, double>,
           .sum_rows = sum_rows<V>,
+          .add_squares = add_squares<V>,
           .transpose = Transposer<V>::transpose,
           .update = update<V, Sgd>,
+          .limit_norms = limit_block_norms<V>,
           .drop = drop<V>,
-          .scale = activate<V, Linear>,
+          .scale = scale<V>,
+          .add = add<V>,
           .draw_mask = draw_mask<typename V::Isa>,
-          .activations = {{activate<V, Activation>, pass_back<V, Activation>}...},
-          .objectives = {{predict<V, Objective>, score<V, Objective>}...}};
+          .activations = {{activate<V, Activation>, times_slope<V, Activation>,
+                           add_bend<V, Activation>}...},
+          .objectives = {{predict<V, Objective>, score<V, Objective>, pull_back<V, Objective>}...}};
 }
 
 template <class Isa>

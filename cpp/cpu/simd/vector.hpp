@@ -60,6 +60,9 @@ struct Vector {
     *reinterpret_cast<Unaligned*>(to) = raw;
   }
 
+  // The bits of this many lanes, or of all.
+  RSG_INLINE static unsigned first_lanes(Index count) { return (1U << smaller(count, lanes)) - 1; }
+
   // The lanes whose bit is set.
   RSG_INLINE static Mask mask(unsigned bits) {
     constexpr Mask lane_bits = []<int... Lane>(std::integer_sequence<int, Lane...>) {

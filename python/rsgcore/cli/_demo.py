@@ -35,7 +35,9 @@ def _load(name: str, folder: str | None) -> rsg.datasets.Split:
     return rsg.datasets.load_digits()
 
 
-def _seconds_per_step(trainer: rsg.Trainer | rsg.reference.Trainer, data: rsg.Dataset) -> float:
+def _seconds_per_step(
+    trainer: rsg.Trainer[rsg.Network] | rsg.reference.Trainer[rsg.Network], data: rsg.Dataset
+) -> float:
     """Doubles the number of steps until they take long enough to time. The early ones warm up."""
     steps = 1
     while True:

@@ -1,9 +1,19 @@
-"""The same algorithm in plain NumPy: to read, to check the core against, and to time it against.
+"""The same algorithms in plain NumPy: to read, to check the core against, and to time it against.
 
 It shares the core's argument checks and none of its arithmetic. With the same seed it draws the
 same rows and masks, so whole runs agree up to rounding.
 """
 
+from ._measures import batch_variance, jacobian, local_optimality, projected_gradient, smoothness
+from ._pretrain import pretrain
 from ._trainer import Trainer
 
-__all__ = ["Trainer"]
+__all__ = [
+    "Trainer",
+    "batch_variance",
+    "jacobian",
+    "local_optimality",
+    "pretrain",
+    "projected_gradient",
+    "smoothness",
+]

@@ -32,6 +32,9 @@ ACTIVATIONS: dict[str, tuple[Function, Function]] = {
     "linear": (lambda z: z, np.ones_like),
 }
 
+# The slope's derivative by the value, where it is not zero.
+BENDS: dict[str, Function] = {"sigmoid": lambda h: 1 - 2 * h, "tanh": lambda h: -2 * h}
+
 
 def outputs(output: str, z: Array) -> Array:
     if output == "softmax":

@@ -13,10 +13,11 @@ _HALF = np.uint64(32)
 
 
 class Purpose(enum.IntEnum):
-    WEIGHTS = 0
     ROWS = 1
     MASKS = 2
-    STOPPING = 3
+    PROBES = 4
+    SEEDS = 5
+    DIRECTIONS = 6
 
 
 def philox(counter: tuple[ArrayLike, ...], key: int) -> Words:
@@ -70,3 +71,37 @@ def masks(
 ) -> NDArray[Any]:
     """Which units are kept, of shape (iterations, rows, units)."""
     return words(seed, Purpose.MASKS, iterations, layer, rows, units) < np.uint64(keep * 2**32)
+
+
+def weight_masks(
+    seed: int, iterations: range, layer: int, rows: int, shape: tuple[int, ...], keep: float
+) -> NDArray[Any]:
+    """Which weights are kept, of shape (iterations, rows, outputs, inputs)."""
+    outputs, inputs = shape
+    padded = -(-outputs // 16) * 16
+    kept = masks(seed, iterations, layer, rows, inputs * padded, keep)
+    return kept.reshape(-1, rows, inputs, padded)[..., :outputs].swapaxes(2, 3)
+
+
+def signs(seed: int, iteration: int, probe: int, rows: int, units: int) -> NDArray[np.int64]:
+    """A probe of +1 and -1, of shape (rows, units)."""
+    drawn = words(
+        seed, Purpose.PROBES, range(iteration, iteration + 1), probe, rows, -(-units // 32)
+    )
+    bits = (drawn[0, :, :, None] >> np.arange(32, dtype=np.uint64)) & np.uint64(1)
+    return 1 - 2 * bits.reshape(rows, -1)[:, :units].astype(np.int64)
+
+
+def derived_seed(seed: int, run: int) -> int:
+    return (
+        int(long_words(seed, Purpose.SEEDS, range(run, run + 1), 0, 1, 1).item()) >> 1
+        if run
+        else seed
+    )
+
+
+def direction(seed: int, number: int, layer: int, rows: int, count: int) -> NDArray[np.float64]:
+    """Uniform in [-1, 1), of shape (rows, count)."""
+    drawn = long_words(seed, Purpose.DIRECTIONS, range(number, number + 1), layer, rows, count)[0]
+    result: NDArray[np.float64] = (drawn >> np.uint64(11)) * 2.0**-52 - 1
+    return result

@@ -1,0 +1,93 @@
+// The update and the projections, on the units in use.
+#pragma once
+
+#include <atomic>
+
+#include "cpu/products.hpp"
+#include "model/max_norm.hpp"
+
+namespace rsg::cpu {
+
+// Where a gradient goes: `target` moves against it.
+template <class T>
+class Descent {
+ public:
+  // A training step, with projection.
+  Descent(const Pass<T>& pass, Parameters& weights, const Rates& rates)
+      : pass_(pass),
+        target_(weights),
+        rates_(rates.layers),
+        factor_(rates.schedule.factor(pass.masks.iteration)) {}
+
+  // Adds the gradient to `sum`, which is a step at a rate of -1 with no constraint.
+  Descent(const Pass<T>& pass, Parameters& sum) : pass_(pass), target_(sum), factor_(-1) {}
+
+  void move_weights(Index l, Range inputs, Range outputs, Block<const T> gradient) {
+    move(pass_.rows_of(target_, l, inputs), l, outputs, gradient,
+         training() ? pass_.architecture.layers[l].limit : HUGE_VAL);
+  }
+
+  void move_biases(Index l, Range outputs, Block<const T> gradient) {
+    move(pass_.biases_of(target_, l), l, outputs, gradient, HUGE_VAL);
+  }
+
+  // Once all of layer l has moved. A dropped unit is still inside its limit, and keeps its bits.
+  void limit_norms(Index l) {
+    const Layer& layer = pass_.architecture.layers[l];
+    if (layer.max_norm == HUGE_VAL || !training() || !moves(l)) return;
+    const Block<T> weights{target_.layer<T>(l), target_.stride(l)};
+    const Parts strips = Parts::columns({0, layer.outputs}, norm_strip);
+    const Index threads =
+        useful_threads(norm_work, layer.inputs * layer.outputs, pass_.thread_limit());
+    pass_.crew.for_each(strips.count(), threads, [&](Index strip, Index) {
+      const Range units = strips[strip];
+      note(pass_.kernels.limit_norms(weights.at(0, units.first), {layer.inputs, units.size()},
+                                     layer.max_norm));
+    });
+  }
+
+  [[nodiscard]] bool moves(Index l) const { return !training() || rates_[l] > 0; }
+  [[nodiscard]] Fault fault() const { return finite_ ? Fault::none : Fault::weights; }
+
+ private:
+  [[nodiscard]] bool training() const { return !rates_.empty(); }
+
+  void move(Picked<std::byte> rows, Index l, Range outputs, Block<const T> gradient, double limit) {
+    const double rate = training() ? rates_[l] * factor_ : factor_;
+    note(pass_.kernels.update(rows, pass_.work.levels[l + 1].columns(outputs), gradient,
+                              static_cast<T>(rate), static_cast<T>(limit)));
+  }
+
+  void note(bool finite) {
+    if (!finite) finite_.store(false, std::memory_order_relaxed);
+  }
+
+  const Pass<T>& pass_;
+  Parameters& target_;
+  std::span<const double> rates_;
+  double factor_;
+  std::atomic<bool> finite_ = true;
+};
+
+// The update alone, from a whole gradient.
+template <class T>
+void descend(const Pass<T>& pass, Descent<T>& descent, const Parameters& gradient) {
+  for (Index l = 0; l < pass.architecture.depth(); ++l) {
+    if (!descent.moves(l)) continue;
+    const Range inputs{0, pass.mirrored(l) ? 0 : pass.work.levels[l].count};
+    for_each_input_block(pass, l, inputs, 1, [&](const InputBlock<T>& block) {
+      for_each_output_part(pass, block, [&](Range outputs, const Lookahead&) {
+        const auto slopes = [&](Picked<const std::byte> rows) {
+          return pass.block_of(rows, l, outputs, block.scratch.weights);
+        };
+        descent.move_weights(l, block.inputs, outputs,
+                             slopes(pass.rows_of(gradient, l, block.inputs)));
+        if (block.inputs.first == 0 && pass.architecture.bias)
+          descent.move_biases(l, outputs, slopes(pass.biases_of(gradient, l)));
+      });
+    });
+    descent.limit_norms(l);
+  }
+}
+
+}  // namespace rsg::cpu

@@ -1,0 +1,165 @@
+// The gradient of the Jacobian penalty.
+//
+// A probe v goes up as tangents, t' = slope(h') * (t W), and reaches the last hidden level as J v.
+// Back-propagating ||J v||^2 through that chain meets the weights twice. They multiply the
+// tangents: that part is summed in `penalty_gradient`. And they decide the slopes: that part is
+// summed in `penalty_errors`, which the ordinary backward pass takes down with the loss's errors.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "cpu/products.hpp"
+
+namespace rsg::cpu {
+
+template <class T>
+class Penalty {
+ public:
+  Penalty(const Pass<T>& pass, const JacobianPenalty& penalty)
+      : pass_(pass),
+        penalty_(penalty),
+        levels_(pass.work.levels),
+        top_(pass.architecture.depth() - 1),
+        examples_{0, pass.rows.count} {}
+
+  // Comes between `score` and `backward`. Returns whether the penalty is finite.
+  [[nodiscard]] bool differentiate() const {
+    // To be exact, each input in use is a probe.
+    const Index probes = penalty_.probes.value_or(levels_[0].count);
+    clear();
+    for (Index probe = 0; probe < probes; ++probe) {
+      go_up(probe);
+      pass_.kernels.add_squares(levels_[top_].tangents, {examples_.size(), levels_[top_].count},
+                                pass_.work.stretches);
+    }
+    if (!take_slopes()) return false;
+    for (Index probe = 0; probe < probes; ++probe) {
+      if (probes > 1) go_up(probe);
+      go_down(probe);
+    }
+    return true;
+  }
+
+ private:
+  void clear() const {
+    const auto zero = [](Block<T> block, Index rows, Index columns) {
+      for (Index row = 0; row < rows; ++row)
+        std::fill_n(block.row(row), round_up(columns, cache_line / bytes_of<T>), T{0});
+    };
+    for (Index l = 0; l < top_; ++l) {
+      zero(levels_[l].penalty_gradient, levels_[l].count, levels_[l + 1].count);
+      zero(levels_[l + 1].penalty_errors, examples_.size(), levels_[l + 1].count);
+    }
+    std::fill_n(pass_.work.stretches, examples_.size(), T{0});
+  }
+
+  // The inputs of layer l whose tangents count.
+  [[nodiscard]] Range inputs_of(Index l, Index probe) const {
+    return l == 0 && !penalty_.probes ? Range{probe, probe + 1} : Range{0, levels_[l].count};
+  }
+
+  void load(Index probe) const {
+    const Level<T>& level = levels_[0];
+    if (penalty_.probes) {
+      for (Index e = 0; e < examples_.end; ++e) draw_signs(probe, e);
+    } else if (probe == 0) {
+      for (Index e = 0; e < examples_.end; ++e)
+        std::fill_n(level.tangents.row(e), level.count, T{1});
+    } else {
+      return;
+    }
+    pass_.drop(level, level.tangents, examples_, {0, level.count});
+  }
+
+  // An input's sign is minus if its bit of the stream is set.
+  void draw_signs(Index probe, Index example) const {
+    const Level<T>& level = levels_[0];
+    const Stream stream{pass_.masks.seed, Purpose::probes, pass_.masks.iteration, probe};
+    T* signs = level.tangents.row(example);
+    std::array<std::uint64_t, 2> bits{};
+    std::uint64_t block = ~std::uint64_t{0};
+    for (Index place = 0; place < level.count; ++place) {
+      const auto unit = static_cast<std::uint64_t>(level.packed ? level.list[place] : place);
+      if (unit / 128 != block) {
+        block = unit / 128;
+        const Pair drawn = stream.pair(static_cast<std::uint32_t>(block),
+                                       static_cast<std::uint32_t>(pass_.position + example));
+        bits = {drawn.first, drawn.second};
+      }
+      signs[place] =
+          static_cast<T>(1 - 2 * static_cast<int>((bits[unit / 64 % 2] >> (unit % 64)) & 1));
+    }
+  }
+
+  void go_up(Index probe) const {
+    load(probe);
+    for (Index l = 0; l < top_; ++l) {
+      const Level<T>& above = levels_[l + 1];
+      const Flow<T> flow{levels_[l].tangents, inputs_of(l, probe), above.tangents, false};
+      const Index threads = useful_threads(
+          examples_.size(), flow.inputs.size() * pass_.work_per_input(l), pass_.thread_limit());
+      for_each_tile(pass_, l, threads, [&](Range examples, Range outputs, Index thread) {
+        pass_up(pass_, l, flow, examples, outputs, thread, [&](Range units) {
+          pass_.through(above, above.tangents.at(examples.first, units.first), above.tangents,
+                        examples, units);
+        });
+      });
+    }
+  }
+
+  // Turns each example's sum of squares into the factor of J v in the penalty's derivative by J v.
+  [[nodiscard]] bool take_slopes() const {
+    const auto probes = static_cast<double>(penalty_.probes.value_or(1));
+    for (Index e = 0; e < examples_.end; ++e) {
+      T& stretch = pass_.work.stretches[e];
+      if (!std::isfinite(stretch)) return false;
+      const double norm = std::sqrt(stretch / probes + JacobianPenalty::epsilon);
+      stretch = static_cast<T>(penalty_.strength * pass_.work.factors[e] / (norm * probes));
+    }
+    return true;
+  }
+
+  void go_down(Index probe) const {
+    for_each_input_block(pass_, top_, {0, levels_[top_].count}, 0, [&](const InputBlock<T>& block) {
+      for (Index e = 0; e < examples_.end; ++e) {
+        pass_.kernels.scale(block.scratch.errors.at(e, 0),
+                            levels_[top_].tangents.at(e, block.inputs.first),
+                            {1, block.inputs.size()}, pass_.work.stretches[e]);
+      }
+      take_errors(block);
+    });
+    for (Index l = top_ - 1; l >= 0; --l) {
+      const Block<const T> errors = levels_[l + 1].tangents;
+      for_each_input_block(
+          pass_, l, inputs_of(l, probe), l > 0 ? 2 : 1, [&](const InputBlock<T>& block) {
+            for_each_output_part(pass_, block, [&](Range outputs, const Lookahead& ahead) {
+              if (l > 0) pass_down(pass_, block, errors, outputs, ahead);
+              const Block<T> sum =
+                  levels_[l].penalty_gradient.at(block.inputs.first, outputs.first);
+              form_gradient<T>(pass_, block, outputs, levels_[l].tangents, errors, sum, sum, {});
+            });
+            if (l > 0) take_errors(block);
+          });
+    }
+  }
+
+  // From the errors of a block's tangents, in `scratch.errors`, to those below the activation.
+  void take_errors(const InputBlock<T>& block) const {
+    const Level<T>& level = levels_[block.layer];
+    const Index first = block.inputs.first;
+    pass_.activation().add_bend(level.penalty_errors.at(0, first), block.scratch.errors,
+                                level.tangents.at(0, first), level.values.at(0, first),
+                                {examples_.size(), block.inputs.size()});
+    pass_.through(level, block.scratch.errors, level.tangents, examples_, block.inputs);
+  }
+
+  const Pass<T>& pass_;
+  const JacobianPenalty& penalty_;
+  const std::vector<Level<T>>& levels_;
+  Index top_;  // the last hidden level
+  Range examples_;
+};
+
+}  // namespace rsg::cpu

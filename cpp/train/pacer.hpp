@@ -1,0 +1,52 @@
+// Gives the host a turn during long work. The clock decides only when, which changes no result.
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <utility>
+
+#include "model/portable.hpp"
+
+namespace rsg {
+
+class Pacer {
+ public:
+  // Called every few hundredths of a second. It may throw to end the work.
+  using Poll = std::function<void()>;
+
+  Pacer() = default;
+  explicit Pacer(Poll poll) : poll_(std::move(poll)) {}
+
+  // Polls if it is time.
+  void pause() {
+    if (!poll_ || Clock::now() - polled_ < poll_time) return;
+    poll_();
+    polled_ = Clock::now();
+  }
+
+  // Calls `work(count)` with counts that add up to `steps`, and pauses after each.
+  template <class Work>
+  void in_slices(Index steps, const Work& work) {
+    while (steps > 0) {
+      const Index count = poll_ ? smaller(slice_, steps) : steps;
+      const auto started = Clock::now();
+      work(count);
+      const auto taken = Clock::now() - started;
+      if (taken < slice_time && count == slice_) slice_ *= 2;
+      if (taken > poll_time) slice_ = divide_up(count, 4);
+      steps -= count;
+      pause();
+    }
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds slice_time{5};
+  static constexpr std::chrono::milliseconds poll_time{25};
+
+  Poll poll_;
+  Clock::time_point polled_ = Clock::now();
+  Index slice_ = 1;
+};
+
+}  // namespace rsg

@@ -1,0 +1,92 @@
+#include "train/recorder.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "train/sampling.hpp"
+
+namespace rsg {
+namespace {
+
+constexpr Index usual_points = 100;
+
+// As many rows as make the usual points cost a thirtieth of the run. A measured row meets every
+// weight, and a row under batch masks only the kept ones.
+Index affordable_rows(const Architecture& architecture, Index batch_size, Index planned) {
+  double kept = 0;
+  double all = 0;
+  for (Index l = 0; l < architecture.depth(); ++l) {
+    const Layer& layer = architecture.layers[l];
+    const auto weights = static_cast<double>(layer.inputs * layer.outputs);
+    const double above = l + 1 < architecture.depth() ? architecture.layers[l + 1].keep : 1;
+    all += weights;
+    kept += weights * (architecture.mask_per == MaskPer::batch ? layer.keep * above : 1);
+  }
+  const double trained =
+      static_cast<double>(planned) * static_cast<double>(batch_size) * kept / all;
+  return static_cast<Index>(std::clamp(trained / (30 * usual_points), 32.0, 1024.0));
+}
+
+}  // namespace
+
+Recorder::Recorder(Trainer& trainer, const Dataset& data, const Dataset* validation, Index planned,
+                   std::optional<Index> every)
+    : trainer_(trainer),
+      data_(data),
+      validation_(validation),
+      every_(every.value_or(
+          std::max<Index>(1, std::llround(static_cast<double>(planned) / usual_points)))),
+      sample_(sample_of(data.batch(),
+                        affordable_rows(trainer.architecture(), trainer.batch_size(), planned),
+                        sample_list_)),
+      gradient_(trainer.architecture()) {
+  check(planned, every);
+  data.check_for(trainer.architecture());
+  add_point();
+}
+
+void Recorder::check(Index planned, std::optional<Index> every) {
+  check_range("iterations", planned, 0, most_iterations);
+  if (every) check_range("record_every", *every, 1, most_iterations);
+}
+
+void Recorder::run_to(Index updates, Pacer& pacer) {
+  while (trainer_.updates() < updates) {
+    const Index next = points_.back().updates + every_;
+    trainer_.run(data_, std::min(next, updates) - trainer_.updates(), pacer, loss_);
+    if (trainer_.updates() == next) add_point();
+  }
+}
+
+std::vector<Point> Recorder::history() {
+  std::vector<Point> points = points_;
+  if (trainer_.updates() > points.back().updates) points.push_back(look());
+  return points;
+}
+
+Point Recorder::look() {
+  const double seconds = std::chrono::duration<double>(Clock::now() - started_).count();
+  const Index updates = trainer_.updates();
+  return {updates, seconds,
+          points_.empty() ? trainer_.measure(sample_, 0, gradient_)
+                          : loss_ / static_cast<double>(updates - points_.back().updates),
+          trainer_.gradient_norm2(sample_, gradient_),
+          validation_ != nullptr ? trainer_.sampled_loss(*validation_, validation_->size())
+                                 : std::numeric_limits<double>::quiet_NaN()};
+}
+
+void Recorder::add_point() {
+  points_.push_back(look());
+  loss_ = 0;
+  if (std::ssize(points_) <= most_points) return;
+  for (Index kept = 1; kept <= most_points / 2; ++kept) {
+    const double loss = points_[2 * kept - 1].loss / 2 + points_[2 * kept].loss / 2;
+    points_[kept] = points_[2 * kept];
+    points_[kept].loss = loss;
+  }
+  points_.resize(most_points / 2 + 1);
+  every_ *= 2;
+}
+
+}  // namespace rsg

@@ -1,0 +1,59 @@
+// Runs a trainer and keeps its history. Watching changes no bit of the run.
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <vector>
+
+#include "train/trainer.hpp"
+
+namespace rsg {
+
+struct Point {
+  Index updates;
+  double seconds;
+  double loss;             // the mean over the batches since the point before
+  double gradient_norm2;   // the squared projected gradient on the recorder's sample
+  double validation_loss;  // NaN without validation
+};
+
+class Recorder {
+ public:
+  // With more, every other point is dropped and the spacing doubles.
+  static constexpr Index most_points = 4096;
+
+  // Borrows the trainer, which has made no update yet, and the data; `validation` may be null.
+  // `planned` is about how many updates will be made, and `every` the updates between points.
+  Recorder(Trainer& trainer, const Dataset& data, const Dataset* validation, Index planned,
+           std::optional<Index> every);
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+  ~Recorder() = default;
+
+  static void check(Index planned, std::optional<Index> every);
+
+  // Trains until the trainer has made this many updates in all.
+  void run_to(Index updates, Pacer& pacer);
+
+  // The points so far, from update 0 to the present one.
+  [[nodiscard]] std::vector<Point> history();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Point look();
+  void add_point();
+
+  Trainer& trainer_;
+  const Dataset& data_;
+  const Dataset* validation_;
+  Index every_;
+  std::vector<Index> sample_list_;
+  Batch sample_;
+  Parameters gradient_;
+  std::vector<Point> points_;
+  double loss_ = 0;  // summed since the last point
+  Clock::time_point started_ = Clock::now();
+};
+
+}  // namespace rsg

@@ -1,0 +1,150 @@
+// Architectures, networks and data sets.
+#pragma once
+
+#include <pybind11/stl.h>
+
+#include "arrays.hpp"
+#include "cpu/backend.hpp"
+#include "train/inference.hpp"
+#include "train/initial_weights.hpp"
+
+namespace rsg::python {
+
+using IndexArray = py::array_t<Index, py::array::c_style>;
+
+// Python changes the environment only with the lock held, so this is called with it held too.
+inline cpu::Machine machine() { return cpu::Machine::from_environment(); }
+
+inline py::array values_after(const Network& network, const py::array& x, Index layers) {
+  const Architecture& architecture = network.architecture;
+  const auto evaluator = cpu::make_evaluator(network, machine());
+  return filled(x, architecture.type, 1, architecture.layers[layers - 1].outputs,
+                [&](const Matrix& in, const OutputMatrix& out) {
+                  predict(*evaluator, architecture, in, layers, out);
+                });
+}
+
+inline py::array jacobian_of(const Network& network, const py::array& x) {
+  const Architecture& architecture = network.architecture;
+  check_inputs(architecture, view(x), {});  // before a result of the wrong size is allocated
+  const auto evaluator = cpu::make_evaluator(network, machine());
+  return filled(x, architecture.type, architecture.outputs(), architecture.inputs(),
+                [&](const Matrix& in, const OutputMatrix& out) {
+                  jacobian(*evaluator, architecture, in, out);
+                });
+}
+
+inline void bind_architecture(const py::module_& module) {
+  py::class_<Layer>(module, "Layer")
+      .def_readonly("keep", &Layer::keep)
+      .def_readonly("box", &Layer::box)
+      .def_readonly("max_norm", &Layer::max_norm);
+
+  py::class_<Architecture>(module, "Architecture")
+      .def_static(
+          "network",
+          [](const std::vector<Index>& widths, const std::string& activation,
+             const std::string& output, const std::optional<std::string>& loss,
+             const PerLayer& keep, const std::string& mask_per, const std::optional<PerLayer>& box,
+             const std::optional<PerLayer>& max_norm, bool bias, const std::string& dtype) {
+            return Architecture(NetworkOptions{widths, activation, output, loss, keep, mask_per,
+                                               box, max_norm, bias, dtype});
+          })
+      .def_static("autoencoder",
+                  [](Index visible, Index hidden, const std::string& activation,
+                     const std::string& output, double keep, std::optional<double> box,
+                     std::optional<double> max_norm, bool bias, const std::string& dtype) {
+                    return Architecture(AutoencoderOptions{visible, hidden, activation, output,
+                                                           keep, box, max_norm, bias, dtype});
+                  })
+      .def_readonly("layers", &Architecture::layers)
+      .def_property_readonly("loss", [](const Architecture& self) { return self.objective.loss; })
+      .def("check_masks", [](const Architecture& self, const Arrays& masks,
+                             Index rows) { check_masks(self, view(masks), rows); })
+      .def("check_inputs",
+           [](const Architecture& self, const py::array& x) {
+             check_inputs(self, view(x), all_rows(view(x)));
+           })
+      .def("check_options", [](const Architecture& self, const TrainerOptions& options) {
+        layer_rates(self, options.learning_rate);
+        check_options(self, options);
+      });
+}
+
+inline void bind_network(const py::module_& module) {
+  py::class_<Network>(module, "Network")
+      .def_static("drawn",
+                  [](const Architecture& architecture, std::uint64_t seed) {
+                    return unlocked([&] { return draw_network(architecture, seed); });
+                  })
+      .def_static("given",
+                  [](const Architecture& architecture, const Arrays& weights, const Arrays& biases,
+                     bool project) {
+                    return make_network(architecture, view(weights), view(biases), project);
+                  })
+      .def_readonly("architecture", &Network::architecture)
+      .def("parameters",
+           [](const Network& self) { return copy_of(self.architecture, self.parameters); })
+      .def("predict",
+           [](const Network& self, const py::array& x) {
+             return values_after(self, x, self.architecture.depth());
+           })
+      .def("transform",
+           [](const Network& self, const py::array& x, Index layer) {
+             return values_after(self, x, layers_through_hidden(self.architecture, layer));
+           })
+      .def("jacobian", &jacobian_of)
+      .def("evaluate",
+           [](const Network& self, const py::array& x, const OptionalArray& y,
+              const OptionalArray& weight) {
+             const Examples examples = view(x, y, weight);
+             const auto evaluator = cpu::make_evaluator(self, machine());
+             return unlocked([&] { return evaluate(*evaluator, self.architecture, examples); });
+           })
+      .def("sampled_loss",
+           [](const Network& self, const Dataset& data, Index most_rows) {
+             const auto evaluator = cpu::make_evaluator(self, machine());
+             return unlocked(
+                 [&] { return sampled_loss(*evaluator, self.architecture, data, most_rows); });
+           })
+      .def("gradient", [](const Network& self, const py::array& x, const OptionalArray& y,
+                          const OptionalArray& weight, const std::optional<Arrays>& masks) {
+        const Examples examples = view(x, y, weight);
+        const auto given = view(masks);
+        const auto evaluator = cpu::make_evaluator(self, machine());
+        Parameters gradient(self.architecture);
+        const double loss = unlocked([&] {
+          return differentiate(*evaluator, self.architecture, examples, given, gradient);
+        });
+        return std::pair(loss, copy_of(self.architecture, gradient));
+      });
+}
+
+// The Python class keeps the arrays alive.
+inline void bind_dataset(const py::module_& module) {
+  py::class_<Dataset>(module, "Dataset")
+      .def(py::init([](const py::array& x, const OptionalArray& y, const OptionalArray& weight) {
+        const Examples examples = view(x, y, weight);
+        return unlocked([&] { return std::make_unique<Dataset>(examples); });
+      }))
+      .def("subset",
+           [](const Dataset& self, const IndexArray& rows) {
+             return std::make_unique<Dataset>(self, std::span(rows.data(), rows.size()));
+           })
+      .def("__len__", &Dataset::size)
+      .def("check_for", &Dataset::check_for)
+      .def("target_range",
+           [](const Dataset& self) {
+             return std::pair(self.targets().lowest, self.targets().highest);
+           })
+      .def("counted", [](const Dataset& self) { return self.batch().rows.count; })
+      .def("rows", [](const Dataset& self) {
+        const RowSet rows = self.batch().rows;
+        IndexArray result(rows.count);
+        Index* out = result.mutable_data();
+        for (Index position = 0; position < rows.count; ++position) out[position] = rows[position];
+        return result;
+      });
+}
+
+}  // namespace rsg::python

@@ -1,0 +1,151 @@
+// Trainers, their histories, and measurements of the objective.
+#pragma once
+
+#include "models.hpp"
+#include "train/diagnostics.hpp"
+#include "train/recorder.hpp"
+#include "train/stopping.hpp"
+
+namespace rsg::python {
+
+// Calls `work(pacer)` without the lock. Unless `poll` is None, the pacer handles signals and calls
+// it.
+template <class Work>
+void paced(const py::object& poll, const Work& work) {
+  const bool polled = !poll.is_none();
+  Unlocked().run([&](Unlocked& python) {
+    Pacer pacer(polled ? Pacer::Poll([&] { python.call(poll); }) : nullptr);
+    work(pacer);
+  });
+}
+
+inline void bind_options(py::module_& module) {
+  module.def("derived_seed", &derived_seed);
+
+  py::class_<TrainerOptions>(module, "TrainerOptions")
+      .def(py::init([](const PerLayer& learning_rate, Index batch_size, std::uint64_t seed,
+                       std::optional<Index> threads, const std::string& update, double penalty,
+                       std::optional<Index> probes) {
+        return TrainerOptions{learning_rate, batch_size,           seed,
+                              threads,       update_named(update), {penalty, probes}};
+      }));
+
+  py::class_<Schedule>(module, "Schedule").def(py::init<>()).def_static("power", &Schedule::power);
+
+  py::class_<Stopping>(module, "Stopping")
+      .def_static("uniform", &Stopping::uniform)
+      .def_static("tail", &Stopping::tail)
+      .def_static("step_weighted", &Stopping::step_weighted)
+      .def_static("gamma", &Stopping::gamma)
+      .def_static("custom", &Stopping::custom)
+      .def("draw", [](const Stopping& self, Index iterations, const Architecture& architecture,
+                      const TrainerOptions& options, const Schedule& schedule) {
+        return unlocked([&] {
+          return self.draw(iterations, layer_rates(architecture, options.learning_rate), schedule,
+                           options.seed);
+        });
+      });
+}
+
+inline void bind_trainer(const py::module_& module) {
+  py::class_<Trainer>(module, "Trainer")
+      .def(py::init([](const Network& network, const TrainerOptions& options,
+                       const Schedule& schedule, Index updates) {
+        const BackendFactory factory = cpu::backend_factory(machine());
+        return unlocked([&] {
+          return std::make_unique<Trainer>(network, options, schedule, factory, updates);
+        });
+      }))
+      .def("run",
+           [](Trainer& self, const Dataset& data, Index iterations, const py::object& poll) {
+             double loss = 0;
+             paced(poll, [&](Pacer& pacer) { self.run(data, iterations, pacer, loss); });
+           })
+      .def("step",
+           [](Trainer& self, const py::array& x, const OptionalArray& y,
+              const OptionalArray& weight, const std::optional<Arrays>& masks) {
+             const Examples examples = view(x, y, weight);
+             const auto given = view(masks);
+             return unlocked([&] { return self.step(examples, given); });
+           })
+      .def("predict",
+           [](Trainer& self, const py::array& x) {
+             return filled(
+                 x, self.architecture().type, 1, self.architecture().outputs(),
+                 [&](const Matrix& in, const OutputMatrix& out) { self.predict(in, out); });
+           })
+      .def("sampled_loss",
+           [](Trainer& self, const Dataset& data, Index most_rows) {
+             return unlocked([&] { return self.sampled_loss(data, most_rows); });
+           })
+      .def("projected_gradient",
+           [](Trainer& self, const Dataset& data, std::uint64_t seed) {
+             const Architecture& architecture = self.architecture();
+             data.check_for(architecture);
+             Parameters gradient(architecture);
+             const double loss =
+                 unlocked([&] { return self.measure(data.batch(), seed, gradient); });
+             if (!std::isfinite(loss) || !gradient.finite())
+               refuse_overflow(architecture, "the gradient");
+             return std::pair(loss, copy_of(architecture, gradient));
+           })
+      .def("gradient_norm2",
+           [](Trainer& self, const Dataset& data) {
+             data.check_for(self.architecture());
+             Parameters gradient(self.architecture());
+             return unlocked([&] { return self.gradient_norm2(data.batch(), gradient); });
+           })
+      .def("network", &Trainer::network)
+      .def("set_learning_rate", &Trainer::set_learning_rate)
+      .def_property_readonly("updates", &Trainer::updates);
+}
+
+inline void bind_recorder(const py::module_& module) {
+  py::class_<Recorder>(module, "Recorder")
+      .def(py::init([](Trainer& trainer, const Dataset& data, const Dataset* validation,
+                       Index planned, std::optional<Index> every) {
+             return unlocked([&] {
+               return std::make_unique<Recorder>(trainer, data, validation, planned, every);
+             });
+           }),
+           py::keep_alive<1, 2>())
+      .def_static("check", &Recorder::check)
+      .def("run_to",
+           [](Recorder& self, Index updates, const py::object& poll) {
+             paced(poll, [&](Pacer& pacer) { self.run_to(updates, pacer); });
+           })
+      .def("history", [](Recorder& self) {
+        const std::vector<Point> points = unlocked([&] { return self.history(); });
+        const auto column = [&]<class T>(T Point::* member) {
+          py::array_t<T> array(std::ssize(points));
+          std::ranges::transform(points, array.mutable_data(), member);
+          return array;
+        };
+        return Arrays{column(&Point::updates), column(&Point::seconds), column(&Point::loss),
+                      column(&Point::gradient_norm2), column(&Point::validation_loss)};
+      });
+}
+
+template <class... Arguments>
+auto diagnostic(double (Diagnostics::*measure)(Arguments...)) {
+  return [measure](const Network& network, const Dataset& data, std::uint64_t seed,
+                   const py::object& poll, Arguments... arguments) {
+    const EvaluatorFactory factory = [here = machine()](const Network& moved) {
+      return cpu::make_evaluator(moved, here);
+    };
+    double result = 0;
+    paced(poll, [&](Pacer& pacer) {
+      Diagnostics diagnostics(network, data, seed, factory, pacer);
+      result = (diagnostics.*measure)(arguments...);
+    });
+    return result;
+  };
+}
+
+inline void bind_diagnostics(py::module_& module) {
+  module.def("smoothness", diagnostic(&Diagnostics::smoothness));
+  module.def("batch_variance", diagnostic(&Diagnostics::batch_variance));
+  module.def("better_share", diagnostic(&Diagnostics::better_share));
+}
+
+}  // namespace rsg::python

@@ -1,0 +1,87 @@
+"""All the trajectories of one plan, and the choice among their results."""
+
+import dataclasses
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any, Generic
+
+from . import _core, _progress, _workers
+from ._dataset import Dataset
+from ._errors import DivergenceError
+from ._model import M
+from ._plan import SCORES, Plan
+from ._run import Run
+from ._trajectory import Outcome, Trajectory
+
+# The run with the least gradient looks saturated if its loss is this many times another's, and
+# the gap is this share of the first loss.
+_FAR_ABOVE = 1.5
+_NOTABLE_GAP = 0.01
+
+
+class Contest(Generic[M]):
+    def __init__(self, plan: Plan[M], data: Dataset) -> None:
+        plan.check_for(data)
+        self._plan = plan
+        self.trajectories = [Trajectory(plan, data, number) for number in range(plan.runs)]
+
+    @property
+    def over(self) -> bool:
+        return all(trajectory.over for trajectory in self.trajectories)
+
+    def outcome(self) -> Outcome[M]:
+        """The best result. Diverged runs are left out, unless there is no other."""
+        outcomes = [outcome for each in self.trajectories for outcome in each.outcomes]
+        failures = [each.failure for each in self.trajectories if each.failure]
+        for failure in failures:
+            if not outcomes or not isinstance(failure, DivergenceError):
+                raise failure
+        if not self._plan.chooses:
+            return outcomes[0]
+        best = min(outcomes, key=lambda outcome: self._score(outcome.run))
+        warnings = [*best.warnings, *self._saturation(best.run, [each.run for each in outcomes])]
+        if failures:
+            missing = self._plan.runs * len(self._plan.stoppings) - len(outcomes)
+            warnings.append(
+                f"{missing} of {missing + len(outcomes)} candidates were left out: {failures[0]}"
+            )
+        return Outcome(self._chosen(best.run, [each.run for each in outcomes]), tuple(warnings))
+
+    def so_far(self) -> Run[M]:
+        """After an interruption: the best finished result, or else the first unfinished one."""
+        runs = [outcome.run for each in self.trajectories for outcome in each.outcomes]
+        runs += [each.so_far() for each in self.trajectories if each.done and not each.over]
+        runs = runs or [self.trajectories[0].so_far()]
+        return self._chosen(min(runs, key=self._score), runs) if self._plan.chooses else runs[0]
+
+    def _score(self, run: Run[M]) -> float:
+        return math.inf if run.loss is None else float(getattr(run, SCORES[self._plan.select]))
+
+    def _chosen(self, best: Run[M], runs: list[Run[M]]) -> Run[M]:
+        return dataclasses.replace(best, seed=self._plan.options.seed, candidates=tuple(runs))
+
+    def _saturation(self, best: Run[M], runs: list[Run[M]]) -> list[str]:
+        loss, least = best.loss or 0, min(run.loss or 0 for run in runs)
+        far_above = loss > _FAR_ABOVE * least and loss - least > _NOTABLE_GAP * best.history.loss[0]
+        if self._plan.select != "gradient" or not far_above:
+            return []
+        return [
+            f"the run with the smallest gradient has a loss of {loss:.3g}, and another of "
+            f'{least:.3g}. A saturated network has a small gradient too: consider select="loss"'
+        ]
+
+
+def hold(
+    contests: Sequence[Contest[Any]], threads: int | None, progress: bool | None, label: str
+) -> None:
+    """Follow every trajectory. Each core takes whole ones; spare cores are shared among them."""
+    trajectories = [each for contest in contests for each in contest.trajectories]
+    cores = min(_core.threads(), threads or _core.threads())
+    workers = max(1, min(cores, len(trajectories)))
+    tasks = [functools.partial(each.follow, cores // workers) for each in trajectories]
+    total = sum(each.planned for each in trajectories)
+    with _progress.bar(
+        progress, total, lambda: sum(each.done for each in trajectories), label, "step"
+    ) as watch:
+        _workers.run_all(tasks, workers, watch)

@@ -1,0 +1,13 @@
+"""Optional packages, which are imported on use."""
+
+import importlib
+from typing import Any
+
+
+def need(module: str, extra: str, purpose: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        package = module.partition(".")[0]
+        message = f"{purpose} needs {package}: pip install 'rsgcore[{extra}]'"
+        raise ImportError(message, name=package) from error

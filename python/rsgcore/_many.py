@@ -1,0 +1,167 @@
+"""Many runs at once."""
+
+import dataclasses
+import sys
+import types
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any, Generic, Literal, overload
+
+from numpy.typing import ArrayLike
+
+from . import _arguments, _arrays, _plan
+from ._contest import Contest, hold
+from ._dataset import Dataset, as_dataset
+from ._model import M
+from ._run import Run
+
+_MOST_THREADS = 1024
+
+
+class Job(Generic[M]):
+    """One run of `train_many`.
+
+    Parameters
+    ----------
+    net : Network or Autoencoder
+    rows : array-like or slice, optional
+        The rows to train on, as for `Dataset.subset`. By default all.
+    **options
+        The options of `train`, but for `progress`.
+    """
+
+    __slots__ = ("_options", "_plan", "_rows")
+
+    def __init__(self, net: M, rows: ArrayLike | slice | None = None, **options: Any) -> None:
+        _arguments.check_keywords("Job", options, _plan.OPTIONS)
+        self._plan = _plan.plan("Job", net, options)
+        self._rows = (
+            rows if rows is None or isinstance(rows, slice) else _arrays.own_copy("rows", rows)
+        )
+        self._options = options
+
+    @property
+    def net(self) -> M:
+        return self._plan.net
+
+    @property
+    def rows(self) -> _arrays.Array | slice | None:
+        return self._rows
+
+    @property
+    def options(self) -> Mapping[str, Any]:
+        return types.MappingProxyType(self._options)
+
+    def _contest(self, data: Dataset) -> Contest[M]:
+        plan = self._plan
+        if self._options.get("seed") is None:  # a fresh one each time that the job is run
+            plan = dataclasses.replace(
+                plan, options=dataclasses.replace(plan.options, seed=_arguments.seed(None))
+            )
+        return Contest(plan, data if self._rows is None else data.subset(self._rows))
+
+    def __repr__(self) -> str:
+        return f"<Job of {self._plan.iterations} iterations on {self.net!r}>"
+
+
+@overload
+def train_many(
+    jobs: Iterable[Job[M]],
+    x: ArrayLike | Dataset,
+    y: ArrayLike | None = None,
+    *,
+    errors: Literal["raise"] = "raise",
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> list[Run[M]]: ...
+@overload
+def train_many(
+    jobs: Iterable[Job[M]],
+    x: ArrayLike | Dataset,
+    y: ArrayLike | None = None,
+    *,
+    errors: str,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> list[Run[M] | Exception]: ...
+def train_many(
+    jobs: Iterable[Job[M]],
+    x: ArrayLike | Dataset,
+    y: ArrayLike | None = None,
+    *,
+    errors: str = "raise",
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> list[Any]:
+    """Make many runs at once, and return them in order.
+
+    Each core takes whole runs, and all share the rows. A run has the bits that `train` gives it.
+
+    Parameters
+    ----------
+    jobs : list of Job
+    x, y : array-like
+        As for `train`.
+    errors : {"raise", "return"}
+        A failed job never stops the others. At the end, either the first failure is raised, with
+        the whole list as its attribute ``results``, or the list is returned. In both, a failed
+        job's exception stands in its place.
+    threads : int, optional
+        At most this many in all.
+    progress : bool, optional
+
+    Raises
+    ------
+    KeyboardInterrupt
+        With the list as its attribute ``results``. Unfinished jobs have their runs so far.
+    """
+    _arguments.choice("errors", errors, ["raise", "return"])
+    threads = None if threads is None else _arguments.count("threads", threads, _MOST_THREADS)
+    progress = _arguments.optional("progress", progress, _arguments.flag)
+    listed = list(_arguments.instance("jobs", jobs, Iterable, "a list of rsgcore.Job"))
+    for place, job in enumerate(listed):
+        _arguments.instance(f"jobs[{place}]", job, Job, "an rsgcore.Job")
+    data = as_dataset(x, y)
+    entries = [_entered(job, data) for job in listed]
+    messages: list[str] = []
+    try:
+        hold([each for each in entries if isinstance(each, Contest)], threads, progress, "training")
+        results = [_result(entry, place, messages) for place, entry in enumerate(entries)]
+    except KeyboardInterrupt as interrupt:
+        vars(interrupt)["results"] = [
+            _result(entry, place, []) for place, entry in enumerate(entries)
+        ]
+        raise
+    try:
+        for message in messages:
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+        for result in results:
+            if isinstance(result, Exception) and errors == "raise":
+                raise result
+    except Exception as error:  # a warning too, where the user has made those errors
+        vars(error)["results"] = results
+        raise
+    return results
+
+
+def _entered(job: Job[M], data: Dataset) -> Contest[M] | Exception:
+    try:
+        return job._contest(data)
+    except Exception as error:
+        return error
+
+
+def _result(entry: Contest[M] | Exception, place: int, messages: list[str]) -> Run[M] | Exception:
+    if isinstance(entry, Contest):
+        try:
+            if not entry.over:
+                return entry.so_far()
+            outcome = entry.outcome()
+        except Exception as error:
+            entry = error
+        else:
+            messages.extend(f"jobs[{place}]: {message}" for message in outcome.warnings)
+            return outcome.run
+    if sys.version_info >= (3, 11):
+        entry.add_note(f"It came from jobs[{place}]. The other jobs were not stopped.")
+    return entry

@@ -1,0 +1,195 @@
+"""What networks and autoencoders share."""
+
+import abc
+import dataclasses
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _arguments, _arrays, _core
+from ._arrays import Array
+
+M = TypeVar("M", bound="Model")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Gradient:
+    """A mean loss, and its derivative by each layer's weights and biases."""
+
+    loss: float
+    weights: tuple[Array, ...]
+    biases: tuple[Array, ...]
+
+    @property
+    def layer_norm2(self) -> tuple[float, ...]:
+        """Each layer's squared norm. An autoencoder's second is that of its visible biases."""
+        layers = itertools.zip_longest(self.weights, self.biases, fillvalue=np.empty(0))
+        return tuple(
+            sum(float(np.square(part, dtype=np.float64).sum()) for part in layer)
+            for layer in layers
+        )
+
+    @property
+    def norm2(self) -> float:
+        """The squared norm of the whole."""
+        return sum(self.layer_norm2)
+
+
+def dtype_name(dtype: Any) -> str:
+    try:
+        return "None" if dtype is None else str(np.dtype(dtype).name)
+    except (TypeError, ValueError, SyntaxError):
+        return str(dtype)  # the core refuses it, and says what is allowed
+
+
+def unless_infinite(limit: float) -> float | None:
+    return limit if math.isfinite(limit) else None
+
+
+@dataclasses.dataclass(frozen=True)
+class Template(Generic[M]):
+    """A model without its weights, which a trainer can hold without keeping them alive."""
+
+    kind: type[M]
+    arguments: dict[str, Any]  # as given, so that a defaulted loss stays defaulted
+    seed: int
+
+    def around(self, core: _core.Network) -> M:
+        model = object.__new__(self.kind)
+        model._template, model._core, model._parameters = self, core, None
+        return model
+
+
+class Model(abc.ABC):
+    __slots__ = ("__weakref__", "_core", "_parameters", "_template")
+
+    def __init__(self, seed: int | None, **arguments: Any) -> None:
+        plain = self._plain(arguments)
+        self._template: Template[Any] = Template(type(self), plain, _arguments.seed(seed))
+        self._core = _core.Network.drawn(self._architecture(plain), self.seed)
+        self._parameters: tuple[tuple[Array, ...], ...] | None = None
+
+    @staticmethod
+    @abc.abstractmethod
+    def _plain(arguments: dict[str, Any]) -> dict[str, Any]:
+        """The arguments in plain types, and in the order that the core takes them."""
+
+    @staticmethod
+    @abc.abstractmethod
+    def _architecture(plain: dict[str, Any]) -> _core.Architecture: ...
+
+    @property
+    def activation(self) -> str:
+        return str(self._template.arguments["activation"])
+
+    @property
+    def output(self) -> str:
+        return str(self._template.arguments["output"])
+
+    @property
+    def loss(self) -> str:
+        return self._core.architecture.loss
+
+    @property
+    def bias(self) -> bool:
+        return bool(self._template.arguments["bias"])
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(str(self._template.arguments["dtype"]))
+
+    @property
+    def seed(self) -> int:
+        """The seed of the initial weights, before any training or `replace`."""
+        return self._template.seed
+
+    @property
+    def weights(self) -> tuple[Array, ...]:
+        """A read-only array of shape (outputs, inputs) for each layer; an autoencoder has one."""
+        return self._arrays()[0]
+
+    @property
+    def biases(self) -> tuple[Array, ...]:
+        """A read-only array of shape (outputs,) for each layer."""
+        return self._arrays()[1]
+
+    def _arrays(self) -> tuple[tuple[Array, ...], ...]:
+        if self._parameters is None:
+            self._parameters = tuple(map(_arrays.frozen, self._core.parameters()))
+        return self._parameters
+
+    def replace(
+        self: M,
+        *,
+        weights: Sequence[ArrayLike] | None = None,
+        biases: Sequence[ArrayLike] | None = None,
+        project: bool = False,
+        **options: Any,
+    ) -> M:
+        """A changed copy.
+
+        Parameters
+        ----------
+        weights, biases : list of array-likes, optional
+        project : bool
+            Move values that break a constraint, or ``bias=False``, inside. Otherwise they are an
+            error.
+        **options
+            Any argument of the constructor but `seed`. A new `keep` leaves the weights as they
+            are, and a defaulted loss follows a new output.
+        """
+        arguments = self._template.arguments
+        _arguments.check_keywords("replace", options, ["weights", "biases", "project", *arguments])
+        changed = self._plain(arguments | options)
+        if weights is None or biases is None:
+            own_weights, own_biases = self._parameters or self._core.parameters()
+            weights = own_weights if weights is None else weights
+            biases = own_biases if biases is None else biases
+        core = _core.Network.given(
+            self._architecture(changed),
+            list(_arguments.each("weights", weights, _arrays.reals)),
+            list(_arguments.each("biases", biases, _arrays.reals)),
+            _arguments.flag("project", project),
+        )
+        return Template(type(self), changed, self.seed).around(core)
+
+    def evaluate(
+        self, x: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """The mean loss, with inputs scaled by their keep rates. The arguments are `Dataset`'s."""
+        return self._core.evaluate(*_arrays.examples(x, y, sample_weight))
+
+    def gradient(
+        self,
+        x: ArrayLike,
+        y: ArrayLike | None = None,
+        masks: Sequence[ArrayLike] | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+    ) -> Gradient:
+        """The mean loss and its gradient, under the given masks or else as in `evaluate`.
+
+        Parameters
+        ----------
+        masks : list of boolean arrays, optional
+            What each layer keeps. The shape is (inputs,) if `mask_per` is "batch", (rows, inputs)
+            if it is "sample", and (rows, outputs, inputs) if it is "weight". An autoencoder takes
+            one, of (rows, visible).
+        """
+        examples = _arrays.examples(x, y, sample_weight)
+        loss, (weights, biases) = self._core.gradient(*examples, _arrays.masks(masks))
+        return Gradient(loss, tuple(weights), tuple(biases))
+
+    def __repr__(self) -> str:
+        shown = {name: getattr(self, name) for name in self._template.arguments}
+        shown["dtype"] = self.dtype.name
+        listed = ", ".join(f"{name}={value!r}" for name, value in shown.items())
+        return f"{type(self).__name__}({listed})"
+
+
+def checked_model(net: M) -> M:
+    return _arguments.instance("net", net, Model, "an rsgcore.Network or Autoencoder")

@@ -1,0 +1,134 @@
+"""The arguments of `train`, checked."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, Generic
+
+from . import _arguments, _core
+from ._base_trainer import Options
+from ._dataset import Dataset
+from ._model import M, checked_model
+from .stopping import Distribution
+
+# What each value of `select` reads from a candidate.
+SCORES = {"gradient": "gradient_norm2", "loss": "loss", "validation": "validation_loss"}
+
+_MOST_RUNS = 1_000_000
+
+_TRAINER_OPTIONS = [field.name for field in dataclasses.fields(Options)]
+OPTIONS = [
+    "iterations",
+    "stopping",
+    "runs",
+    "select",
+    "record_every",
+    "validation",
+    *_TRAINER_OPTIONS,
+]
+
+
+@dataclasses.dataclass(frozen=True)
+class Stop:
+    stopping: Distribution | None
+    stopped_at: int | None
+    updates: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan(Generic[M]):
+    net: M
+    options: Options
+    iterations: int
+    stoppings: tuple[Distribution | None, ...]
+    runs: int
+    select: str
+    record_every: int | None
+    validation: Dataset | None
+    alpha: float | None = None  # stop once the squared projected gradient is this small
+
+    @property
+    def chooses(self) -> bool:
+        return self.runs * len(self.stoppings) > 1
+
+    def check(self) -> None:
+        """Refuse what can be refused before any work."""
+        self.net._core.architecture.check_options(self.options.compiled())
+        self.stops(self.options)
+        _core.Recorder.check(self.iterations, self.record_every)
+
+    def stops(self, options: Options) -> list[Stop]:
+        architecture = self.net._core.architecture
+        stops = []
+        for stopping in self.stoppings:
+            if stopping is None:
+                stops.append(Stop(None, None, self.iterations))
+            else:
+                drawn = stopping._compiled().draw(
+                    self.iterations, architecture, options.compiled(), options.compiled_schedule()
+                )
+                stops.append(Stop(stopping, drawn, drawn - 1))
+        return stops
+
+    def check_for(self, data: Dataset) -> None:
+        self.check()
+        architecture = self.net._core.architecture
+        data._core.check_for(architecture)
+        if self.validation is not None:
+            with _arguments.blaming("validation"):
+                self.validation._core.check_for(architecture)
+
+    def options_of(self, run: int) -> Options:
+        return dataclasses.replace(self.options, seed=_core.derived_seed(self.options.seed, run))
+
+
+def plan(caller: str, net: M, given: Mapping[str, Any]) -> Plan[M]:
+    for required in ("iterations", "learning_rate"):
+        if required not in given:
+            raise TypeError(f"{caller} needs the option {required}")
+    stopping = given.get("stopping")
+    several = _arguments.is_list(stopping)
+    stoppings = (
+        _arguments.each("stopping", stopping, _stopping)
+        if several
+        else (_stopping("stopping", stopping),)
+    )
+    if not stoppings:
+        raise ValueError("stopping is an empty list: give at least one distribution, or None")
+    validation = validation_set(given.get("validation"))
+    if (select := given.get("select")) is None:
+        select = "validation" if len(stoppings) > 1 else "gradient"
+    if _arguments.choice("select", select, SCORES) == "validation" and validation is None:
+        raise ValueError(
+            'choosing by validation needs validation=(x, y). Or pass select="gradient" or "loss"'
+        )
+    return Plan(
+        checked_model(net),
+        Options.checked(**{name: given[name] for name in _TRAINER_OPTIONS if name in given}),
+        _arguments.integer("iterations", given["iterations"]),
+        stoppings,
+        _arguments.count("runs", given.get("runs", 1), _MOST_RUNS),
+        select,
+        _arguments.optional("record_every", given.get("record_every"), _arguments.integer),
+        validation,
+    )
+
+
+def _stopping(name: str, value: Any) -> Distribution | None:
+    if value is None:
+        return None
+    checked: Distribution = _arguments.instance(
+        name, value, Distribution, "one of rsgcore.stopping, or None"
+    )
+    return checked
+
+
+def validation_set(value: Any) -> Dataset | None:
+    """From a `Dataset`, a tuple of its arguments, or unlabelled rows."""
+    if value is None or isinstance(value, Dataset):
+        return value
+    with _arguments.blaming("validation"):
+        if not isinstance(value, tuple):
+            return Dataset(value)
+        if not 1 <= len(value) <= 3:
+            raise ValueError(f"a tuple is (x, y) or (x, y, sample_weight), not {len(value)} items")
+        return Dataset(*value)

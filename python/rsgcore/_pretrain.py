@@ -1,0 +1,206 @@
+"""Layer-wise pretraining."""
+
+import dataclasses
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _arguments, _core, _history, _plan
+from ._autoencoder import Autoencoder
+from ._contest import Contest, hold
+from ._dataset import Dataset, as_dataset
+from ._network import Network, checked_network
+from ._run import Run
+
+T = TypeVar("T")
+
+_ENCODED_AT_ONCE = 4096
+
+
+def pretrain(
+    net: Network,
+    x: ArrayLike | Dataset,
+    *,
+    iterations: int | Sequence[int],
+    denoise_keep: float | Sequence[float] = 0.7,
+    alpha: float | Sequence[float] | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Run[Network]:
+    """Train each hidden layer in turn as a denoising autoencoder (Algorithm 2).
+
+    A layer starts from its weights in `net`, stays inside its constraints, and learns on what the
+    encoders below give for clean rows. The output layer is left alone. The decoder is linear where
+    a layer's inputs can leave [0, 1], and otherwise a sigmoid.
+
+    `iterations`, `denoise_keep`, `alpha` and `learning_rate` are each one number, or one for each
+    hidden layer.
+
+    Parameters
+    ----------
+    net : Network
+    x : array-like or Dataset
+        Any rows, with or without labels.
+    iterations : int
+        N for each layer.
+    denoise_keep : float
+        The probability that an input is kept.
+    alpha : float, optional
+        Stop a layer early once its squared projected gradient on all the rows is at most this. It
+        is measured at the start, and after every four passes' worth of updates.
+    **options
+        The options of `train`, for each layer.
+
+    Returns
+    -------
+    Run
+        Its `stages` are the layers' own runs, and its `history` is theirs end to end.
+
+    Warns
+    -----
+    RuntimeWarning
+        As `train` does, and if a layer does not reach its `alpha`.
+    """
+    allowed = [*_plan.OPTIONS, "denoise_keep", "alpha", "progress"]
+    _arguments.check_keywords("pretrain", options, allowed)
+    progress = _arguments.optional("progress", progress, _arguments.flag)
+    options.update(iterations=iterations, seed=_arguments.seed(options.get("seed")))
+    data = _inputs_of(as_dataset(x, None))
+    validation = _plan.validation_set(options.get("validation"))
+    options["validation"] = validation = validation and _inputs_of(validation)
+    plans = _plans(
+        checked_network(net), _in_unit_range(data, validation), denoise_keep, alpha, options
+    )
+    stages: list[Run[Autoencoder]] = []
+    messages: list[str] = []
+
+    def result() -> Run[Network]:
+        weights, biases = list(net.weights), list(net.biases)
+        for layer, stage in enumerate(stages):
+            weights[layer], biases[layer] = stage.network.weights[0], stage.network.biases[0]
+        return Run(
+            network=net.replace(weights=weights, biases=biases),
+            updates=sum(stage.updates for stage in stages),
+            seed=options["seed"],
+            learning_rate=_arguments.per_layer("learning_rate", options["learning_rate"]),
+            history=_history.joined([stage.history for stage in stages]),
+            stages=tuple(stages),
+            _options=None,
+        )
+
+    contests: list[Contest[Autoencoder]] = []
+    try:
+        for layer, plan in enumerate(plans):
+            if stages:
+                data = _encoded(stages[-1].network, data)
+                validation = validation and _encoded(stages[-1].network, validation)
+            contests.append(Contest(dataclasses.replace(plan, validation=validation), data))
+            hold(contests[-1:], plan.options.threads, progress, f"pretraining layer {layer}")
+            outcome = contests[-1].outcome()
+            stages.append(outcome.run)
+            contests.clear()
+            for message in (*outcome.warnings, *_shortfall(outcome.run, plan.alpha)):
+                messages.append(f"layer {layer}: {message}")
+    except KeyboardInterrupt as interrupt:
+        stages.extend(contest.so_far() for contest in contests)
+        vars(interrupt)["run"] = result()
+        raise
+    for message in messages:
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+    return result()
+
+
+def _plans(
+    net: Network, in_unit_range: bool, denoise_keep: object, alpha: object, options: dict[str, Any]
+) -> list[_plan.Plan[Autoencoder]]:
+    """For every layer, so that bad options are refused before any work."""
+    hidden = len(net.widths) - 2
+    if hidden == 0:
+        raise ValueError("pretrain trains the hidden layers, and this network has none")
+
+    def spread(name: str, value: object, convert: Callable[[str, Any], T]) -> tuple[T, ...]:
+        if not _arguments.is_list(value):
+            return (convert(name, value),) * hidden
+        if len(values := _arguments.each(name, value, convert)) != hidden:
+            raise ValueError(
+                f"{name} must be one number or a list of {hidden}, one for each hidden layer, "
+                f"but has {len(values)} entries"
+            )
+        return values
+
+    keeps = spread("denoise_keep", denoise_keep, _arguments.number)
+    alphas = spread("alpha", alpha, _alpha)
+    own = {
+        name: spread(name, options[name], lambda _, value: value)
+        for name in ("iterations", "learning_rate")
+        if name in options
+    }
+    plans = []
+    for layer in range(hidden):
+        bounded = in_unit_range if layer == 0 else net.activation == "sigmoid"
+        with _arguments.blaming("denoise_keep"):
+            model = _autoencoder(net, layer, keeps[layer], "sigmoid" if bounded else "linear")
+        given = options | {name: values[layer] for name, values in own.items()}
+        given["seed"] = _core.derived_seed(options["seed"], layer)
+        plans.append(dataclasses.replace(_plan.plan("pretrain", model, given), alpha=alphas[layer]))
+        plans[-1].check()
+    return plans
+
+
+def _alpha(name: str, value: object) -> float | None:
+    alpha = _arguments.optional(name, value, _arguments.number)
+    if alpha is not None and not 0 < alpha < math.inf:
+        raise ValueError(f"{name} must be positive and finite, not {alpha}")
+    return alpha
+
+
+def _autoencoder(net: Network, layer: int, keep: float, output: str) -> Autoencoder:
+    visible, hidden = net.widths[layer : layer + 2]
+    blank = Autoencoder(
+        visible,
+        hidden,
+        keep=keep,
+        box=net.box[layer],
+        max_norm=net.max_norm[layer],
+        activation=net.activation,
+        output=output,
+        bias=net.bias,
+        dtype=net.dtype,
+        seed=net.seed,
+    )
+    return blank.replace(
+        weights=[net.weights[layer]], biases=[net.biases[layer], np.zeros(visible)]
+    )
+
+
+def _in_unit_range(*sets: Dataset | None) -> bool:
+    ranges = [data._core.target_range() for data in sets if data]
+    return all(lowest >= 0 and highest <= 1 for lowest, highest in ranges)
+
+
+def _inputs_of(data: Dataset) -> Dataset:
+    if data._y is None:
+        return data
+    return Dataset(data._x, None, data._weight).subset(data._core.rows())
+
+
+def _encoded(encoder: Autoencoder, data: Dataset) -> Dataset:
+    rows = data._core.rows()
+    codes = np.empty((len(rows), encoder.hidden), encoder.dtype)
+    for first in range(0, len(rows), _ENCODED_AT_ONCE):
+        part = slice(first, first + _ENCODED_AT_ONCE)
+        codes[part] = encoder.encode(data._x[rows[part]])
+    return Dataset(codes, None, None if data._weight is None else data._weight[rows])
+
+
+def _shortfall(stage: Run[Autoencoder], alpha: float | None) -> list[str]:
+    if alpha is None or (stage.gradient_norm2 or 0) <= alpha:
+        return []
+    return [
+        f"the squared projected gradient is still {stage.gradient_norm2:.3g} after {stage.updates} "
+        f"updates, above alpha={alpha:.3g}: allow more iterations, or use a larger batch_size"
+    ]

@@ -1,0 +1,77 @@
+"""The result of training."""
+
+import dataclasses
+from typing import Any, Generic
+
+from ._base_trainer import Options
+from ._history import History
+from ._model import M
+from ._trainer import Trainer
+from .stopping import Distribution
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Run(Generic[M]):
+    """A finished training.
+
+    Attributes
+    ----------
+    network : Network or Autoencoder
+    updates : int
+    stopping : rsgcore.stopping.Distribution or None
+    stopped_at : int or None
+        The R that was drawn from it. A whole run makes R - 1 updates.
+    seed : int
+        Passing it again repeats the run.
+    learning_rate : float or tuple of floats
+    history : History
+    candidates : tuple of Run
+        All that this run was chosen from, itself included: for each of `runs`, one for each
+        stopping distribution. Empty if there was no choice.
+    gradient_norm2, loss, validation_loss : float or None
+        What candidates are chosen by: the squared projected gradient and `evaluate` on all the
+        training rows, and `evaluate` on the validation rows. None where not measured.
+    stages : tuple of Run
+        From `pretrain`, each layer's run on its autoencoder.
+    """
+
+    network: M
+    updates: int
+    stopping: Distribution | None = None
+    stopped_at: int | None = None
+    seed: int
+    learning_rate: float | tuple[float, ...]
+    history: History
+    candidates: "tuple[Run[M], ...]" = ()
+    gradient_norm2: float | None = None
+    loss: float | None = None
+    validation_loss: float | None = None
+    stages: "tuple[Run[Any], ...]" = ()
+    _options: Options | None
+
+    def trainer(self) -> Trainer[M]:
+        """A new trainer that goes on from here, with the bits of an unbroken run."""
+        if self._options is None:
+            raise TypeError(
+                "pretraining has a trainer for each layer: use run.stages[layer].trainer(), "
+                "or go on to the labels with train(run.network, x, y, ...)"
+            )
+        return Trainer._resumed(self.network, self._options, self.updates)
+
+    def __repr__(self) -> str:
+        names = (
+            "updates",
+            "stopped_at",
+            "seed",
+            "learning_rate",
+            "gradient_norm2",
+            "loss",
+            "validation_loss",
+        )
+        shown = [f"{name}={value}" for name in names if (value := getattr(self, name)) is not None]
+        shown += [
+            f"{len(runs)} {name}"
+            for name in ("candidates", "stages")
+            if (runs := getattr(self, name))
+        ]
+        return f"<Run: {', '.join(shown)}>"

@@ -1,0 +1,175 @@
+"""A model's own copy of its weights, and the passes through them, with masks multiplied in."""
+
+import dataclasses
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._arrays import Array
+from .._autoencoder import Autoencoder
+from .._model import Model
+from . import _formulas, _streams
+
+# What a layer's inputs are multiplied by: None, a keep rate, or a mask for the units. Or a mask
+# for the weights, which has three dimensions.
+Mask = Any
+
+# A layer's share of a gradient, or of a step.
+Slopes = tuple[Array, Array]
+
+
+def _inside(box: float, dtype: np.dtype[Any]) -> Any:
+    """The largest number of this type that is inside the box."""
+    if box > float(np.finfo(dtype).max):
+        return None
+    nearest = dtype.type(box)
+    return np.nextafter(nearest, dtype.type(0)) if float(nearest) > box else nearest
+
+
+def masked(values: Array, mask: Mask) -> Array:
+    return values if mask is None or np.ndim(mask) == 3 else values * mask
+
+
+def up(inputs: Array, weights: Array, mask: Mask) -> Array:
+    """Masked inputs times weights."""
+    result: Array = (
+        np.einsum("ri,roi->ro", inputs, weights * mask)
+        if np.ndim(mask) == 3
+        else inputs @ weights.T
+    )
+    return result
+
+
+def down(errors: Array, weights: Array, mask: Mask) -> Array:
+    """The errors of a layer's inputs, before their mask."""
+    if np.ndim(mask) == 3:
+        result: Array = np.einsum("ro,roi->ri", errors, weights * mask)
+        return result
+    return masked(errors @ weights, mask)
+
+
+def outer(errors: Array, inputs: Array, mask: Mask) -> Array:
+    """The weights' gradient, from masked inputs."""
+    result: Array = (
+        np.einsum("ro,ri,roi->oi", errors, inputs, mask)
+        if np.ndim(mask) == 3
+        else errors.T @ inputs
+    )
+    return result
+
+
+@dataclasses.dataclass
+class Forward:
+    """Each layer's inputs, before and after their masks, and the logits."""
+
+    masks: Sequence[Mask]
+    values: list[Array]
+    inputs: list[Array]
+    logits: Array
+
+
+@dataclasses.dataclass
+class Extra:
+    """What a penalty adds, by layer: to the weights' gradient, and to its inputs' errors."""
+
+    weights: dict[int, Array] = dataclasses.field(default_factory=dict)
+    errors: dict[int, Array] = dataclasses.field(default_factory=dict)
+
+
+class Layers:
+    """An autoencoder is two layers, of which the second has a transposed view of the weights."""
+
+    def __init__(self, net: Model, dtype: np.dtype[Any]) -> None:
+        layers = net._core.architecture.layers
+        self.dtype, self.output, self.bias = dtype, net.output, net.bias
+        self.tied = isinstance(net, Autoencoder)
+        self.mask_per: str = getattr(net, "mask_per", "sample")
+        self.matrices = [w.astype(dtype) for w in net.weights]
+        self.weights = self.matrices + [self.matrices[0].T] * self.tied
+        self.biases = [b.astype(dtype) for b in net.biases]
+        self.keep = [layer.keep for layer in layers]
+        self.activation, self.slope = _formulas.ACTIVATIONS[net.activation]
+        self.bend = _formulas.BENDS.get(net.activation, np.zeros_like)
+        self._loss = _formulas.LOSSES[net.loss]
+        self._limits = [_inside(layer.box, net.dtype) for layer in layers]
+        self._max_norms = [layer.max_norm for layer in layers]
+
+    def draw_masks(
+        self, seed: int, steps: range, rows: int, per_row: bool = False
+    ) -> list[list[Mask]]:
+        """For each step, each layer's mask, or None where nothing is dropped."""
+        rows = 1 if self.mask_per == "batch" and not per_row else rows
+        layers: list[Any] = []
+        for layer, (weights, keep) in enumerate(zip(self.weights, self.keep, strict=True)):
+            if keep == 1:
+                layers.append([None] * len(steps))
+            elif self.mask_per == "weight":
+                layers.append(_streams.weight_masks(seed, steps, layer, rows, weights.shape, keep))
+            else:
+                layers.append(_streams.masks(seed, steps, layer, rows, weights.shape[1], keep))
+        return [list(masks) for masks in zip(*layers, strict=True)]
+
+    def forward(self, x: Array, masks: Sequence[Mask]) -> Forward:
+        seen = Forward(masks, [], [], x)
+        for weights, biases, mask in zip(self.weights, self.biases, masks, strict=True):
+            seen.values.append(self.activation(seen.logits) if seen.values else x)
+            seen.inputs.append(masked(seen.values[-1], mask))
+            seen.logits = up(seen.inputs[-1], weights, mask) + biases
+        return seen
+
+    def score(self, seen: Forward, y: Array, shares: Array) -> tuple[float, Array]:
+        """The mean loss, and its derivative by the logits."""
+        losses, errors = self._loss(self.output, seen.logits, y)
+        errors *= shares[:, None] / len(y)
+        return float(shares @ losses) / len(y), errors
+
+    def backward(
+        self,
+        seen: Forward,
+        errors: Array,
+        rates: Sequence[float],
+        extra: Extra,
+        sequential: bool = False,
+    ) -> Iterator[tuple[int, Slopes]]:
+        """Each layer's gradient times its rate, from the last layer down.
+
+        The caller may move a layer as soon as it comes. Only if `sequential` do the errors then
+        pass through the new weights.
+        """
+        for layer in reversed(range(len(self.weights))):
+            step = rates[layer] * errors
+            slopes = (
+                outer(step, seen.inputs[layer], seen.masks[layer]),
+                step.sum(axis=0) * self.bias,
+            )
+            if layer in extra.weights:
+                slopes[0][...] += rates[layer] * extra.weights[layer]
+            if sequential:
+                yield layer, slopes
+            if layer > 0:
+                errors = down(errors, self.weights[layer], seen.masks[layer]) * self.slope(
+                    seen.values[layer]
+                )
+                errors = errors + extra.errors[layer] if layer in extra.errors else errors
+            if not sequential:
+                yield layer, slopes
+
+    def gradient(
+        self, x: Array, y: Array, shares: Array, masks: Sequence[Mask]
+    ) -> tuple[float, list[Array]]:
+        """The mean loss, and its derivative by `matrices + biases`."""
+        seen = self.forward(x, masks)
+        loss, errors = self.score(seen, y, shares)
+        layers = dict(self.backward(seen, errors, [1] * len(self.weights), Extra()))
+        weights, biases = ([layers[layer][part] for layer in sorted(layers)] for part in (0, 1))
+        return loss, ([weights[0] + weights[1].T] if self.tied else weights) + biases
+
+    def project(self, layer: int) -> None:
+        weights, limit, max_norm = self.weights[layer], self._limits[layer], self._max_norms[layer]
+        if limit is not None:
+            np.clip(weights, -limit, limit, out=weights)
+        if math.isfinite(max_norm):
+            norms = np.sqrt(np.square(weights, dtype=np.float64).sum(axis=1, keepdims=True))
+            weights *= max_norm / np.maximum(norms, max_norm)

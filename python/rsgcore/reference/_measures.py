@@ -1,0 +1,171 @@
+"""The twins of `Network.jacobian` and of `rsgcore.diagnostics`, in float64."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _arrays
+from .._arrays import Array
+from .._dataset import Dataset, as_dataset
+from .._model import Gradient, Model
+from .._network import Network
+from . import _formulas, _streams
+from ._layers import Layers
+from ._rows import Rows
+
+_WIDE = np.dtype(np.float64)
+
+
+def jacobian(net: Network, x: ArrayLike) -> Array:
+    """The chain rule, as a product of matrices from the input up."""
+    inputs, layers = _arrays.inputs(x), Layers(net, _WIDE)
+    net._core.architecture.check_inputs(inputs)
+    with np.errstate(over="ignore"):
+        seen = layers.forward(inputs.astype(_WIDE), layers.keep)
+        p = _formulas.outputs(net.output, seen.logits)[:, :, None]
+    chain: Array = np.broadcast_to(
+        layers.keep[0] * layers.weights[0], (len(inputs), *layers.weights[0].shape)
+    )
+    for weights, keep, values in list(zip(layers.weights, layers.keep, seen.values, strict=True))[
+        1:
+    ]:
+        chain = keep * weights @ (layers.slope(values)[:, :, None] * chain)
+    if net.output == "softmax":
+        chain = p * (chain - (p * chain).sum(axis=1, keepdims=True))
+    else:
+        chain = _formulas.ACTIVATIONS[net.output][1](p) * chain
+    return chain
+
+
+class _Objective:
+    """The mean loss with a mask for each row, as a function of one flat vector."""
+
+    def __init__(self, net: Model, x: ArrayLike | Dataset, y: ArrayLike | None, seed: int) -> None:
+        data = as_dataset(x, y)
+        data._core.check_for(net._core.architecture)
+        self.layers, self._seed = Layers(net, _WIDE), seed
+        self.rows = Rows(data, self.layers)
+        self.arrays = self.layers.matrices + self.layers.biases
+        self.centre = _flat(self.arrays)
+        (self._masks,) = self.layers.draw_masks(seed, range(1), len(self.rows), per_row=True)
+
+    def move_to(self, point: Array) -> None:
+        parts = np.split(point, np.cumsum([array.size for array in self.arrays])[:-1])
+        for array, part in zip(self.arrays, parts, strict=True):
+            array[...] = part.reshape(array.shape)
+
+    def project(self) -> None:
+        for layer in range(len(self.layers.matrices)):
+            self.layers.project(layer)
+
+    def here(self) -> tuple[float, list[Array]]:
+        with np.errstate(over="ignore"):
+            return self.layers.gradient(*self.rows[:], self._masks)
+
+    def gradient_at(self, point: Array) -> Array:
+        self.move_to(point)
+        return _flat(self.here()[1])
+
+    def direction(self, number: int) -> Array:
+        weights, biases = [], []
+        for layer, (outputs, inputs) in enumerate(w.shape for w in self.layers.weights):
+            rows = inputs if layer < len(self.layers.matrices) else 0
+            drawn = _streams.direction(self._seed, number, layer, rows + 1, outputs)
+            weights.append(drawn[:-1].T)
+            biases.append(drawn[-1] * self.layers.bias)
+        return _flat(weights + biases)
+
+
+def _flat(arrays: list[Array]) -> Array:
+    return np.concatenate([array.ravel() for array in arrays])
+
+
+def projected_gradient(
+    net: Model,
+    x: ArrayLike | Dataset,
+    y: ArrayLike | None = None,
+    *,
+    learning_rate: float | Sequence[float] | None = None,
+    seed: int = 0,
+) -> Gradient:
+    objective = _Objective(net, x, y, seed)
+    loss, slopes = objective.here()
+    matrices = len(net.weights)
+    rates = np.broadcast_to(1.0 if learning_rate is None else learning_rate, len(net.biases))
+    each = [*rates[:matrices], *rates]
+    before = [array.copy() for array in objective.arrays]
+    for array, rate, slope in zip(objective.arrays, each, slopes, strict=True):
+        array -= rate * slope
+    objective.project()
+    moves = [
+        (old - new) / (rate or math.inf)
+        for old, new, rate in zip(before, objective.arrays, each, strict=True)
+    ]
+    return Gradient(loss, tuple(moves[:matrices]), tuple(moves[matrices:]))
+
+
+def smoothness(
+    net: Model,
+    x: ArrayLike | Dataset,
+    y: ArrayLike | None = None,
+    *,
+    iterations: int = 100,
+    tolerance: float = 1e-4,
+    seed: int = 0,
+) -> float:
+    objective = _Objective(net, x, y, seed)
+    centre, vector, estimate = objective.centre, objective.direction(0), 0.0
+    middle = objective.gradient_at(centre)
+    step = 1e-9 * max(1.0, float(np.linalg.norm(centre)))
+    for _ in range(iterations):
+        move = step * vector / np.linalg.norm(vector)
+        ahead = objective.gradient_at(centre + move) - middle
+        behind = middle - objective.gradient_at(centre - move)
+        vector = np.where(abs(ahead) < abs(behind), ahead, behind) / step  # a kink is on one side
+        before, estimate = estimate, float(np.linalg.norm(vector))
+        if estimate == 0 or abs(estimate - before) <= tolerance * estimate:
+            break
+    return estimate
+
+
+def batch_variance(
+    net: Model,
+    x: ArrayLike | Dataset,
+    y: ArrayLike | None = None,
+    *,
+    batch_size: int = 100,
+    batches: int = 100,
+    seed: int = 0,
+) -> float:
+    objective = _Objective(net, x, y, seed)
+    layers, rows, steps = objective.layers, objective.rows, range(1, batches + 1)
+    drawn = zip(
+        _streams.batches(seed, steps, batch_size, len(rows)),
+        layers.draw_masks(seed, steps, batch_size),
+        strict=True,
+    )
+    with np.errstate(over="ignore"):
+        gradients = [_flat(layers.gradient(*rows[batch], masks)[1]) for batch, masks in drawn]
+    return float(np.var(gradients, axis=0, ddof=1).sum())
+
+
+def local_optimality(
+    net: Model,
+    x: ArrayLike | Dataset,
+    y: ArrayLike | None = None,
+    *,
+    radius: float = 0.01,
+    points: int = 100,
+    tolerance: float = 2e-4,
+    seed: int = 0,
+) -> float:
+    objective = _Objective(net, x, y, seed)
+    to_beat = (1 - tolerance) * objective.here()[0]
+    better = 0
+    for point in range(points):
+        objective.move_to(objective.centre + radius * objective.direction(point))
+        objective.project()
+        better += objective.here()[0] < to_beat
+    return better / points
