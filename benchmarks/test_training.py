@@ -1,12 +1,10 @@
 """Time per round of training, and a check that the peers do the same work as rsgcore."""
 
-import time
-
-import numpy as np
 import pytest
 
 import rsgcore as rsg
 from peers import PEERS, drawing
+from timing import assert_same_parameters, time_rounds
 from workloads import RATE, WORKLOADS, Workload
 
 pytestmark = pytest.mark.filterwarnings("default")  # the peers' warnings are not our errors
@@ -16,15 +14,7 @@ pytestmark = pytest.mark.filterwarnings("default")  # the peers' warnings are no
 @pytest.mark.parametrize("name", WORKLOADS)
 def test_training(benchmark, name, peer):
     work = WORKLOADS[name]
-    contender = PEERS[peer](work, *work.data())
-    benchmark.group = f"{name}: {work.steps} steps"
-    benchmark.extra_info["steps"] = work.steps
-    time.sleep(0.2)  # lets the last peer's spinning threads go to sleep
-    benchmark.pedantic(contender.run, rounds=7, warmup_rounds=1)
-    weights, _ = contender.parameters()
-    for trained, initial in zip(weights, work.network().weights, strict=True):
-        assert np.isfinite(np.asarray(trained)).all()
-        assert (np.asarray(trained) != initial).mean() > 0.5
+    time_rounds(benchmark, name, work.steps, PEERS[peer](work, *work.data()), work.network())
 
 
 @pytest.mark.parametrize("peer", ["numpy-gathered", "torch", "torch.compile", "jax"])
@@ -37,7 +27,4 @@ def test_a_peer_takes_the_same_steps(peer):
     all_rows, all_masks = drawing(work)()
     for rows, *masks in zip(all_rows, *all_masks, strict=True):
         trainer.step(x[rows], y[rows], masks)
-    weights, biases = contender.parameters()
-    expected = trainer.network.weights + trainer.network.biases
-    for theirs, ours in zip([*weights, *biases], expected, strict=True):
-        np.testing.assert_allclose(np.asarray(theirs), ours, rtol=0, atol=1e-6)
+    assert_same_parameters(contender, trainer.network)
