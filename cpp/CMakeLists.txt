@@ -4,6 +4,7 @@ find_package(Threads REQUIRED)
 # The kernels: one object for each instruction set of the processor that we compile for.
 add_library(rsg_kernels OBJECT cpu/isa/baseline.cpp)
 target_include_directories(rsg_kernels PRIVATE .)
+target_compile_options(rsg_kernels PRIVATE -fno-math-errno) # so that square roots vectorise
 check_cxx_source_compiles("int main() { return __x86_64__; }" RSG_X86)
 check_cxx_source_compiles("int main() { return __aarch64__; }" RSG_ARM)
 if(RSG_X86)
@@ -24,6 +25,7 @@ add_library(rsg_core STATIC
   model/network.cpp
   model/options.cpp
   model/parameters.cpp
+  model/scaling.cpp
   train/diagnostics.cpp
   train/inference.cpp
   train/initial_weights.cpp

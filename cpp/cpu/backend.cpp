@@ -41,7 +41,11 @@ class CpuBackend final : public Backend {
         batch_size_(options.batch_size),
         seed_(options.seed),
         update_(options.update),
-        penalty_(options.penalty) {
+        sampling_(options.sampling),
+        penalty_(options.penalty),
+        mover_{options.optimizer, options.weight_decay, {}} {
+    for (int m = 0; m < options.optimizer.moments; ++m)
+      mover_.moments.emplace_back(network.architecture);
     reserve(room_for(batch_size_, {Masks::Source::drawn}));
   }
 
@@ -52,8 +56,8 @@ class CpuBackend final : public Backend {
     for (; progress.steps < count; ++progress.steps) {
       const Index iteration = first + progress.steps;
       const Masks masks{Masks::Source::drawn, seed_, iteration};
-      const Batch batch = draw_batch(data.batch(), {seed_, Purpose::rows, iteration},
-                                     std::span(work_.drawn, batch_size_));
+      const Batch batch = batch_of_step(data.batch(), sampling_, seed_, iteration,
+                                        std::span(work_.drawn, batch_size_));
       const Progress step = step_on(crew, batch, masks, rates);
       progress.fault = step.fault;
       if (step.fault != Fault::none) break;
@@ -71,7 +75,7 @@ class CpuBackend final : public Backend {
   Fault apply(const Parameters& gradient, const Masks& masks, const Rates& rates) override {
     Crew crew;
     const Pass<T> pass = begin(crew, masks, {}, 0);
-    Descent<T> descent(pass, own_->parameters, rates);
+    Descent<T> descent(pass, own_->parameters, mover_, rates);
     descend(pass, descent, gradient);
     return descent.fault();
   }
@@ -96,14 +100,21 @@ class CpuBackend final : public Backend {
     return loss;
   }
 
-  void predict(const Matrix& x, Index layers, const OutputMatrix& out) override {
-    in_chunks(all_rows(x), prediction_chunk(x.rows), {}, [&](const Pass<T>& pass) {
+  void predict(const Matrix& x, Index layers, const Masks& masks,
+               const OutputMatrix& out) override {
+    const bool whole = layers == network_.architecture.depth();
+    const Scaling* scaling = whole ? network_.architecture.y_scaling.get() : nullptr;
+    in_chunks(all_rows(x), prediction_chunk(x.rows), masks, [&](const Pass<T>& pass) {
       Level<T>& level = work_.levels[layers];
       level.scale = 1;  // a keep rate belongs to the layer above, which is not asked for
       forward(pass, x, layers, [&](Range examples) {
-        if (layers == pass.architecture.depth()) take_outputs(pass, examples);
-        for (Index e = examples.first; e < examples.end; ++e)
-          write_row(level.values.row(e), out, pass.rows[e]);
+        if (whole) take_outputs(pass, examples);
+        for (Index e = examples.first; e < examples.end; ++e) {
+          for (Index unit = 0; unit < level.width; ++unit) {
+            const double value = level.values.row(e)[unit];
+            out.set(pass.rows[e], unit, scaling != nullptr ? scaling->to_user(value, unit) : value);
+          }
+        }
       });
     });
   }
@@ -117,14 +128,17 @@ class CpuBackend final : public Backend {
               [&](Range examples) { take_outputs(pass, examples); });
       for (Index output = 0; output < outputs; ++output) {
         differentiate_output(pass, output);
-        for (Index e = 0; e < pass.rows.count; ++e) {
-          write_row(work_.levels.front().tangents.row(e), out, pass.rows[e] * outputs + output);
-        }
+        write_derivatives(pass, output, out);
       }
     });
   }
 
   [[nodiscard]] const Parameters& parameters() override { return network_.parameters; }
+  [[nodiscard]] std::span<const Parameters> moments() override { return mover_.moments; }
+
+  void set_moments(std::span<const Parameters> moments) override {
+    for (std::size_t m = 0; m < moments.size(); ++m) mover_.moments[m] = moments[m].copy();
+  }
 
  private:
   // One step of Algorithms 1 to 3: mask, go forward, score, then go back, update and project.
@@ -132,7 +146,7 @@ class CpuBackend final : public Backend {
     const Pass<T> pass = begin(crew, masks, batch.rows, 0);
     const double loss = score(pass, batch);
     if (!std::isfinite(loss) || !penalize(pass)) return {0, loss, Fault::loss};
-    Descent<T> descent(pass, own_->parameters, rates);
+    Descent<T> descent(pass, own_->parameters, mover_, rates);
     backward(pass, descent, update_);
     return {descent.fault() == Fault::none ? 1 : 0, loss, descent.fault()};
   }
@@ -145,10 +159,6 @@ class CpuBackend final : public Backend {
   static void take_outputs(const Pass<T>& pass, Range examples) {
     const Level<T>& level = pass.work.levels.back();
     pass.objective().predict(level.values.at(examples.first, 0), {examples.size(), level.width});
-  }
-
-  static void write_row(const T* values, const OutputMatrix& out, Index row) {
-    for (Index column = 0; column < out.columns; ++column) out.set(row, column, values[column]);
   }
 
   Pass<T> begin(Crew& crew, const Masks& masks, RowSet rows, Index position) {
@@ -185,9 +195,10 @@ class CpuBackend final : public Backend {
   }
 
   [[nodiscard]] Room room_for(Index rows, const Masks& masks) const {
-    return {.rows = rows,
-            .connected_rows = connected(masks) ? rows : 0,
-            .penalty = penalty_.strength > 0};
+    return {
+        .rows = rows,
+        .connected_rows = connected(masks) ? (masks.sharing == Masks::Sharing::all ? 1 : rows) : 0,
+        .penalty = penalty_.strength > 0};
   }
 
   void reserve(const Room& wanted) {
@@ -203,7 +214,9 @@ class CpuBackend final : public Backend {
   Index batch_size_ = 0;
   std::uint64_t seed_ = 0;
   Update update_ = Update::simultaneous;
+  Sampling sampling_ = Sampling::iid;
   JacobianPenalty penalty_;
+  Mover mover_;
   Workspace<T> work_;
 };
 

@@ -8,27 +8,47 @@
 
 namespace rsg::cpu {
 
+// How a trainer moves its weights.
+struct Mover {
+  Optimizer optimizer;
+  double weight_decay = 0;
+  std::vector<Parameters> moments;
+};
+
 // Where a gradient goes: `target` moves against it.
 template <class T>
 class Descent {
  public:
   // A training step, with projection.
-  Descent(const Pass<T>& pass, Parameters& weights, const Rates& rates)
+  Descent(const Pass<T>& pass, Parameters& weights, Mover& mover, const Rates& rates)
       : pass_(pass),
         target_(weights),
+        moments_(mover.moments),
+        optimizer_(mover.optimizer.index),
         rates_(rates.layers),
-        factor_(rates.schedule.factor(pass.masks.iteration)) {}
+        step_(mover.optimizer.step(pass.masks.iteration)) {
+    step_.rate *= rates.schedule.factor(pass.masks.iteration);
+    step_.decay = mover.weight_decay;
+  }
 
-  // Adds the gradient to `sum`, which is a step at a rate of -1 with no constraint.
-  Descent(const Pass<T>& pass, Parameters& sum) : pass_(pass), target_(sum), factor_(-1) {}
+  // Adds the gradient to `sum`, which is a plain step at a rate of -1 with no constraint.
+  Descent(const Pass<T>& pass, Parameters& sum)
+      : pass_(pass), target_(sum), step_(Optimizer().step(1)) {
+    step_.rate = -1;
+  }
 
   void move_weights(Index l, Range inputs, Range outputs, Block<const T> gradient) {
-    move(pass_.rows_of(target_, l, inputs), l, outputs, gradient,
-         training() ? pass_.architecture.layers[l].limit : HUGE_VAL);
+    Step<T> step = step_of(l);
+    if (training()) step.limit = static_cast<T>(pass_.architecture.layers[l].limit);
+    move([&](Parameters& source) { return pass_.rows_of(source, l, inputs); }, l, outputs, gradient,
+         step);
   }
 
   void move_biases(Index l, Range outputs, Block<const T> gradient) {
-    move(pass_.biases_of(target_, l), l, outputs, gradient, HUGE_VAL);
+    Step<T> step = step_of(l);
+    step.decay = 0;
+    move([&](Parameters& source) { return pass_.biases_of(source, l); }, l, outputs, gradient,
+         step);
   }
 
   // Once all of layer l has moved. A dropped unit is still inside its limit, and keeps its bits.
@@ -52,10 +72,19 @@ class Descent {
  private:
   [[nodiscard]] bool training() const { return !rates_.empty(); }
 
-  void move(Picked<std::byte> rows, Index l, Range outputs, Block<const T> gradient, double limit) {
-    const double rate = training() ? rates_[l] * factor_ : factor_;
-    note(pass_.kernels.update(rows, pass_.work.levels[l + 1].columns(outputs), gradient,
-                              static_cast<T>(rate), static_cast<T>(limit)));
+  [[nodiscard]] Step<T> step_of(Index l) const {
+    Step<T> step = step_.as<T>();
+    if (training()) step.rate = static_cast<T>(rates_[l] * step_.rate);
+    return step;
+  }
+
+  template <class Rows>
+  void move(const Rows& rows_in, Index l, Range outputs, Block<const T> gradient,
+            const Step<T>& step) {
+    Moving moving{rows_in(target_), {}};
+    for (std::size_t m = 0; m < moments_.size(); ++m) moving.moments[m] = rows_in(moments_[m]).base;
+    note(pass_.kernels.update[optimizer_](moving, pass_.work.levels[l + 1].columns(outputs),
+                                          gradient, step));
   }
 
   void note(bool finite) {
@@ -64,8 +93,10 @@ class Descent {
 
   const Pass<T>& pass_;
   Parameters& target_;
+  std::span<Parameters> moments_;
+  int optimizer_ = 0;
   std::span<const double> rates_;
-  double factor_;
+  Step<double> step_;
   std::atomic<bool> finite_ = true;
 };
 

@@ -35,4 +35,19 @@ void differentiate_output(const Pass<T>& pass, Index output) {
   }
 }
 
+// Writes what `differentiate_output` left, in the user's units.
+template <class T>
+void write_derivatives(const Pass<T>& pass, Index output, const OutputMatrix& out) {
+  const Architecture& architecture = pass.architecture;
+  const Scaling* inputs = architecture.x_scaling.get();
+  const double scale = architecture.y_scaling ? architecture.y_scaling->scale[output] : 1;
+  for (Index e = 0; e < pass.rows.count; ++e) {
+    const T* slopes = pass.work.levels.front().tangents.row(e);
+    for (Index input = 0; input < out.columns; ++input) {
+      out.set(pass.rows[e] * architecture.outputs() + output, input,
+              slopes[input] * scale * (inputs != nullptr ? inputs->inverse[input] : 1));
+    }
+  }
+}
+
 }  // namespace rsg::cpu

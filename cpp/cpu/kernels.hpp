@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #include "model/objectives.hpp"
+#include "model/optimizers.hpp"
 #include "train/random.hpp"
 
 namespace rsg::cpu {
@@ -77,6 +78,18 @@ struct Connections {
   Index first, per_example, per_input;
 };
 
+// Rows of weights, and where the same rows of each of the optimizer's moments are based.
+struct Moving {
+  Picked<std::byte> weights;
+  std::byte* moments[most_moments];
+};
+
+// For each column of a source, what makes it standard. Null if it is to be read as it is.
+struct Standardizing {
+  const double* shift;
+  const double* inverse;
+};
+
 template <class T>
 struct ActivationKernels {
   // z becomes scale * activation(z), or NaN if it is not finite.
@@ -102,7 +115,8 @@ template <class T>
 struct Kernels {
   // Copies the chosen rows and columns side by side. A source row has `width` elements and need be
   // neither aligned nor padded. Up to a vector past the last column is overwritten.
-  using Gather = void (*)(Picked<const std::byte> from, Index width, Columns columns, Block<T> to);
+  using Gather = void (*)(Picked<const std::byte> from, Index width, Columns columns,
+                          Standardizing standardizing, Block<T> to);
 
   // Fetches `ahead` into the cache meanwhile, or as much of it as there is time for.
   void (*multiply)(const Product<T>& product, const Lookahead& ahead);
@@ -119,10 +133,10 @@ struct Kernels {
   // Adds each row's sum of squares to its total.
   void (*add_squares)(Block<const T> from, Shape shape, T* totals);
   void (*transpose)(Block<const T> from, Shape shape, Block<T> to);
-  // Moves the chosen weights along a gathered gradient and projects them. Others keep their bits.
-  // Returns whether all stayed finite.
-  bool (*update)(Picked<std::byte> weights, Columns columns, Block<const T> gradient, T rate,
-                 T limit);
+  // For each optimizer: moves the chosen weights along a gathered gradient and projects them.
+  // Others keep their bits, and so do their moments. Returns whether all stayed finite.
+  bool (*update[Optimizers::size])(const Moving& moving, Columns columns, Block<const T> gradient,
+                                   const Step<T>& step);
   // The function of model/max_norm.hpp.
   bool (*limit_norms)(Block<T> weights, Shape shape, double max_norm);
   // Zeroes the elements whose bit is clear. Column 0 of the block has bit `first` of its row.

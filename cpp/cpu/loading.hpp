@@ -41,8 +41,8 @@ void load_connections(const Pass<T>& pass, Index l, Index example) {
   std::uint64_t* bits = level.weight_bits.row(example);
   if (masks.source == Masks::Source::drawn) {
     pass.kernels.draw_mask({masks.seed, Purpose::masks, masks.iteration, l},
-                           pass.position + example, layer.keep, layer.inputs * level.bits_per_input,
-                           bits);
+                           level.shared ? 0 : pass.position + example, layer.keep,
+                           layer.inputs * level.bits_per_input, bits);
     return;
   }
   std::fill_n(bits, level.weight_bits.stride, 0);
@@ -67,9 +67,12 @@ void choose_units(const Pass<T>& pass) {
                                                        : source == Masks::Source::drawn && keep < 1;
     level.scale = source == Masks::Source::none ? static_cast<T>(keep) : 1;
     level.connected = masked && architecture.mask_per == MaskPer::weight;
-    level.per_row = masked && !level.connected &&
-                    (architecture.mask_per == MaskPer::sample || pass.masks.per_row);
+    level.shared = pass.masks.sharing == Masks::Sharing::as_trained
+                       ? architecture.mask_per == MaskPer::batch
+                       : pass.masks.sharing == Masks::Sharing::all;
+    level.per_row = masked && !level.connected && !level.shared;
     level.count = level.width;
+    if (level.connected && level.shared) load_connections(pass, l, 0);
     if (masked && !level.per_row && !level.connected) {
       load_mask(pass, l, 0);
       Index count = 0;
@@ -84,22 +87,27 @@ void choose_units(const Pass<T>& pass) {
   }
 }
 
-// Copies the columns of a caller's rows that a level uses, in the network's type.
+// Copies the columns of a caller's rows that a level uses, in the network's type and units.
 template <class T>
 void gather_rows(const Kernels<T>& kernels, const Matrix& from, RowSet rows, const Level<T>& level,
-                 Block<T> to) {
+                 const SharedScaling& scaling, Block<T> to) {
   if (from.column_stride == bytes_of_element(from.type) && from.columns > 1) {
     const auto gather =
         from.type == ElementType::float32 ? kernels.gather_float : kernels.gather_double;
-    gather({from.address(rows.first, 0), from.row_stride, rows.list, rows.count}, from.columns,
-           level.columns({0, level.count}), to);
+    gather(
+        {from.address(rows.first, 0), from.row_stride, rows.list, rows.count}, from.columns,
+        level.columns({0, level.count}),
+        scaling ? Standardizing{scaling->shift.data(), scaling->inverse.data()} : Standardizing{},
+        to);
     return;
   }
   with_real(from.type, [&]<class Source>(Source) {
     for (Index unit = 0; unit < level.count; ++unit) {
       const Index column = level.packed ? level.list[unit] : unit;
       for (Index r = 0; r < rows.count; ++r) {
-        to.row(r)[unit] = static_cast<T>(read_as<Source>(from.address(rows[r], column)));
+        const auto value = read_as<Source>(from.address(rows[r], column));
+        to.row(r)[unit] =
+            scaling ? static_cast<T>(scaling->to_standard(value, column)) : static_cast<T>(value);
       }
     }
   });
@@ -110,13 +118,14 @@ void load_inputs(const Pass<T>& pass, const Matrix& x, Range examples) {
   for (Index l = 0; l < pass.architecture.depth(); ++l) {
     if (pass.work.levels[l].per_row) {
       for (Index e = examples.first; e < examples.end; ++e) load_mask(pass, l, e);
-    } else if (pass.work.levels[l].connected) {
+    } else if (pass.work.levels[l].connected && !pass.work.levels[l].shared) {
       for (Index e = examples.first; e < examples.end; ++e) load_connections(pass, l, e);
     }
   }
   const Level<T>& level = pass.work.levels.front();
   const Block<T> values = level.values.at(examples.first, 0);
-  gather_rows(pass.kernels, x, pass.rows.slice(examples.first, examples.size()), level, values);
+  gather_rows(pass.kernels, x, pass.rows.slice(examples.first, examples.size()), level,
+              pass.architecture.x_scaling, values);
   if (level.scale != 1)
     pass.kernels.scale(values, values, {examples.size(), level.count}, level.scale);
   pass.drop(level, level.values, examples, {0, level.count});
@@ -129,7 +138,7 @@ void load_targets(const Pass<T>& pass, const Batch& batch, Range examples) {
   const RowSet rows = pass.rows.slice(examples.first, examples.size());
   const Block<T> targets = pass.work.targets.at(examples.first, 0);
   if (y.columns == level.width) {
-    gather_rows(pass.kernels, y, rows, level, targets);
+    gather_rows(pass.kernels, y, rows, level, pass.architecture.y_scaling, targets);
   } else {
     std::fill_n(targets.data, rows.count * targets.stride, T{0});
     for (Index r = 0; r < rows.count; ++r) {

@@ -61,7 +61,7 @@ struct Pass {
       return {reinterpret_cast<const T*>(from.base) + outputs.first, stride};
     }
     const auto gather = std::is_same_v<T, float> ? kernels.gather_float : kernels.gather_double;
-    gather(from, stride, above.columns(outputs), scratch);
+    gather(from, stride, above.columns(outputs), {}, scratch);
     return scratch;
   }
 

@@ -32,6 +32,7 @@ struct Level {
   bool packed = false;     // a batch mask: only the units in `list` exist
   bool per_row = false;    // a mask for each example: dropped units hold zero
   bool connected = false;  // a mask for each weight above, and for each example
+  bool shared = false;     // all examples have the same mask
   T scale = 1;             // no mask: values are multiplied by the keep rate
 
   // Where these units in use lie among all the units.
@@ -41,8 +42,9 @@ struct Level {
   }
 
   [[nodiscard]] Connections connections(Index example, Index input, Index output) const {
-    return {weight_bits.row(example), input * bits_per_input + output,
-            weight_bits.stride * bits_per_word, bits_per_input};
+    const Index words = shared ? 0 : weight_bits.stride;
+    return {weight_bits.data + example * words, input * bits_per_input + output,
+            words * bits_per_word, bits_per_input};
   }
 };
 
@@ -99,9 +101,7 @@ class Workspace {
     const Index width = last ? architecture.outputs() : architecture.layers[l].inputs;
     const Block<T> values = block(rows, width);
     Level<T> level{values, architecture.tied && l == 1 ? block(rows, width) : values,
-                   bit_rows(last ? 0 : rows, width),
-                   take<Index>(!last && architecture.mask_per == MaskPer::batch ? width : 0),
-                   width};
+                   bit_rows(last ? 0 : rows, width), take<Index>(last ? 0 : width), width};
     if (room.tangents || room.penalty) level.tangents = block(rows, width);
     if (last) return level;
     const Index outputs = architecture.layers[l].outputs;

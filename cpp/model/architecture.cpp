@@ -157,4 +157,42 @@ Architecture::Architecture(const AutoencoderOptions& options) : Architecture(unf
   tied = true;
 }
 
+double Architecture::share_in_use(Index l) const {
+  if (mask_per != MaskPer::batch) return 1;
+  return layers[l].keep * (l + 1 < depth() ? layers[l + 1].keep : 1);
+}
+
+double Architecture::share_in_use() const {
+  double used = 0;
+  double all = 0;
+  for (Index l = 0; l < depth(); ++l) {
+    const auto weights = static_cast<double>(layers[l].inputs * layers[l].outputs);
+    all += weights;
+    used += weights * share_in_use(l);
+  }
+  return used / all;
+}
+
+Architecture Architecture::scaled(const SharedScaling& x, const SharedScaling& y) const {
+  if (tied && y) refuse("an autoencoder's targets are its inputs: it takes no scaling for y");
+  const auto check = [](const char* name, const SharedScaling& scaling, Index width) {
+    if (scaling && std::ssize(scaling->shift) != width) {
+      refuse(name, "_shift and ", name, "_scale have ", scaling->shift.size(),
+             " entries, but the network needs ", width);
+    }
+  };
+  check("x", x, inputs());
+  check("y", y, outputs());
+  Architecture result = *this;
+  result.x_scaling = x;
+  result.y_scaling = tied ? x : y;
+  if (result.y_scaling && !predicts_values()) {
+    refuse(
+        tied
+            ? R"(standardized inputs leave [0, 1], so this autoencoder needs output="linear")"
+            : R"(y can be standardized only for output="linear" under the squared loss: scale x alone)");
+  }
+  return result;
+}
+
 }  // namespace rsg

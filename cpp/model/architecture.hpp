@@ -9,6 +9,7 @@
 
 #include "model/matrix.hpp"
 #include "model/objectives.hpp"
+#include "model/scaling.hpp"
 
 namespace rsg {
 
@@ -84,6 +85,14 @@ struct Architecture {
   [[nodiscard]] Index outputs() const { return layers.back().outputs; }
   // The layers that have weights, a mask and a learning rate of their own.
   [[nodiscard]] Index matrices() const { return tied ? 1 : depth(); }
+  // The mean share of layer l's weights that a step touches, and that of all the weights.
+  [[nodiscard]] double share_in_use(Index l) const;
+  [[nodiscard]] double share_in_use() const;
+  // Whether the outputs may be in units of their own.
+  [[nodiscard]] bool predicts_values() const { return objective.targets == Targets::any; }
+
+  // An autoencoder's outputs take the inputs' scaling, so it has no `y`.
+  [[nodiscard]] Architecture scaled(const SharedScaling& x, const SharedScaling& y) const;
 
   ActivationInfo activation;
   ObjectiveInfo objective;
@@ -92,6 +101,8 @@ struct Architecture {
   ElementType type;
   bool tied = false;  // an autoencoder: the second of two layers uses the first one's transpose
   std::vector<Layer> layers;
+  SharedScaling x_scaling;
+  SharedScaling y_scaling;
 };
 
 }  // namespace rsg

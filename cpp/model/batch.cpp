@@ -148,6 +148,10 @@ void check_targets(const Architecture& architecture, const Batch& batch,
     refuse("y has shape ", y.shape(), ", but the network needs (", y.rows, ", ", outputs, "), or (",
            y.rows, outputs > 1 ? ",) for class numbers" : ",)");
   }
+  if (y.flat && outputs > 1 && architecture.y_scaling) {
+    refuse("y has shape ", y.shape(),
+           ", which means class numbers, but this network's outputs are standardized values");
+  }
   const TargetRule rule = target_rule(architecture, y);
   if (!rule.allows(summary)) refuse_targets(rule, batch);
 }

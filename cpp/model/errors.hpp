@@ -48,8 +48,8 @@ class OutOfMemory : public std::bad_alloc {
 struct Divergence : std::runtime_error {
   Divergence(Index at, const char* what_broke)
       : std::runtime_error(text("training diverged at iteration ", at, ": ", what_broke,
-                                " overflowed. Lower learning_rate, or scale x and y to about "
-                                "unit size")),
+                                " overflowed. Lower learning_rate, or standardize the network, "
+                                "which scales x and y to unit size")),
         iteration(at) {}
   Index iteration;
 };

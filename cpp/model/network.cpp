@@ -96,6 +96,27 @@ Network make_network(const Architecture& architecture, std::span<const Matrix> w
   return network;
 }
 
+Network standardized(const Network& network, const Dataset& data, bool must_scale_y) {
+  const Architecture& architecture = network.architecture;
+  const Batch& batch = data.batch();
+  const Matrix& y = batch.examples.y;
+  check_inputs(architecture, batch.examples.x, {});
+  const bool classes = y.flat && architecture.outputs() > 1;
+  const bool values =
+      batch.examples.labelled && !architecture.tied && architecture.predicts_values() && !classes;
+  if (must_scale_y && !values) {
+    refuse(
+        R"(y can be standardized only if it holds values for output="linear" under the squared loss: leave y out)");
+  }
+  SharedScaling targets = architecture.tied ? nullptr : architecture.y_scaling;
+  if (values) {
+    data.check_for(architecture);
+    targets = measure_scaling("y", y, batch);
+  }
+  return {architecture.scaled(measure_scaling("x", batch.examples.x, batch), targets),
+          network.parameters.copy()};
+}
+
 void constrain(Network& network) {
   for (Index l = 0; l < network.architecture.matrices(); ++l) {
     const Layer& layer = network.architecture.layers[l];

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "model/dataset.hpp"
 #include "model/parameters.hpp"
 
 namespace rsg {
@@ -16,6 +17,10 @@ struct Network {
 // constraints are an error, unless `project` moves them inside.
 Network make_network(const Architecture& architecture, std::span<const Matrix> weights,
                      std::span<const Matrix> biases, bool project);
+
+// The same weights, with the scaling of these rows. Their targets are measured if they are values;
+// others keep their scaling, and are refused if `must_scale_y`.
+Network standardized(const Network& network, const Dataset& data, bool must_scale_y);
 
 // Moves finite weights to the nearest that meet their layers' boxes and norms.
 void constrain(Network& network);

@@ -2,10 +2,63 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "model/choice.hpp"
 
 namespace rsg {
+namespace {
+
+template <class... Each>
+constexpr auto describe_optimizers(TypeList<Each...> /*list*/) {
+  int index = 0;
+  return std::array{Optimizer{index++, Each::name, Each::moments}...};
+}
+
+void check_strength(const char* name, double value, ElementType type) {
+  if (!(value >= 0 && value <= largest_value(type))) {
+    refuse(name, " must be 0 or a positive ", name_of(type), " number, not ", value);
+  }
+}
+
+void check_share(const char* name, double value) {
+  if (!(value >= 0 && value < 1)) refuse(name, " must be at least 0 and below 1, not ", value);
+}
+
+}  // namespace
+
+Optimizer Optimizer::named(const std::string& name, double beta1, double beta2, double epsilon) {
+  Optimizer optimizer = choose("optimizer", name, describe_optimizers(Optimizers{}),
+                               [](const auto& each) { return each.name; });
+  check_share(name == Adam::name ? "beta1" : "momentum", beta1);
+  check_share("beta2", beta2);
+  if (!(epsilon > 0 && std::isfinite(epsilon)))
+    refuse("epsilon must be positive and finite, not ", epsilon);
+  optimizer.beta1 = beta1;
+  optimizer.beta2 = beta2;
+  optimizer.epsilon = epsilon;
+  return optimizer;
+}
+
+Step<double> Optimizer::step(Index iteration) const {
+  const auto correction = [&](double beta) {
+    return moments == Adam::moments ? 1 / (1 - std::pow(beta, static_cast<double>(iteration))) : 1;
+  };
+  return {.rate = correction(beta1),
+          .decay = 0,
+          .limit = HUGE_VAL,
+          .beta1 = beta1,
+          .rest1 = 1 - beta1,
+          .beta2 = beta2,
+          .rest2 = 1 - beta2,
+          .root_correction = std::sqrt(correction(beta2)),
+          .epsilon = epsilon};
+}
+
+Sampling sampling_named(const std::string& name) {
+  return choose("sampling", name, std::array{Sampling::iid, Sampling::shuffle},
+                [](Sampling sampling) { return sampling == Sampling::iid ? "iid" : "shuffle"; });
+}
 
 void check_range(const char* name, Index value, Index lowest, Index highest) {
   if (value < lowest || value > highest) {
@@ -42,9 +95,11 @@ void check_options(const Architecture& architecture, const TrainerOptions& optio
     refuse(R"(update="sequential" orders a network's layers, but an autoencoder has one matrix)");
   }
   const JacobianPenalty& penalty = options.penalty;
-  if (!(penalty.strength >= 0 && penalty.strength <= largest_value(architecture.type))) {
-    refuse("jacobian_penalty must be 0 or a positive ", name_of(architecture.type), " number, not ",
-           penalty.strength);
+  check_strength("jacobian_penalty", penalty.strength, architecture.type);
+  check_strength("weight_decay", options.weight_decay, architecture.type);
+  const double epsilon = options.optimizer.epsilon;
+  if (epsilon < smallest_value(architecture.type) || epsilon > largest_value(architecture.type)) {
+    refuse("epsilon is ", epsilon, ", which ", name_of(architecture.type), " cannot hold");
   }
   if (penalty.probes) check_range("jacobian_probes", *penalty.probes, 1, most_probes);
   if (penalty.strength > 0 && architecture.depth() == 1) {

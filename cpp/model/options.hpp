@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/architecture.hpp"
+#include "model/optimizers.hpp"
 
 namespace rsg {
 
@@ -29,6 +30,26 @@ enum class Update : std::uint8_t { simultaneous, sequential };
 
 Update update_named(const std::string& name);
 
+// Whether rows are drawn with replacement, or in a new order for each pass over them.
+enum class Sampling : std::uint8_t { iid, shuffle };
+
+Sampling sampling_named(const std::string& name);
+
+struct Optimizer {
+  // `beta1` is also the momentum. Each takes what it needs of the three, and checks them all.
+  static Optimizer named(const std::string& name, double beta1, double beta2, double epsilon);
+
+  // For step number `iteration`, from 1.
+  [[nodiscard]] Step<double> step(Index iteration) const;
+
+  int index = 0;  // in `Optimizers`
+  const char* name = Sgd::name;
+  int moments = 0;
+  double beta1 = 0;
+  double beta2 = 0;
+  double epsilon = 1;
+};
+
 struct TrainerOptions {
   PerLayer learning_rate;
   Index batch_size = 100;
@@ -36,6 +57,9 @@ struct TrainerOptions {
   std::optional<Index> threads = std::nullopt;  // at most this many
   Update update = Update::simultaneous;
   JacobianPenalty penalty = {};
+  Optimizer optimizer = {};
+  double weight_decay = 0;
+  Sampling sampling = Sampling::iid;
 };
 
 // All but the learning rate.

@@ -23,15 +23,23 @@ struct Masks {
     drawn,  // from the random stream of this seed and iteration
     given,  // one array for each layer
   };
+  // Which rows share a drawn mask.
+  enum class Sharing : std::uint8_t { as_trained, none, all };
+
   Source source = Source::none;
   std::uint64_t seed = 0;
   Index iteration = 0;
   std::span<const Matrix> given = {};
-  bool per_row = false;  // even for a network with batch masks
+  Sharing sharing = Sharing::as_trained;
 
   // Their mean gradient is that of batch masks, with far less noise. No step has iteration 0.
   static Masks for_measuring(std::uint64_t seed) {
-    return {.source = Source::drawn, .seed = seed, .per_row = true};
+    return {.source = Source::drawn, .seed = seed, .sharing = Sharing::none};
+  }
+
+  // One random sub-network for all rows, so that none depends on those beside it.
+  static Masks for_sampling(std::uint64_t seed, Index draw) {
+    return {.source = Source::drawn, .seed = seed, .iteration = draw + 1, .sharing = Sharing::all};
   }
 };
 
@@ -61,8 +69,9 @@ class Evaluator {
   Evaluator& operator=(const Evaluator&) = delete;
   virtual ~Evaluator() = default;
 
-  // Writes the values after the first `layers` layers, with inputs scaled by their keep rates.
-  virtual void predict(const Matrix& x, Index layers, const OutputMatrix& out) = 0;
+  // Writes the values after the first `layers` layers. Outputs are in the user's units.
+  virtual void predict(const Matrix& x, Index layers, const Masks& masks,
+                       const OutputMatrix& out) = 0;
 
   // Writes the derivatives of `predict`'s outputs by x: a row for each output of each row of x.
   virtual void jacobian(const Matrix& x, const OutputMatrix& out) = 0;
@@ -91,8 +100,12 @@ class Backend : public Evaluator {
   // projects.
   virtual Fault apply(const Parameters& gradient, const Masks& masks, const Rates& rates) = 0;
 
-  // Valid until the next call.
+  // These two are valid until the next call.
   [[nodiscard]] virtual const Parameters& parameters() = 0;
+  [[nodiscard]] virtual std::span<const Parameters> moments() = 0;
+
+  // The optimizer's state, to go on from another trainer's.
+  virtual void set_moments(std::span<const Parameters> moments) = 0;
 };
 
 // The evaluator borrows the network.

@@ -1,5 +1,6 @@
 #include "train/inference.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "train/sampling.hpp"
@@ -31,8 +32,30 @@ Index layers_through_hidden(const Architecture& architecture, Index layer) {
 void predict(Evaluator& evaluator, const Architecture& architecture, const Matrix& x, Index layers,
              const OutputMatrix& out) {
   check_inputs(architecture, x, all_rows(x));
-  evaluator.predict(x, layers, out);
+  evaluator.predict(x, layers, {}, out);
   check_result(architecture, out, 1);
+}
+
+void check_samples(const Architecture& architecture, const Matrix& x, Index draws) {
+  check_range("draws", draws, 1, most_batch_rows);
+  check_inputs(architecture, x, {});
+  if (std::ranges::all_of(architecture.layers,
+                          [](const Layer& layer) { return layer.keep == 1; })) {
+    refuse("this network keeps every unit, so all its samples would be equal: train with keep < 1");
+  }
+}
+
+void predict_samples(Evaluator& evaluator, const Architecture& architecture, const Matrix& x,
+                     Index draws, std::uint64_t seed, const OutputMatrix& out, Pacer& pacer) {
+  check_samples(architecture, x, draws);
+  check_inputs(architecture, x, all_rows(x));
+  OutputMatrix part = out;
+  part.rows = x.rows;
+  for (Index draw = 0; draw < draws; ++draw, pacer.pause()) {
+    part.data = out.address(draw * x.rows, 0);
+    evaluator.predict(x, architecture.depth(), Masks::for_sampling(seed, draw), part);
+    check_result(architecture, part, 1);
+  }
 }
 
 void jacobian(Evaluator& evaluator, const Architecture& architecture, const Matrix& x,

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "train/backend.hpp"
+#include "train/pacer.hpp"
 
 namespace rsg {
 
@@ -17,6 +18,11 @@ Index layers_through_hidden(const Architecture& architecture, Index layer);
 // The values after the first `layers` layers: the outputs, if that is all of them.
 void predict(Evaluator& evaluator, const Architecture& architecture, const Matrix& x, Index layers,
              const OutputMatrix& out);
+
+// The outputs under `draws` random masks: `out` has all rows of x for each draw in turn.
+void predict_samples(Evaluator& evaluator, const Architecture& architecture, const Matrix& x,
+                     Index draws, std::uint64_t seed, const OutputMatrix& out, Pacer& pacer);
+void check_samples(const Architecture& architecture, const Matrix& x, Index draws);
 
 // `out` has a row for each output of each row of x, and a column for each input.
 void jacobian(Evaluator& evaluator, const Architecture& architecture, const Matrix& x,

@@ -40,6 +40,19 @@ void project_on_norms(const T* weights, T* gradient, Index stride, const Layer& 
 
 }  // namespace
 
+void add_decay(const Architecture& architecture, const Parameters& weights, double decay,
+               Parameters& gradient) {
+  if (decay == 0) return;
+  with_real(architecture.type, [&]<class T>(T) {
+    for (Index l = 0; l < architecture.matrices(); ++l) {
+      const auto factor = static_cast<T>(decay * architecture.share_in_use(l));
+      for (Index i = 0; i < architecture.layers[l].inputs * weights.stride(l); ++i) {
+        gradient.layer<T>(l)[i] += factor * weights.layer<T>(l)[i];
+      }
+    }
+  });
+}
+
 void project_gradient(const Architecture& architecture, const Parameters& weights,
                       std::span<const double> rates, Parameters& gradient) {
   with_real(architecture.type, [&]<class T>(T) {

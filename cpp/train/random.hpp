@@ -41,6 +41,7 @@ enum class Purpose : std::uint8_t {
   probes = 4,
   seeds = 5,
   directions = 6,
+  orders = 7,
 };
 
 struct Pair {

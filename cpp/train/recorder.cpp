@@ -14,17 +14,8 @@ constexpr Index usual_points = 100;
 // As many rows as make the usual points cost a thirtieth of the run. A measured row meets every
 // weight, and a row under batch masks only the kept ones.
 Index affordable_rows(const Architecture& architecture, Index batch_size, Index planned) {
-  double kept = 0;
-  double all = 0;
-  for (Index l = 0; l < architecture.depth(); ++l) {
-    const Layer& layer = architecture.layers[l];
-    const auto weights = static_cast<double>(layer.inputs * layer.outputs);
-    const double above = l + 1 < architecture.depth() ? architecture.layers[l + 1].keep : 1;
-    all += weights;
-    kept += weights * (architecture.mask_per == MaskPer::batch ? layer.keep * above : 1);
-  }
   const double trained =
-      static_cast<double>(planned) * static_cast<double>(batch_size) * kept / all;
+      static_cast<double>(planned) * static_cast<double>(batch_size) * architecture.share_in_use();
   return static_cast<Index>(std::clamp(trained / (30 * usual_points), 32.0, 1024.0));
 }
 
@@ -54,8 +45,10 @@ void Recorder::check(Index planned, std::optional<Index> every) {
 void Recorder::run_to(Index updates, Pacer& pacer) {
   while (trainer_.updates() < updates) {
     const Index next = points_.back().updates + every_;
-    trainer_.run(data_, std::min(next, updates) - trainer_.updates(), pacer, loss_);
-    if (trainer_.updates() == next) add_point();
+    // A caller may have used the trainer meanwhile, and taken it past the next point.
+    const Index count = std::max<Index>(1, std::min(next, updates) - trainer_.updates());
+    trainer_.run(data_, count, pacer, losses_);
+    if (trainer_.updates() >= next) add_point();
   }
 }
 
@@ -65,12 +58,15 @@ std::vector<Point> Recorder::history() {
   return points;
 }
 
+Point Recorder::latest() {
+  return trainer_.updates() > points_.back().updates ? look() : points_.back();
+}
+
 Point Recorder::look() {
   const double seconds = std::chrono::duration<double>(Clock::now() - started_).count();
   const Index updates = trainer_.updates();
   return {updates, seconds,
-          points_.empty() ? trainer_.measure(sample_, 0, gradient_)
-                          : loss_ / static_cast<double>(updates - points_.back().updates),
+          losses_.batches == 0 ? trainer_.measure(sample_, 0, gradient_) : losses_.mean(),
           trainer_.gradient_norm2(sample_, gradient_),
           validation_ != nullptr ? trainer_.sampled_loss(*validation_, validation_->size())
                                  : std::numeric_limits<double>::quiet_NaN()};
@@ -78,7 +74,7 @@ Point Recorder::look() {
 
 void Recorder::add_point() {
   points_.push_back(look());
-  loss_ = 0;
+  losses_ = {};
   if (std::ssize(points_) <= most_points) return;
   for (Index kept = 1; kept <= most_points / 2; ++kept) {
     const double loss = points_[2 * kept - 1].loss / 2 + points_[2 * kept].loss / 2;

@@ -37,6 +37,9 @@ class Recorder {
 
   // The points so far, from update 0 to the present one.
   [[nodiscard]] std::vector<Point> history();
+  [[nodiscard]] Point latest();  // the last of them
+
+  [[nodiscard]] Index spacing() const { return every_; }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -52,7 +55,7 @@ class Recorder {
   Batch sample_;
   Parameters gradient_;
   std::vector<Point> points_;
-  double loss_ = 0;  // summed since the last point
+  Losses losses_;  // since the last point
   Clock::time_point started_ = Clock::now();
 };
 

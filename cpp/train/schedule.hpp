@@ -2,8 +2,9 @@
 #pragma once
 
 #include <cmath>
+#include <numbers>
 
-#include "model/errors.hpp"
+#include "model/options.hpp"
 
 namespace rsg {
 
@@ -21,12 +22,26 @@ class Schedule {
     return schedule;
   }
 
+  // From 1 at the first step to 0 after the last.
+  static Schedule cosine(Index iterations) {
+    check_range("iterations", iterations, 1, most_iterations);
+    Schedule schedule;
+    schedule.length_ = iterations;
+    return schedule;
+  }
+
   [[nodiscard]] RSG_INLINE double factor(Index step) const {
-    return exponent_ == 0 ? 1 : ::pow(static_cast<double>(step), -exponent_);
+    if (length_ == 0) return exponent_ == 0 ? 1 : ::pow(static_cast<double>(step), -exponent_);
+    // (1 + cos) / 2 as a square, which loses no digits near the end.
+    const double left =
+        static_cast<double>(length_ - smaller(step - 1, length_)) / static_cast<double>(length_);
+    const double root = ::sin(std::numbers::pi / 2 * left);
+    return root * root;
   }
 
  private:
   double exponent_ = 0;
+  Index length_ = 0;
 };
 
 }  // namespace rsg

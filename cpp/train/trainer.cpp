@@ -38,32 +38,39 @@ class Trainer::Turn {
 };
 
 Trainer::Trainer(const Network& network, const TrainerOptions& options, const Schedule& schedule,
-                 const BackendFactory& make_backend, Index updates)
+                 const BackendFactory& make_backend, const TrainerState& state)
     : architecture_(network.architecture),
       rates_(layer_rates(architecture_, options.learning_rate)),
       schedule_(schedule),
       seed_(options.seed),
       batch_size_(options.batch_size),
       update_(options.update),
-      updates_(updates) {
+      weight_decay_(options.weight_decay),
+      updates_(state.updates) {
   check_options(architecture_, options);
   backend_ = make_backend(network, options);
+  if (!state.moments.empty()) {
+    if (std::ssize(state.moments) != options.optimizer.moments)
+      refuse("the state belongs to another optimizer");
+    for (const Parameters& moment : state.moments) check_shape(moment);
+    backend_->set_moments(state.moments);
+  }
   weighted_rows_.reserve(options.batch_size);
 }
 
 void Trainer::run(const Dataset& data, Index iterations) {
   Pacer unpolled;
-  double loss = 0;
-  run(data, iterations, unpolled, loss);
+  Losses losses;
+  run(data, iterations, unpolled, losses);
 }
 
-void Trainer::run(const Dataset& data, Index iterations, Pacer& pacer, double& loss) {
+void Trainer::run(const Dataset& data, Index iterations, Pacer& pacer, Losses& losses) {
   const Turn turn(*this);
   check_range("iterations", iterations, 0, most_iterations - updates_);
   data.check_for(architecture_);
   pacer.in_slices(iterations, [&](Index count) {
-    const Progress progress = backend_->run(data, rates(), updates_ + 1, count, loss);
-    loss = progress.loss;
+    const Progress progress = backend_->run(data, rates(), updates_ + 1, count, losses.sum);
+    losses = {progress.loss, losses.batches + progress.steps};
     record(progress);
   });
 }
@@ -104,6 +111,7 @@ double Trainer::measure(const Batch& batch, std::uint64_t seed, Parameters& proj
   const Turn turn(*this);
   check_shape(projected);
   const double loss = backend_->gradient(batch, Masks::for_measuring(seed), projected);
+  add_decay(architecture_, backend_->parameters(), weight_decay_, projected);
   project_gradient(architecture_, backend_->parameters(), rates_, projected);
   return loss;
 }
@@ -127,6 +135,14 @@ void Trainer::predict(const Matrix& x, const OutputMatrix& out) {
 Network Trainer::network() {
   const Turn turn(*this, Turn::Need::look);
   return {architecture_, backend_->parameters().copy()};
+}
+
+TrainerState Trainer::state() {
+  const Turn turn(*this, Turn::Need::look);
+  TrainerState state;
+  state.updates = updates_;
+  for (const Parameters& moment : backend_->moments()) state.moments.push_back(moment.copy());
+  return state;
 }
 
 void Trainer::set_learning_rate(const PerLayer& learning_rate) {

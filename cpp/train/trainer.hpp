@@ -9,20 +9,38 @@
 
 namespace rsg {
 
+// The losses of some batches, each before its update.
+struct Losses {
+  double sum = 0;
+  Index batches = 0;
+
+  [[nodiscard]] double mean() const { return sum / static_cast<double>(batches); }
+};
+
+// What a trainer needs to go on from another, beside its network and options.
+struct TrainerState {
+  TrainerState() = default;
+  TrainerState(TrainerState&&) = default;
+  TrainerState& operator=(TrainerState&&) = default;
+  ~TrainerState() = default;
+
+  Index updates = 0;
+  std::vector<Parameters> moments;  // the optimizer's; none stands for zeros
+};
+
 // One user at a time: a call made during another throws `Busy`. A loss that overflows throws
 // `Divergence` and leaves the trainer as it was before that step. An update that overflows spoils
 // the weights, and every later call that needs them throws the same `Divergence` again.
 class Trainer {
  public:
-  // `updates` is how many steps led to this network, for a trainer that goes on from another.
   Trainer(const Network& network, const TrainerOptions& options, const Schedule& schedule,
-          const BackendFactory& make_backend, Index updates = 0);
+          const BackendFactory& make_backend, const TrainerState& state = {});
 
   void run(const Dataset& data, Index iterations);
 
-  // Adds each batch's loss to `loss`. The pacer's poll comes between steps, and may call `network`
-  // and `predict`.
-  void run(const Dataset& data, Index iterations, Pacer& pacer, double& loss);
+  // Adds each batch's loss to `losses`. The pacer's poll comes between steps, and may call
+  // `network` and `predict`.
+  void run(const Dataset& data, Index iterations, Pacer& pacer, Losses& losses);
 
   // One update on exactly these rows. Returns their loss before it.
   double step(const Examples& examples, const GivenMasks& masks = {});
@@ -44,6 +62,7 @@ class Trainer {
 
   void predict(const Matrix& x, const OutputMatrix& out);
   [[nodiscard]] Network network();
+  [[nodiscard]] TrainerState state();
   void set_learning_rate(const PerLayer& learning_rate);
 
   [[nodiscard]] Index updates() const { return updates_; }
@@ -64,6 +83,7 @@ class Trainer {
   std::uint64_t seed_;
   Index batch_size_;
   Update update_;
+  double weight_decay_;
   std::unique_ptr<Backend> backend_;
   std::vector<Index> weighted_rows_;
   std::atomic<Index> updates_;

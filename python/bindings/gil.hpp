@@ -9,6 +9,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "train/pacer.hpp"
+
 namespace rsg::python {
 
 // pybind11's own guard takes the lock back in a destructor. While the interpreter exits, CPython
@@ -73,6 +75,17 @@ auto unlocked(const Work& work) {
     Unlocked().run([&](Unlocked&) { result.emplace(work()); });
     return *std::move(result);  // NOLINT(bugprone-unchecked-optional-access): or `run` threw
   }
+}
+
+// Calls `work(pacer)` without the lock. Unless `poll` is None, the pacer handles signals and calls
+// it.
+template <class Work>
+void paced(const pybind11::object& poll, const Work& work) {
+  const bool polled = !poll.is_none();
+  Unlocked().run([&](Unlocked& python) {
+    Pacer pacer(polled ? Pacer::Poll([&] { python.call(poll); }) : nullptr);
+    work(pacer);
+  });
 }
 
 }  // namespace rsg::python

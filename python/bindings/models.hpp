@@ -34,6 +34,31 @@ inline py::array jacobian_of(const Network& network, const py::array& x) {
                 });
 }
 
+inline py::array samples_of(const Network& network, const py::array& x, Index draws,
+                            std::uint64_t seed, const py::object& poll) {
+  const Architecture& architecture = network.architecture;
+  const Matrix in = view(x);
+  check_samples(architecture, in, draws);
+  const auto evaluator = cpu::make_evaluator(network, machine());
+  py::array result(dtype_of(architecture.type), {draws * in.rows, architecture.outputs()});
+  const OutputMatrix out = output_view(result);
+  paced(poll, [&](Pacer& pacer) {
+    predict_samples(*evaluator, architecture, in, draws, seed, out, pacer);
+  });
+  return result;
+}
+
+// Shifts and scales.
+using Columns = std::optional<std::pair<std::vector<double>, std::vector<double>>>;
+
+inline SharedScaling scaling_from(const char* name, const Columns& columns) {
+  return columns ? std::make_shared<Scaling>(name, columns->first, columns->second) : nullptr;
+}
+
+inline Columns columns_of(const SharedScaling& scaling) {
+  return scaling ? Columns({scaling->shift, scaling->scale}) : std::nullopt;
+}
+
 inline void bind_architecture(const py::module_& module) {
   py::class_<Layer>(module, "Layer")
       .def_readonly("keep", &Layer::keep)
@@ -57,6 +82,15 @@ inline void bind_architecture(const py::module_& module) {
                     return Architecture(AutoencoderOptions{visible, hidden, activation, output,
                                                            keep, box, max_norm, bias, dtype});
                   })
+      .def("scaled",
+           [](const Architecture& self, const Columns& x, const Columns& y) {
+             return self.scaled(scaling_from("x", x), scaling_from("y", y));
+           })
+      .def_property_readonly("x_scaling",
+                             [](const Architecture& self) { return columns_of(self.x_scaling); })
+      .def_property_readonly(
+          "y_scaling",
+          [](const Architecture& self) { return columns_of(self.tied ? nullptr : self.y_scaling); })
       .def_readonly("layers", &Architecture::layers)
       .def_property_readonly("loss", [](const Architecture& self) { return self.objective.loss; })
       .def("check_masks", [](const Architecture& self, const Arrays& masks,
@@ -93,6 +127,11 @@ inline void bind_network(const py::module_& module) {
            [](const Network& self, const py::array& x, Index layer) {
              return values_after(self, x, layers_through_hidden(self.architecture, layer));
            })
+      .def("standardized",
+           [](const Network& self, const Dataset& data, bool must_scale_y) {
+             return unlocked([&] { return standardized(self, data, must_scale_y); });
+           })
+      .def("predict_samples", &samples_of)
       .def("jacobian", &jacobian_of)
       .def("evaluate",
            [](const Network& self, const py::array& x, const OptionalArray& y,

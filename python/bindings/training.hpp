@@ -8,29 +8,25 @@
 
 namespace rsg::python {
 
-// Calls `work(pacer)` without the lock. Unless `poll` is None, the pacer handles signals and calls
-// it.
-template <class Work>
-void paced(const py::object& poll, const Work& work) {
-  const bool polled = !poll.is_none();
-  Unlocked().run([&](Unlocked& python) {
-    Pacer pacer(polled ? Pacer::Poll([&] { python.call(poll); }) : nullptr);
-    work(pacer);
-  });
-}
-
 inline void bind_options(py::module_& module) {
   module.def("derived_seed", &derived_seed);
+
+  py::class_<Optimizer>(module, "Optimizer").def(py::init(&Optimizer::named));
 
   py::class_<TrainerOptions>(module, "TrainerOptions")
       .def(py::init([](const PerLayer& learning_rate, Index batch_size, std::uint64_t seed,
                        std::optional<Index> threads, const std::string& update, double penalty,
-                       std::optional<Index> probes) {
+                       std::optional<Index> probes, const Optimizer& optimizer, double weight_decay,
+                       const std::string& sampling) {
         return TrainerOptions{learning_rate, batch_size,           seed,
-                              threads,       update_named(update), {penalty, probes}};
+                              threads,       update_named(update), {penalty, probes},
+                              optimizer,     weight_decay,         sampling_named(sampling)};
       }));
 
-  py::class_<Schedule>(module, "Schedule").def(py::init<>()).def_static("power", &Schedule::power);
+  py::class_<Schedule>(module, "Schedule")
+      .def(py::init<>())
+      .def_static("power", &Schedule::power)
+      .def_static("cosine", &Schedule::cosine);
 
   py::class_<Stopping>(module, "Stopping")
       .def_static("uniform", &Stopping::uniform)
@@ -48,18 +44,19 @@ inline void bind_options(py::module_& module) {
 }
 
 inline void bind_trainer(const py::module_& module) {
+  py::class_<TrainerState>(module, "TrainerState").def(py::init<>());
+
   py::class_<Trainer>(module, "Trainer")
       .def(py::init([](const Network& network, const TrainerOptions& options,
-                       const Schedule& schedule, Index updates) {
+                       const Schedule& schedule, const TrainerState& state) {
         const BackendFactory factory = cpu::backend_factory(machine());
-        return unlocked([&] {
-          return std::make_unique<Trainer>(network, options, schedule, factory, updates);
-        });
+        return unlocked(
+            [&] { return std::make_unique<Trainer>(network, options, schedule, factory, state); });
       }))
       .def("run",
            [](Trainer& self, const Dataset& data, Index iterations, const py::object& poll) {
-             double loss = 0;
-             paced(poll, [&](Pacer& pacer) { self.run(data, iterations, pacer, loss); });
+             Losses losses;
+             paced(poll, [&](Pacer& pacer) { self.run(data, iterations, pacer, losses); });
            })
       .def("step",
            [](Trainer& self, const py::array& x, const OptionalArray& y,
@@ -96,6 +93,7 @@ inline void bind_trainer(const py::module_& module) {
              return unlocked([&] { return self.gradient_norm2(data.batch(), gradient); });
            })
       .def("network", &Trainer::network)
+      .def("state", &Trainer::state)
       .def("set_learning_rate", &Trainer::set_learning_rate)
       .def_property_readonly("updates", &Trainer::updates);
 }
@@ -114,6 +112,9 @@ inline void bind_recorder(const py::module_& module) {
            [](Recorder& self, Index updates, const py::object& poll) {
              paced(poll, [&](Pacer& pacer) { self.run_to(updates, pacer); });
            })
+      .def_property_readonly("spacing", &Recorder::spacing)
+      .def("validation_loss",
+           [](Recorder& self) { return unlocked([&] { return self.latest().validation_loss; }); })
       .def("history", [](Recorder& self) {
         const std::vector<Point> points = unlocked([&] { return self.history(); });
         const auto column = [&]<class T>(T Point::* member) {

@@ -6,7 +6,7 @@ equations and algorithms. Max-norm, DropConnect and the Jacobian penalty follow 
 Soman, *Radius-margin bounds for deep neural networks*.
 """
 
-from . import datasets, diagnostics, reference, schedules, stopping
+from . import datasets, diagnostics, optimizers, reference, schedules, stopping
 from ._autoencoder import Autoencoder
 from ._core import version as __version__
 from ._dataset import Dataset
@@ -35,6 +35,7 @@ __all__ = [
     "datasets",
     "diagnostics",
     "info",
+    "optimizers",
     "pretrain",
     "reference",
     "schedules",

@@ -67,6 +67,13 @@ def reals(name: str, value: ArrayLike) -> Array:
         raise ValueError(f"{name} has a whole number that is too large for float64") from None
 
 
+def listed(name: str, value: ArrayLike) -> list[float]:
+    array = reals(name, value)
+    if array.ndim != 1:
+        raise ValueError(f"{name} has shape {array.shape}, but needs one dimension")
+    return list(array.tolist())
+
+
 def inputs(x: ArrayLike) -> Array:
     array = reals("x", x)
     if array.ndim != 2:

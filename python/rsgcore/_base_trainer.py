@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any, Generic, NoReturn
 
-from . import _arguments, _core
+from . import _arguments, _core, optimizers
 from ._model import M, checked_model
 from .schedules import Schedule
 
@@ -23,6 +23,9 @@ class Options:
     learning_rate: _arguments.PerLayer
     schedule: Schedule | None
     batch_size: int
+    sampling: str
+    optimizer: optimizers.Optimizer
+    weight_decay: float
     jacobian_penalty: float
     jacobian_probes: int | str
     update: str
@@ -39,6 +42,9 @@ class Options:
             _arguments.per_layer("learning_rate", given["learning_rate"]),
             schedule,
             _arguments.integer("batch_size", given["batch_size"]),
+            _arguments.text("sampling", given["sampling"]),
+            optimizers._checked(given["optimizer"]),
+            _arguments.number("weight_decay", given["weight_decay"]),
             _arguments.number("jacobian_penalty", given["jacobian_penalty"]),
             _probes(given["jacobian_probes"]),
             _arguments.text("update", given["update"]),
@@ -56,7 +62,16 @@ class Options:
             self.update,
             self.jacobian_penalty,
             probes,
+            self.optimizer._compiled(),
+            self.weight_decay,
+            self.sampling,
         )
+
+    def on(self, threads: int | None) -> "Options":
+        """With at most this many threads."""
+        if threads is None:
+            return self
+        return dataclasses.replace(self, threads=min(threads, self.threads or threads))
 
     def compiled_schedule(self) -> _core.Schedule:
         return _core.Schedule() if self.schedule is None else self.schedule._compiled()
@@ -73,6 +88,9 @@ class BaseTrainer(abc.ABC, Generic[M]):
         learning_rate: float | Sequence[float],
         schedule: Schedule | None = None,
         batch_size: int = 100,
+        sampling: str = "iid",
+        optimizer: optimizers.Optimizer | str = "sgd",
+        weight_decay: float = 0.0,
         jacobian_penalty: float = 0.0,
         jacobian_probes: int | str = 1,
         update: str = "simultaneous",
@@ -83,6 +101,9 @@ class BaseTrainer(abc.ABC, Generic[M]):
             learning_rate=learning_rate,
             schedule=schedule,
             batch_size=batch_size,
+            sampling=sampling,
+            optimizer=optimizer,
+            weight_decay=weight_decay,
             jacobian_penalty=jacobian_penalty,
             jacobian_probes=jacobian_probes,
             update=update,
@@ -123,6 +144,18 @@ class BaseTrainer(abc.ABC, Generic[M]):
     @property
     def batch_size(self) -> int:
         return self._options.batch_size
+
+    @property
+    def sampling(self) -> str:
+        return self._options.sampling
+
+    @property
+    def optimizer(self) -> optimizers.Optimizer:
+        return self._options.optimizer
+
+    @property
+    def weight_decay(self) -> float:
+        return self._options.weight_decay
 
     @property
     def jacobian_penalty(self) -> float:

@@ -26,18 +26,28 @@ class Job(Generic[M]):
     net : Network or Autoencoder
     rows : array-like or slice, optional
         The rows to train on, as for `Dataset.subset`. By default all.
+    standardize : bool
+        Start from ``net.standardized`` on the job's own rows, so that a fold learns nothing from
+        the others. Targets are standardized too if they are values.
     **options
         The options of `train`, but for `progress`.
     """
 
-    __slots__ = ("_options", "_plan", "_rows")
+    __slots__ = ("_options", "_plan", "_rows", "_standardize")
 
-    def __init__(self, net: M, rows: ArrayLike | slice | None = None, **options: Any) -> None:
+    def __init__(
+        self,
+        net: M,
+        rows: ArrayLike | slice | None = None,
+        standardize: bool = False,
+        **options: Any,
+    ) -> None:
         _arguments.check_keywords("Job", options, _plan.OPTIONS)
         self._plan = _plan.plan("Job", net, options)
         self._rows = (
             rows if rows is None or isinstance(rows, slice) else _arrays.own_copy("rows", rows)
         )
+        self._standardize = _arguments.flag("standardize", standardize)
         self._options = options
 
     @property
@@ -49,6 +59,10 @@ class Job(Generic[M]):
         return self._rows
 
     @property
+    def standardize(self) -> bool:
+        return self._standardize
+
+    @property
     def options(self) -> Mapping[str, Any]:
         return types.MappingProxyType(self._options)
 
@@ -58,7 +72,10 @@ class Job(Generic[M]):
             plan = dataclasses.replace(
                 plan, options=dataclasses.replace(plan.options, seed=_arguments.seed(None))
             )
-        return Contest(plan, data if self._rows is None else data.subset(self._rows))
+        data = data if self._rows is None else data.subset(self._rows)
+        if self._standardize:
+            plan = dataclasses.replace(plan, net=plan.net.standardized(data))
+        return Contest(plan, data)
 
     def __repr__(self) -> str:
         return f"<Job of {self._plan.iterations} iterations on {self.net!r}>"

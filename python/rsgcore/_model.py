@@ -12,8 +12,11 @@ from numpy.typing import ArrayLike
 
 from . import _arguments, _arrays, _core
 from ._arrays import Array
+from ._dataset import Dataset, as_dataset
 
 M = TypeVar("M", bound="Model")
+
+_SCALINGS = (("x_shift", "x_scale"), ("y_shift", "y_scale"))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -48,6 +51,19 @@ def dtype_name(dtype: Any) -> str:
 
 def unless_infinite(limit: float) -> float | None:
     return limit if math.isfinite(limit) else None
+
+
+def _part(scaling: tuple[Sequence[float], Sequence[float]] | None, part: int) -> Array | None:
+    return None if scaling is None else _arrays.frozen([np.array(scaling[part])])[0]
+
+
+def _scaling(pair: dict[str, Any]) -> tuple[list[float], list[float]] | None:
+    if all(value is None for value in pair.values()):
+        return None
+    if any(value is None for value in pair.values()):
+        raise ValueError(f"{' and '.join(pair)} go together: give both, or None for both")
+    shift, scale = (_arrays.listed(name, value) for name, value in pair.items())
+    return shift, scale
 
 
 @dataclasses.dataclass(frozen=True)
@@ -108,6 +124,24 @@ class Model(abc.ABC):
         return self._template.seed
 
     @property
+    def x_shift(self) -> Array | None:
+        """What is taken from each column of x, or None if x is not standardized."""
+        return _part(self._core.architecture.x_scaling, 0)
+
+    @property
+    def x_scale(self) -> Array | None:
+        """What each column of x is then divided by."""
+        return _part(self._core.architecture.x_scaling, 1)
+
+    @property
+    def y_shift(self) -> Array | None:
+        return _part(self._core.architecture.y_scaling, 0)
+
+    @property
+    def y_scale(self) -> Array | None:
+        return _part(self._core.architecture.y_scaling, 1)
+
+    @property
     def weights(self) -> tuple[Array, ...]:
         """A read-only array of shape (outputs, inputs) for each layer; an autoencoder has one."""
         return self._arrays()[0]
@@ -140,22 +174,47 @@ class Model(abc.ABC):
             error.
         **options
             Any argument of the constructor but `seed`. A new `keep` leaves the weights as they
-            are, and a defaulted loss follows a new output.
+            are, and a defaulted loss follows a new output. Also `x_shift`, `x_scale`, `y_shift`
+            and `y_scale`: None for both of a pair removes that scaling.
         """
         arguments = self._template.arguments
-        _arguments.check_keywords("replace", options, ["weights", "biases", "project", *arguments])
+        allowed = ["weights", "biases", "project", *arguments, *_SCALINGS[0], *_SCALINGS[1]]
+        _arguments.check_keywords("replace", options, allowed)
+        x, y = (
+            _scaling({name: options.pop(name, getattr(self, name)) for name in pair})
+            for pair in _SCALINGS
+        )
         changed = self._plain(arguments | options)
         if weights is None or biases is None:
             own_weights, own_biases = self._parameters or self._core.parameters()
             weights = own_weights if weights is None else weights
             biases = own_biases if biases is None else biases
         core = _core.Network.given(
-            self._architecture(changed),
+            self._architecture(changed).scaled(x, y),
             list(_arguments.each("weights", weights, _arrays.reals)),
             list(_arguments.each("biases", biases, _arrays.reals)),
             _arguments.flag("project", project),
         )
         return Template(type(self), changed, self.seed).around(core)
+
+    def standardized(self: M, x: ArrayLike | Dataset, y: ArrayLike | None = None) -> M:
+        """A copy that shifts and scales each column to a mean of 0 and a standard deviation of 1.
+
+        It does so as it reads rows, and copies none. Data, predictions and Jacobians stay in your
+        units. Weights, constraints, losses and gradients are in standard units, and the weights do
+        not change: standardize before you train. A constant column gets a scale of 1.
+
+        Parameters
+        ----------
+        x : array-like or Dataset
+            The rows to measure. A data set's sample weights count, and its targets are
+            standardized if they can be.
+        y : array-like, optional
+            Values, for a linear output under the squared loss.
+        """
+        data = as_dataset(x, y)
+        model: M = self._template.around(self._core.standardized(data._core, y is not None))
+        return model
 
     def evaluate(
         self, x: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
@@ -188,7 +247,9 @@ class Model(abc.ABC):
         shown = {name: getattr(self, name) for name in self._template.arguments}
         shown["dtype"] = self.dtype.name
         listed = ", ".join(f"{name}={value!r}" for name, value in shown.items())
-        return f"{type(self).__name__}({listed})"
+        scaled = [name for name in "xy" if getattr(self, f"{name}_shift") is not None]
+        suffix = f".standardized({', '.join(scaled)})" if scaled else ""
+        return f"{type(self).__name__}({listed}){suffix}"
 
 
 def checked_model(net: M) -> M:

@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _arguments, _arrays, _core
+from . import _arguments, _arrays, _core, _workers
 from ._arrays import Array
 from ._model import Model, dtype_name, unless_infinite
 
@@ -122,6 +122,18 @@ class Network(Model):
     def predict(self, x: ArrayLike) -> Array:
         """An array of (rows, outputs), with each layer's input scaled by its keep rate."""
         return self._core.predict(_arrays.inputs(x))
+
+    def predict_samples(self, x: ArrayLike, draws: int = 100, *, seed: int | None = None) -> Array:
+        """Predictions under random masks, of shape (draws, rows, outputs).
+
+        Their spread along the first axis is dropout's measure of uncertainty. Each draw is one
+        sub-network for all rows, whatever `mask_per` is, so no row depends on those beside it.
+        """
+        inputs, count = _arrays.inputs(x), _arguments.integer("draws", draws)
+        samples = self._core.predict_samples(
+            inputs, count, _arguments.seed(seed), _workers.signal_poll()
+        )
+        return samples.reshape(count, len(inputs), self.widths[-1])
 
     def transform(self, x: ArrayLike, layer: int = -1) -> Array:
         """The values of a hidden layer, as in `predict`. 0 is the first and -1 the last."""

@@ -1,7 +1,7 @@
 """The arguments of `train`, checked."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Generic
 
 from . import _arguments, _core
@@ -23,6 +23,8 @@ OPTIONS = [
     "select",
     "record_every",
     "validation",
+    "patience",
+    "callback",
     *_TRAINER_OPTIONS,
 ]
 
@@ -44,6 +46,8 @@ class Plan(Generic[M]):
     select: str
     record_every: int | None
     validation: Dataset | None
+    patience: int | None
+    callback: Callable[..., object] | None
     alpha: float | None = None  # stop once the squared projected gradient is this small
 
     @property
@@ -101,6 +105,12 @@ def plan(caller: str, net: M, given: Mapping[str, Any]) -> Plan[M]:
         raise ValueError(
             'choosing by validation needs validation=(x, y). Or pass select="gradient" or "loss"'
         )
+    if (patience := given.get("patience")) is not None:
+        patience = _arguments.count("patience", patience, 2**63 - 1)
+        if validation is None:
+            raise ValueError("patience needs rows to watch: pass validation=(x, y)")
+    if (callback := given.get("callback")) is not None and not callable(callback):
+        raise TypeError("callback must be a function of the trainer and the history, or None")
     return Plan(
         checked_model(net),
         Options.checked(**{name: given[name] for name in _TRAINER_OPTIONS if name in given}),
@@ -110,6 +120,8 @@ def plan(caller: str, net: M, given: Mapping[str, Any]) -> Plan[M]:
         select,
         _arguments.optional("record_every", given.get("record_every"), _arguments.integer),
         validation,
+        patience,
+        callback,
     )
 
 

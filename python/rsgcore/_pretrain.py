@@ -141,7 +141,9 @@ def _plans(
     }
     plans = []
     for layer in range(hidden):
-        bounded = in_unit_range if layer == 0 else net.activation == "sigmoid"
+        bounded = (
+            in_unit_range and net.x_shift is None if layer == 0 else net.activation == "sigmoid"
+        )
         with _arguments.blaming("denoise_keep"):
             model = _autoencoder(net, layer, keeps[layer], "sigmoid" if bounded else "linear")
         given = options | {name: values[layer] for name, values in own.items()}
@@ -173,7 +175,10 @@ def _autoencoder(net: Network, layer: int, keep: float, output: str) -> Autoenco
         seed=net.seed,
     )
     return blank.replace(
-        weights=[net.weights[layer]], biases=[net.biases[layer], np.zeros(visible)]
+        x_shift=net.x_shift if layer == 0 else None,
+        x_scale=net.x_scale if layer == 0 else None,
+        weights=[net.weights[layer]],
+        biases=[net.biases[layer], np.zeros(visible)],
     )
 
 

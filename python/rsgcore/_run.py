@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any, Generic
 
+from . import _core
 from ._base_trainer import Options
 from ._history import History
 from ._model import M
@@ -18,12 +19,14 @@ class Run(Generic[M]):
     ----------
     network : Network or Autoencoder
     updates : int
+        That led to `network`. With `patience`, the history goes on beyond them.
     stopping : rsgcore.stopping.Distribution or None
     stopped_at : int or None
         The R that was drawn from it. A whole run makes R - 1 updates.
     seed : int
         Passing it again repeats the run.
     learning_rate : float or tuple of floats
+        The one that was given, or chosen.
     history : History
     candidates : tuple of Run
         All that this run was chosen from, itself included: for each of `runs`, one for each
@@ -48,6 +51,7 @@ class Run(Generic[M]):
     validation_loss: float | None = None
     stages: "tuple[Run[Any], ...]" = ()
     _options: Options | None
+    _state: _core.TrainerState | None = None
 
     def trainer(self) -> Trainer[M]:
         """A new trainer that goes on from here, with the bits of an unbroken run."""
@@ -56,7 +60,7 @@ class Run(Generic[M]):
                 "pretraining has a trainer for each layer: use run.stages[layer].trainer(), "
                 "or go on to the labels with train(run.network, x, y, ...)"
             )
-        return Trainer._resumed(self.network, self._options, self.updates)
+        return Trainer._resumed(self.network, self._options, self._state)
 
     def __repr__(self) -> str:
         names = (

@@ -1,7 +1,7 @@
 """A whole run of RSG."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -9,8 +9,10 @@ from numpy.typing import ArrayLike
 from . import _arguments, _plan
 from ._contest import Contest, hold
 from ._dataset import Dataset, as_dataset
+from ._history import History
 from ._model import M
 from ._run import Run
+from ._trainer import Trainer
 from .stopping import Distribution
 
 
@@ -24,6 +26,8 @@ def train(
     runs: int = 1,
     select: str | None = None,
     validation: Dataset | tuple[ArrayLike, ...] | ArrayLike | None = None,
+    patience: int | None = None,
+    callback: Callable[[Trainer[M], History], object] | None = None,
     record_every: int | None = None,
     progress: bool | None = None,
     **options: Any,
@@ -50,8 +54,14 @@ def train(
         several stopping distributions.
     validation : Dataset or (x, y), optional
         Rows to watch in the history. For an autoencoder, x alone.
+    patience : int, optional
+        Stop after this many points without a new least validation loss. Whether or not that
+        happens, return the network that had the least.
+    callback : function, optional
+        Called as ``callback(trainer, history)`` at each point after the first. A true result ends
+        the run. It may set the trainer's `learning_rate`. Several runs call it from their threads.
     record_every : int, optional
-        Updates between points of the history. By default there are about 100 points.
+        Updates between points. By default there are about 100 points.
     progress : bool, optional
         Whether to draw a bar. By default, on a terminal or in a notebook.
     **options
@@ -77,6 +87,8 @@ def train(
         runs=runs,
         select=select,
         validation=validation,
+        patience=patience,
+        callback=callback,
         record_every=record_every,
     )
     plan = _plan.plan("train", net, options)

@@ -25,6 +25,11 @@ class Trainer(BaseTrainer[M]):
         A factor on the rate at each step.
     batch_size : int
         Rows in a drawn batch (B), and the most that `step` takes without allocating.
+    sampling : {"iid", "shuffle"}
+        Rows are drawn with replacement, as the theory assumes, or in a new order for each pass.
+    optimizer : {"sgd", "momentum", "nesterov", "adam"} or rsgcore.optimizers.Optimizer
+    weight_decay : float
+        Adds this times each kept weight to its gradient. Biases do not decay.
     jacobian_penalty : float
         Adds this times the mean Frobenius norm of the last hidden layer's Jacobian to the
         objective. The losses that are reported leave it out.
@@ -43,18 +48,26 @@ class Trainer(BaseTrainer[M]):
 
     __slots__ = ("_core", "_template")
 
-    def _start(self, net: M, updates: int = 0) -> None:
-        options = self._options
+    def _start(
+        self, net: M, state: _core.TrainerState | None = None, threads: int | None = None
+    ) -> None:
+        options = self._options.on(threads)
         self._core = _core.Trainer(
-            net._core, options.compiled(), options.compiled_schedule(), updates
+            net._core,
+            options.compiled(),
+            options.compiled_schedule(),
+            state or _core.TrainerState(),
         )
         self._template: Template[M] = net._template
 
     @classmethod
-    def _resumed(cls, net: M, options: Options, updates: int) -> "Trainer[M]":
+    def _resumed(
+        cls, net: M, options: Options, state: _core.TrainerState | None, threads: int | None = None
+    ) -> "Trainer[M]":
+        """`threads` is its share among others, which its own option does not show."""
         trainer = object.__new__(cls)
         trainer._options = options
-        trainer._start(net, updates)
+        trainer._start(net, state, threads)
         return trainer
 
     def _change_rate(self, options: Options) -> None:
@@ -70,7 +83,7 @@ class Trainer(BaseTrainer[M]):
         return self._template.around(self._core.network())
 
     def run(self, data: Dataset, iterations: int) -> None:
-        """Make this many updates, drawing rows with replacement, and masks.
+        """Make this many updates, drawing rows and masks.
 
         Ctrl-C stops it between two steps. Going on afterwards gives the bits of an unbroken run.
 

@@ -5,9 +5,11 @@ import math
 import traceback
 from typing import Generic
 
-from . import _core, _history
+from . import _history
+from ._course import Course, Snapshot
 from ._dataset import Dataset
 from ._errors import DivergenceError
+from ._history import History
 from ._model import M
 from ._plan import Plan, Stop
 from ._run import Run
@@ -18,8 +20,10 @@ from ._workers import Poll
 _FIRST_LOOK = 256
 _MUCH_WORSE = 10
 
-# Between two measurements against `alpha`, training sees this many times the rows that one takes.
-_PASSES_PER_MEASUREMENT = 4
+_NO_GAIN = (
+    "the validation loss never fell, so the result is the network as it was given: "
+    "lower learning_rate or record_every, or raise patience"
+)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,7 +38,7 @@ class Trajectory(Generic[M]):
     def __init__(self, plan: Plan[M], data: Dataset, number: int) -> None:
         self._plan, self._data, self._options = plan, data, plan.options_of(number)
         self._stops = plan.stops(self._options)
-        self._live: tuple[Trainer[M], _core.Recorder] | None = None
+        self._live: Course[M] | None = None
         self._outcomes: dict[int, Outcome[M]] = {}
         self.planned = max(stop.updates for stop in self._stops)
         self.failure: Exception | None = None
@@ -44,7 +48,7 @@ class Trajectory(Generic[M]):
     def done(self) -> int:
         """How many of the planned updates are no longer to come."""
         live = self._live
-        return self.planned if self.over else live[0].updates if live else 0
+        return self.planned if self.over else live.trainer.updates if live else 0
 
     @property
     def outcomes(self) -> list[Outcome[M]]:
@@ -61,67 +65,41 @@ class Trajectory(Generic[M]):
 
     def _follow(self, threads: int, poll: Poll) -> None:
         plan, data = self._plan, self._data._core
-        shared = dataclasses.replace(
-            self._options, threads=min(threads, self._options.threads or threads)
-        )
-        trainer = Trainer._resumed(plan.net, shared, 0)
-        validation = None if plan.validation is None else plan.validation._core
-        recorder = _core.Recorder(trainer._core, data, validation, self.planned, plan.record_every)
-        self._live = trainer, recorder
-        first_loss = trainer._core.sampled_loss(data, _FIRST_LOOK)
+        self._live = course = Course(plan, self._data, self._options, self.planned, threads)
+        first_loss = course.trainer._core.sampled_loss(data, _FIRST_LOOK)
         for place, stop in sorted(enumerate(self._stops), key=lambda entry: entry[1].updates):
-            norm2 = None
-            if plan.alpha is None:
-                recorder.run_to(stop.updates, poll)
-            else:
-                norm2 = self._run_to_alpha(trainer, recorder, stop.updates, plan.alpha, poll)
+            course.run_to(stop.updates, poll)
+            snapshot, history = course.result()
+            run, trainer = self._run(stop, snapshot, history), course.trainer_at(snapshot)
             warnings = self._judge(trainer, first_loss)
-            run = dataclasses.replace(self._result(stop), gradient_norm2=norm2)
-            self._outcomes[place] = Outcome(
-                self._scored(run, trainer) if plan.chooses else run, warnings
-            )
-
-    def _run_to_alpha(
-        self, trainer: Trainer[M], recorder: _core.Recorder, most: int, alpha: float, poll: Poll
-    ) -> float:
-        data = self._data._core
-        interval = math.ceil(_PASSES_PER_MEASUREMENT * data.counted() / trainer.batch_size)
-        while (norm2 := trainer._core.gradient_norm2(data)) > alpha and trainer.updates < most:
-            recorder.run_to(min(most, trainer.updates + interval), poll)
-            if poll:
-                poll()
-        return norm2
+            if plan.patience and snapshot.updates == 0 < course.trainer.updates:
+                warnings = (_NO_GAIN,)
+            if plan.chooses or plan.alpha:
+                run = dataclasses.replace(
+                    run,
+                    gradient_norm2=trainer._core.gradient_norm2(data),
+                    loss=trainer._core.sampled_loss(data, len(data)),
+                )
+            self._outcomes[place] = Outcome(run, warnings)
 
     def so_far(self) -> Run[M]:
-        return self._result(max(self._stops, key=lambda stop: stop.updates))
-
-    def _result(self, stop: Stop) -> Run[M]:
+        stop = max(self._stops, key=lambda stop: stop.updates)
         if self._live is None:
-            network, updates, history = self._plan.net, 0, _history.joined([])
-        else:
-            trainer, recorder = self._live
-            network, updates = trainer.network, trainer.updates
-            history = _history.from_columns(recorder.history())
+            return self._run(stop, Snapshot(self._plan.net, self._options), _history.joined([]))
+        return self._run(stop, *self._live.result())
+
+    def _run(self, stop: Stop, snapshot: Snapshot[M], history: History) -> Run[M]:
         return Run(
-            network=network,
-            updates=updates,
+            network=snapshot.network,
+            updates=snapshot.updates,
             stopping=stop.stopping,
             stopped_at=stop.stopped_at,
             seed=self._options.seed,
             learning_rate=self._options.learning_rate,
             history=history,
-            validation_loss=float(history.validation_loss[-1])
-            if self._plan.validation and history
-            else None,
-            _options=self._options,
-        )
-
-    def _scored(self, run: Run[M], trainer: Trainer[M]) -> Run[M]:
-        data = self._data._core
-        return dataclasses.replace(
-            run,
-            gradient_norm2=trainer._core.gradient_norm2(data),
-            loss=trainer._core.sampled_loss(data, len(data)),
+            validation_loss=snapshot.validation_loss,
+            _options=snapshot.options,
+            _state=snapshot.state,
         )
 
     def _judge(self, trainer: Trainer[M], first_loss: float) -> tuple[str, ...]:

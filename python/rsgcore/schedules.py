@@ -5,7 +5,7 @@ import dataclasses
 
 from . import _arguments, _core
 
-__all__ = ["Power", "Schedule"]
+__all__ = ["Cosine", "Power", "Schedule"]
 
 
 class Schedule(abc.ABC):
@@ -27,3 +27,17 @@ class Power(Schedule):
 
     def _compiled(self) -> _core.Schedule:
         return _core.Schedule.power(self.exponent)
+
+
+@dataclasses.dataclass(frozen=True)
+class Cosine(Schedule):
+    """The factor ``(1 + cos(pi * (k - 1) / iterations)) / 2``, and 0 after `iterations` steps."""
+
+    iterations: int
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "iterations", _arguments.integer("iterations", self.iterations))
+        self._compiled()
+
+    def _compiled(self) -> _core.Schedule:
+        return _core.Schedule.cosine(self.iterations)

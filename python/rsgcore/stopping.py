@@ -77,10 +77,7 @@ class Custom(Distribution):
     weights: tuple[float, ...]
 
     def __init__(self, weights: ArrayLike) -> None:
-        array = _arrays.reals("weights", weights)
-        if array.ndim != 1:
-            raise ValueError(f"weights has shape {array.shape}, but needs (iterations,)")
-        object.__setattr__(self, "weights", tuple(array.tolist()))
+        object.__setattr__(self, "weights", tuple(_arrays.listed("weights", weights)))
         self._compiled()
 
     def _compiled(self) -> _core.Stopping:

@@ -34,6 +34,9 @@ struct Avx2 {
     asm("vfmadd231pd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
   }
 
+  static __m256 sqrt(__m256 x) { return _mm256_sqrt_ps(x); }
+  static __m256d sqrt(__m256d x) { return _mm256_sqrt_pd(x); }
+
   // min and max return their second operand if either is NaN.
   static __m256 clamp(__m256 x, __m256 low, __m256 high) {
     return _mm256_min_ps(high, _mm256_max_ps(low, x));

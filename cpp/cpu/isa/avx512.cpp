@@ -19,6 +19,9 @@ struct Avx512 {
   static __m512 fma(__m512 a, __m512 b, __m512 c) { return _mm512_fmadd_ps(a, b, c); }
   static __m512d fma(__m512d a, __m512d b, __m512d c) { return _mm512_fmadd_pd(a, b, c); }
 
+  static __m512 sqrt(__m512 x) { return _mm512_maskz_sqrt_ps(all_floats, x); }
+  static __m512d sqrt(__m512d x) { return _mm512_maskz_sqrt_pd(all_doubles, x); }
+
   // min and max return their second operand if either is NaN.
   static __m512 clamp(__m512 x, __m512 low, __m512 high) {
     return _mm512_maskz_min_ps(all_floats, high, _mm512_maskz_max_ps(all_floats, low, x));

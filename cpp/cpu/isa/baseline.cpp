@@ -20,6 +20,16 @@ struct Baseline {
     return high < x ? high : x;
   }
 
+  template <class Raw>
+  RSG_INLINE static Raw sqrt(Raw x) {
+    if constexpr (sizeof(x[0]) == sizeof(float)) {
+      return Raw{__builtin_sqrtf(x[0]), __builtin_sqrtf(x[1]), __builtin_sqrtf(x[2]),
+                 __builtin_sqrtf(x[3])};
+    } else {
+      return Raw{__builtin_sqrt(x[0]), __builtin_sqrt(x[1])};
+    }
+  }
+
   template <class T, bool Expands>
   class Move {
     static constexpr int lanes = bytes / sizeof(T);

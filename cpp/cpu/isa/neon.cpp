@@ -31,6 +31,9 @@ struct Neon {
   static Floats fma(Floats a, Floats b, Floats c) { return vfmaq_f32(c, a, b); }
   static Doubles fma(Doubles a, Doubles b, Doubles c) { return vfmaq_f64(c, a, b); }
 
+  static Floats sqrt(Floats x) { return vsqrtq_f32(x); }
+  static Doubles sqrt(Doubles x) { return vsqrtq_f64(x); }
+
   static Floats clamp(Floats x, Floats low, Floats high) {
     return vminq_f32(high, vmaxq_f32(low, x));
   }

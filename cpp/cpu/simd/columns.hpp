@@ -7,7 +7,6 @@
 #include "cpu/kernels.hpp"
 #include "cpu/simd/vector.hpp"
 #include "model/max_norm.hpp"
-#include "train/update.hpp"
 
 namespace rsg::cpu {
 
@@ -41,14 +40,20 @@ RSG_INLINE void for_each_vector(Columns columns, Whole whole, Part part) {
   }
 }
 
-template <class V, class Source, class T = typename V::Scalar>
-void gather(Picked<const std::byte> from, Index width, Columns columns, Block<T> to) {
+template <class V, class Source, bool Scaled, class T = typename V::Scalar>
+void gather_as(Picked<const std::byte> from, Index width, Columns columns, Standardizing by,
+               Block<T> to) {
   for_each_row_group<V>(from.count, [=]<int Rows>(Index row) RSG_LAMBDA {
     const std::byte* sources[Rows];
     for (int r = 0; r < Rows; ++r) sources[r] = from.row(row + r);
     const Block<T> targets = to.at(row, 0);
     const auto load = [&](int r, Index column) RSG_LAMBDA {
-      return V::template load<Source>(sources[r] + column * bytes_of<Source>);
+      const std::byte* source = sources[r] + column * bytes_of<Source>;
+      if constexpr (Scaled) {
+        return V::template load_scaled<Source>(source, by.shift + column, by.inverse + column);
+      } else {
+        return V::template load<Source>(source);
+      }
     };
     const auto whole = [&](Index column, Index packed) RSG_LAMBDA {
       for (int r = 0; r < Rows; ++r) load(r, column).store(targets.row(r) + packed);
@@ -62,11 +67,12 @@ void gather(Picked<const std::byte> from, Index width, Columns columns, Block<T>
         return;
       }
       for (; bits != 0; bits &= bits - 1, ++packed) {  // a whole vector would pass the row's end
-        const Index offset = (column + __builtin_ctz(bits)) * bytes_of<Source>;
+        const Index at = column + __builtin_ctz(bits);
         for (int r = 0; r < Rows; ++r) {
           Source value;
-          __builtin_memcpy(&value, sources[r] + offset, sizeof value);
-          targets.row(r)[packed] = static_cast<T>(value);
+          __builtin_memcpy(&value, sources[r] + at * bytes_of<Source>, sizeof value);
+          targets.row(r)[packed] = Scaled ? static_cast<T>((value - by.shift[at]) * by.inverse[at])
+                                          : static_cast<T>(value);
         }
       }
     };
@@ -74,30 +80,52 @@ void gather(Picked<const std::byte> from, Index width, Columns columns, Block<T>
   });
 }
 
+template <class V, class Source, class T = typename V::Scalar>
+void gather(Picked<const std::byte> from, Index width, Columns columns, Standardizing by,
+            Block<T> to) {
+  (by.shift == nullptr ? gather_as<V, Source, false> : gather_as<V, Source, true>)(from, width,
+                                                                                   columns, by, to);
+}
+
 template <class V, class Optimizer, class T = typename V::Scalar>
-bool update(Picked<std::byte> weights, Columns columns, Block<const T> gradient, T rate, T limit) {
+bool update(const Moving& moving, Columns columns, Block<const T> gradient,
+            const Step<T>& numbers) {
+  constexpr int moments = Optimizer::moments;
+  const Step<V> step = numbers.template as<V>();
+  const Moving rows = moving;
   FiniteWatch<V> watch;
-  for_each_row_group<V>(weights.count, [&]<int Rows>(Index row) RSG_LAMBDA {
-    T* targets[Rows];
-    for (int r = 0; r < Rows; ++r) targets[r] = reinterpret_cast<T*>(weights.row(row + r));
+  for_each_row_group<V>(rows.weights.count, [&]<int Rows>(Index row) RSG_LAMBDA {
+    Index offsets[Rows];
+    for (int r = 0; r < Rows; ++r) offsets[r] = rows.weights.row(row + r) - rows.weights.base;
     const Block<const T> slopes = gradient.at(row, 0);
+    // `choose(new, old)` says what each lane is left with.
+    const auto move = [&](int r, Index column, V slope, auto choose) RSG_LAMBDA {
+      const auto place = [&](std::byte* base) RSG_LAMBDA {
+        return reinterpret_cast<T*>(base + offsets[r]) + column;
+      };
+      V before[most_moments];
+      V state[most_moments];
+      for (int m = 0; m < moments; ++m) state[m] = before[m] = V::load(place(rows.moments[m]));
+      const V old = V::load(place(rows.weights.base));
+      const V weight = moved<Optimizer>(old, slope, state, step);
+      watch.see(choose(weight, V(0)));
+      choose(project(weight, step.limit), old).store(place(rows.weights.base));
+      for (int m = 0; m < moments; ++m) choose(state[m], before[m]).store(place(rows.moments[m]));
+    };
     const auto whole = [&](Index column, Index packed) RSG_LAMBDA {
+#pragma GCC unroll 4
       for (int r = 0; r < Rows; ++r) {
-        const V moved = Optimizer::moved(V::load(targets[r] + column),
-                                         V::load(slopes.row(r) + packed), V(rate));
-        watch.see(moved);
-        project(moved, V(limit)).store(targets[r] + column);
+        move(r, column, V::load(slopes.row(r) + packed),
+             [](V value, V) RSG_LAMBDA { return value; });
       }
     };
     const auto part = [&](Index column, Index packed, unsigned bits) RSG_LAMBDA {
       const typename V::Isa::template Expand<T> expand(bits);
       const auto kept = V::mask(bits);
+#pragma GCC unroll 4
       for (int r = 0; r < Rows; ++r) {
-        const V old = V::load(targets[r] + column);
-        const V moved =
-            Optimizer::moved(old, V(expand(V::load(slopes.row(r) + packed).raw)), V(rate));
-        watch.see(select(kept, moved, V(0)));
-        select(kept, project(moved, V(limit)), old).store(targets[r] + column);
+        move(r, column, V(expand(V::load(slopes.row(r) + packed).raw)),
+             [=](V value, V old) RSG_LAMBDA { return select(kept, value, old); });
       }
     };
     for_each_vector<V>(columns, whole, part);

@@ -10,9 +10,10 @@
 
 namespace rsg::cpu {
 
-template <class V, class... Activation, class... Objective>
+template <class V, class... Activation, class... Objective, class... Optimizer>
 consteval Kernels<typename V::Scalar> make_kernels(TypeList<Activation...> /*activations*/,
-                                                   TypeList<Objective...> /*objectives*/) {
+                                                   TypeList<Objective...> /*objectives*/,
+                                                   TypeList<Optimizer...> /*optimizers*/) {
   return {.multiply = multiply<V>,
           .multiply_connected = multiply_connected<V>,
           .pass_down_connected = pass_down_connected<V>,
@@ -21,7 +22,7 @@ consteval Kernels<typename V::Scalar> make_kernels(TypeList<Activation...> /*act
           .sum_rows = sum_rows<V>,
           .add_squares = add_squares<V>,
           .transpose = Transposer<V>::transpose,
-          .update = update<V, Sgd>,
+          .update = {update<V, Optimizer>...},
           .limit_norms = limit_block_norms<V>,
           .drop = drop<V>,
           .scale = scale<V>,
@@ -34,8 +35,8 @@ consteval Kernels<typename V::Scalar> make_kernels(TypeList<Activation...> /*act
 
 template <class Isa>
 consteval InstructionSet make_instruction_set(const char* name) noexcept {
-  return {name, make_kernels<Vector<Isa, float>>(Activations{}, Objectives{}),
-          make_kernels<Vector<Isa, double>>(Activations{}, Objectives{})};
+  return {name, make_kernels<Vector<Isa, float>>(Activations{}, Objectives{}, Optimizers{}),
+          make_kernels<Vector<Isa, double>>(Activations{}, Objectives{}, Optimizers{})};
 }
 
 }  // namespace rsg::cpu

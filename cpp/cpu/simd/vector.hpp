@@ -8,6 +8,7 @@
 //   fma(a, b, c)            a * b + c
 //   add_product(c, a, b)    optional: the same, in c's own register
 //   clamp(x, low, high)     which passes NaN on
+//   sqrt(x)
 //   Compress<T>, Expand<T>  built from a mask's bits; move the set lanes to the front, and back
 #pragma once
 
@@ -52,6 +53,19 @@ struct Vector {
     typename Register<Source, lanes * sizeof(Source)>::Type value;
     __builtin_memcpy(&value, from, sizeof value);
     return __builtin_convertvector(value, Raw);
+  }
+  // (from - shift) * factor, in double.
+  template <class Source>
+  RSG_INLINE static Vector load_scaled(const void* from, const double* shift,
+                                       const double* factor) {
+    using Wide = typename Register<double, lanes * sizeof(double)>::Type;
+    typename Register<Source, lanes * sizeof(Source)>::Type value;
+    Wide shifts;
+    Wide factors;
+    __builtin_memcpy(&value, from, sizeof value);
+    __builtin_memcpy(&shifts, shift, sizeof shifts);
+    __builtin_memcpy(&factors, factor, sizeof factors);
+    return __builtin_convertvector((__builtin_convertvector(value, Wide) - shifts) * factors, Raw);
   }
   RSG_INLINE void store(T* to) const {
     // Not memcpy: a store of bytes might change any variable, and the compiler would reload them.
@@ -124,6 +138,7 @@ struct Vector {
     return Isa::clamp(x.raw, low.raw, high.raw);
   }
 
+  RSG_INLINE friend Vector sqrt(Vector x) { return Isa::sqrt(x.raw); }
   RSG_INLINE friend Vector abs(Vector x) { return from_bits(x.bits() & ~Vector(-0.0).bits()); }
   RSG_INLINE friend Vector with_sign(Vector x, Vector sign) {
     return from_bits(abs(x).bits() | (sign.bits() & Vector(-0.0).bits()));

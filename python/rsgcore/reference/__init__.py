@@ -4,7 +4,14 @@ It shares the core's argument checks and none of its arithmetic. With the same s
 same rows and masks, so whole runs agree up to rounding.
 """
 
-from ._measures import batch_variance, jacobian, local_optimality, projected_gradient, smoothness
+from ._measures import (
+    batch_variance,
+    jacobian,
+    local_optimality,
+    predict_samples,
+    projected_gradient,
+    smoothness,
+)
 from ._pretrain import pretrain
 from ._trainer import Trainer
 
@@ -13,6 +20,7 @@ __all__ = [
     "batch_variance",
     "jacobian",
     "local_optimality",
+    "predict_samples",
     "pretrain",
     "projected_gradient",
     "smoothness",

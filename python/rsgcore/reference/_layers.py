@@ -16,8 +16,8 @@ from . import _formulas, _streams
 # for the weights, which has three dimensions.
 Mask = Any
 
-# A layer's share of a gradient, or of a step.
-Slopes = tuple[Array, Array]
+# A layer's share of a gradient: its weights', if it has its own, and its biases'.
+Slopes = tuple[Array | None, Array]
 
 
 def _inside(box: float, dtype: np.dtype[Any]) -> Any:
@@ -26,6 +26,10 @@ def _inside(box: float, dtype: np.dtype[Any]) -> Any:
         return None
     nearest = dtype.type(box)
     return np.nextafter(nearest, dtype.type(0)) if float(nearest) > box else nearest
+
+
+def _standard(values: Array, shift: Array | None, scale: Array | None) -> Array:
+    return values if scale is None else (values - shift) / scale
 
 
 def masked(values: Array, mask: Mask) -> Array:
@@ -89,12 +93,26 @@ class Layers:
         self.matrices = [w.astype(dtype) for w in net.weights]
         self.weights = self.matrices + [self.matrices[0].T] * self.tied
         self.biases = [b.astype(dtype) for b in net.biases]
+        self._x_scaling, self._y_scaling = (net.x_shift, net.x_scale), (net.y_shift, net.y_scale)
+        if self.tied:
+            self._y_scaling = self._x_scaling
         self.keep = [layer.keep for layer in layers]
         self.activation, self.slope = _formulas.ACTIVATIONS[net.activation]
         self.bend = _formulas.BENDS.get(net.activation, np.zeros_like)
         self._loss = _formulas.LOSSES[net.loss]
         self._limits = [_inside(layer.box, net.dtype) for layer in layers]
         self._max_norms = [layer.max_norm for layer in layers]
+
+    def standard_x(self, x: Array) -> Array:
+        return _standard(x, *self._x_scaling).astype(self.dtype, copy=False)
+
+    def standard_y(self, y: Array) -> Array:
+        return _standard(y, *self._y_scaling).astype(self.dtype, copy=False)
+
+    def outputs(self, logits: Array) -> Array:
+        """In the user's units."""
+        values, (shift, scale) = _formulas.outputs(self.output, logits), self._y_scaling
+        return values if scale is None else (values * scale + shift).astype(self.dtype)
 
     def draw_masks(
         self, seed: int, steps: range, rows: int, per_row: bool = False
@@ -138,14 +156,16 @@ class Layers:
         The caller may move a layer as soon as it comes. Only if `sequential` do the errors then
         pass through the new weights.
         """
+        decoding = None
         for layer in reversed(range(len(self.weights))):
             step = rates[layer] * errors
-            slopes = (
-                outer(step, seen.inputs[layer], seen.masks[layer]),
-                step.sum(axis=0) * self.bias,
-            )
+            weights = outer(step, seen.inputs[layer], seen.masks[layer])
             if layer in extra.weights:
-                slopes[0][...] += rates[layer] * extra.weights[layer]
+                weights += rates[layer] * extra.weights[layer]
+            if decoding is not None:
+                weights += decoding.T
+            decoding = weights if self.tied and layer == 1 else None
+            slopes = weights if decoding is None else None, step.sum(axis=0) * self.bias
             if sequential:
                 yield layer, slopes
             if layer > 0:
@@ -162,9 +182,10 @@ class Layers:
         """The mean loss, and its derivative by `matrices + biases`."""
         seen = self.forward(x, masks)
         loss, errors = self.score(seen, y, shares)
-        layers = dict(self.backward(seen, errors, [1] * len(self.weights), Extra()))
-        weights, biases = ([layers[layer][part] for layer in sorted(layers)] for part in (0, 1))
-        return loss, ([weights[0] + weights[1].T] if self.tied else weights) + biases
+        layers = [slopes for _, slopes in self.backward(seen, errors, [1] * len(masks), Extra())][
+            ::-1
+        ]
+        return loss, [w for w, _ in layers if w is not None] + [b for _, b in layers]
 
     def project(self, layer: int) -> None:
         weights, limit, max_norm = self.weights[layer], self._limits[layer], self._max_norms[layer]

@@ -1,4 +1,4 @@
-"""The twins of `Network.jacobian` and of `rsgcore.diagnostics`, in float64."""
+"""The twins of `rsgcore.diagnostics` and of a network's own measurements, in float64."""
 
 import math
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _arrays
+from .. import _arguments, _arrays
 from .._arrays import Array
 from .._dataset import Dataset, as_dataset
 from .._model import Gradient, Model
@@ -23,7 +23,7 @@ def jacobian(net: Network, x: ArrayLike) -> Array:
     inputs, layers = _arrays.inputs(x), Layers(net, _WIDE)
     net._core.architecture.check_inputs(inputs)
     with np.errstate(over="ignore"):
-        seen = layers.forward(inputs.astype(_WIDE), layers.keep)
+        seen = layers.forward(layers.standard_x(inputs), layers.keep)
         p = _formulas.outputs(net.output, seen.logits)[:, :, None]
     chain: Array = np.broadcast_to(
         layers.keep[0] * layers.weights[0], (len(inputs), *layers.weights[0].shape)
@@ -36,7 +36,23 @@ def jacobian(net: Network, x: ArrayLike) -> Array:
         chain = p * (chain - (p * chain).sum(axis=1, keepdims=True))
     else:
         chain = _formulas.ACTIVATIONS[net.output][1](p) * chain
-    return chain
+    chain = chain if net.x_scale is None else chain / net.x_scale
+    return chain if net.y_scale is None else chain * net.y_scale[:, None]
+
+
+def predict_samples(
+    net: Network, x: ArrayLike, draws: int = 100, *, seed: int | None = None
+) -> Array:
+    inputs, layers = _arrays.inputs(x), Layers(net, _WIDE)
+    net._core.architecture.check_inputs(inputs)
+    drawn = layers.draw_masks(_arguments.seed(seed), range(1, draws + 1), 1)
+    with np.errstate(over="ignore"):
+        return np.stack(
+            [
+                layers.outputs(layers.forward(layers.standard_x(inputs), masks).logits)
+                for masks in drawn
+            ]
+        )
 
 
 class _Objective:

@@ -30,7 +30,8 @@ def pretrain(
     """The network of `rsgcore.pretrain`, for options of `Trainer` that all layers share."""
     rows, seed = _arrays.inputs(x), _arguments.seed(seed)
     weights, biases = list(net.weights), list(net.biases)
-    bounded = rows.min() >= 0 and rows.max() <= 1
+    bounded = net.x_shift is None and rows.min() >= 0 and rows.max() <= 1
+    rows = Layers(net, net.dtype).standard_x(rows)
     for layer, (hidden, visible) in enumerate(w.shape for w in net.weights[:-1]):
         start = Autoencoder(
             visible,

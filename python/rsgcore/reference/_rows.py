@@ -11,7 +11,7 @@ class Rows:
     """The rows whose weight is not zero."""
 
     def __init__(self, data: Dataset, layers: Layers) -> None:
-        self._data, self._dtype, self._outputs = data, layers.dtype, len(layers.biases[-1])
+        self._data, self._layers = data, layers
         self.live = data._core.rows()
         weight = (
             np.ones(len(self.live))
@@ -19,7 +19,7 @@ class Rows:
             else data._weight[self.live].astype(np.float64)
         )
         weight /= weight.max()  # so that the mean cannot overflow
-        self._shares = (weight / weight.mean()).astype(self._dtype)
+        self._shares = (weight / weight.mean()).astype(layers.dtype)
 
     def __len__(self) -> int:
         return len(self.live)
@@ -27,8 +27,10 @@ class Rows:
     def __getitem__(self, positions: Array | slice) -> tuple[Array, Array, Array]:
         """Their inputs, their targets, and their weights over the mean weight."""
         rows = self.live[positions]
-        x = self._data._x[rows].astype(self._dtype, copy=False)
-        y = x if self._data._y is None else self._data._y[rows]
+        x = self._layers.standard_x(self._data._x[rows])
+        if self._data._y is None:
+            return x, x, self._shares[positions]
+        y, outputs = self._data._y[rows], len(self._layers.biases[-1])
         if y.ndim == 1:
-            y = y[:, None] if self._outputs == 1 else y[:, None] == np.arange(self._outputs)
-        return x, y.astype(self._dtype, copy=False), self._shares[positions]
+            y = y[:, None] if outputs == 1 else y[:, None] == np.arange(outputs)
+        return x, self._layers.standard_y(y), self._shares[positions]

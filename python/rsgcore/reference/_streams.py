@@ -18,6 +18,7 @@ class Purpose(enum.IntEnum):
     PROBES = 4
     SEEDS = 5
     DIRECTIONS = 6
+    ORDERS = 7
 
 
 def philox(counter: tuple[ArrayLike, ...], key: int) -> Words:
@@ -64,6 +65,32 @@ def below(draws: Words, count: int) -> NDArray[np.int64]:
 def batches(seed: int, iterations: range, batch_size: int, count: int) -> NDArray[np.int64]:
     """Row numbers below `count`, with replacement, of shape (iterations, batch_size)."""
     return below(long_words(seed, Purpose.ROWS, iterations, 0, 1, batch_size)[:, 0], count)
+
+
+def shuffled_batches(
+    seed: int, iterations: range, batch_size: int, count: int
+) -> NDArray[np.int64]:
+    """The same, from passes in random orders that lie end to end."""
+    first, start = divmod((iterations.start - 1) * batch_size, count)
+    passes, positions = np.divmod(start + np.arange(len(iterations) * batch_size), count)
+    drawn = long_words(seed, Purpose.ORDERS, range(first, first + passes[-1] + 1), 0, 1, 8)
+    keys, values = drawn[passes, 0], positions.astype(np.uint64)
+    walking = np.arange(len(values))
+    while len(walking):
+        values[walking] = _feistel(values[walking], keys[walking], max(4, (count - 1).bit_length()))
+        walking = walking[values[walking] >= count]
+    return values.astype(np.int64).reshape(-1, batch_size)
+
+
+def _feistel(values: Words, keys: Words, bits: int) -> Words:
+    golden, sizes = np.uint64(0x9E3779B97F4A7C15), (bits - bits // 2, bits // 2)
+    halves = list(np.divmod(values, np.uint64(2 ** sizes[1])))
+    for round_, key in enumerate(keys.T):
+        changed = round_ % 2
+        mixed = (halves[1 - changed] + key) * golden
+        halves[changed] ^= (mixed ^ (mixed >> _HALF)) * golden >> np.uint64(64 - sizes[changed])
+    result: Words = halves[0] << np.uint64(sizes[1]) | halves[1]
+    return result
 
 
 def masks(

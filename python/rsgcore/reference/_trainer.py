@@ -12,9 +12,10 @@ from .._base_trainer import BaseTrainer, Options
 from .._dataset import Dataset, checked_dataset
 from .._errors import DivergenceError
 from .._model import M
-from ..schedules import Power
-from . import _formulas, _penalty, _streams
-from ._layers import Extra, Forward, Layers, Mask
+from ..optimizers import SGD
+from ..schedules import Cosine, Power
+from . import _optimizers, _penalty, _streams
+from ._layers import Extra, Forward, Layers, Mask, Slopes
 from ._rows import Rows
 
 # Random numbers are drawn about this many at a time, which keeps NumPy's temporaries in the cache.
@@ -28,12 +29,16 @@ class Trainer(BaseTrainer[M]):
     weights are looked for at the end of a call, not in every step, and a box can hide them.
     """
 
-    __slots__ = ("_layers", "_net", "_updates")
+    __slots__ = ("_layers", "_net", "_states", "_updates")
 
     def _start(self, net: M) -> None:
         net._core.architecture.check_options(self._options.compiled())
         self._net = net
         self._layers = Layers(net, net.dtype)
+        arrays = zip(self._layers.weights, self._layers.biases, strict=True)
+        self._states = [
+            [_optimizers.initial_state(self.optimizer, array) for array in pair] for pair in arrays
+        ]
         self._updates = 0
 
     def _change_rate(self, options: Options) -> None:
@@ -53,12 +58,13 @@ class Trainer(BaseTrainer[M]):
         if _arguments.integer("iterations", iterations) < 0:
             raise ValueError(f"iterations cannot be negative, but is {iterations}")
         layers, rows = self._layers, Rows(data, self._layers)
+        draw_rows = _streams.batches if self.sampling == "iid" else _streams.shuffled_batches
         end = self._updates + iterations
         draws = max(w.size if layers.mask_per == "weight" else w.shape[1] for w in layers.weights)
         bulk = max(1, _BULK // (draws * (1 if layers.mask_per == "batch" else self.batch_size)))
         while self._updates < end:
             steps = range(self._updates + 1, min(self._updates + bulk, end) + 1)
-            batches = _streams.batches(self.seed, steps, self.batch_size, len(rows))
+            batches = draw_rows(self.seed, steps, self.batch_size, len(rows))
             for batch, masks in zip(
                 batches, layers.draw_masks(self.seed, steps, self.batch_size), strict=True
             ):
@@ -93,10 +99,10 @@ class Trainer(BaseTrainer[M]):
         inputs, layers = _arrays.inputs(x), self._layers
         self._net._core.architecture.check_inputs(inputs)
         with np.errstate(over="ignore", invalid="ignore"):
-            logits = layers.forward(inputs.astype(layers.dtype), layers.keep).logits
+            logits = layers.forward(layers.standard_x(inputs), layers.keep).logits
             if not (finite := np.isfinite(logits).all(axis=1)).all():
                 raise ValueError(f"the result for row {finite.argmin()} of x overflowed")
-            return _formulas.outputs(layers.output, logits)
+            return layers.outputs(logits)
 
     def _update(self, x: Array, y: Array, shares: Array, masks: list[Mask]) -> float:
         """One step of Algorithm 3.
@@ -110,13 +116,47 @@ class Trainer(BaseTrainer[M]):
             if not math.isfinite(loss):
                 raise self._diverged(self._updates + 1)
             extra = self._penalty(seen, shares) if self.jacobian_penalty else Extra()
-            steps = layers.backward(seen, errors, self._rates(), extra, self.update == "sequential")
-            for layer, (weights, biases) in steps:
-                layers.weights[layer] -= weights
-                layers.biases[layer] -= biases
-                layers.project(layer)
+            rates, plain = self._rates(), self.optimizer == SGD() and not self.weight_decay
+            # A plain step's rate goes on the errors, which are far fewer than the weights.
+            factors = rates if plain else [1] * len(rates)
+            for layer, slopes in layers.backward(
+                seen, errors, factors, extra, self.update == "sequential"
+            ):
+                if not plain:
+                    slopes = self._steps(layer, slopes, masks, rates[layer])
+                layers.biases[layer] -= slopes[1]
+                if slopes[0] is not None:
+                    layers.weights[layer] -= slopes[0]
+                    layers.project(layer)
         self._updates += 1
         return loss
+
+    def _steps(self, layer: int, slopes: Slopes, masks: list[Mask], rate: float) -> Slopes:
+        """From a layer's gradient to its step. What a batch mask drops stays as it is."""
+        layers, (weights, biases) = self._layers, slopes
+        inputs, outputs = (
+            [*masks, None][level] if layers.mask_per == "batch" else None
+            for level in (layer, layer + 1)
+        )
+        inputs, outputs = (True if mask is None else mask.ravel() for mask in (inputs, outputs))
+
+        def step(part: int, gradient: Array, kept: Array) -> Array:
+            state = self._states[layer][part]
+            direction, new = _optimizers.direction(
+                self.optimizer, gradient, state, self._updates + 1
+            )
+            for array, values in zip(state, new, strict=True):
+                np.copyto(array, values, where=kept & self._moves(layer))
+            result: Array = rate * direction * kept
+            return result
+
+        if weights is not None:
+            decayed = weights + self.weight_decay * layers.weights[layer]
+            weights = step(0, decayed, np.outer(outputs, inputs))
+        return weights, step(1, biases, np.asarray(outputs))
+
+    def _moves(self, layer: int) -> bool:
+        return bool(np.broadcast_to(self.learning_rate, len(self._layers.weights))[layer] > 0)
 
     def _penalty(self, seen: Forward, shares: Array) -> Extra:
         x, count = seen.values[0], self.jacobian_probes
@@ -134,7 +174,11 @@ class Trainer(BaseTrainer[M]):
 
     def _rates(self) -> list[float]:
         rate, schedule = self.learning_rate, self.schedule
-        factor = (self._updates + 1) ** -schedule.exponent if isinstance(schedule, Power) else 1
+        factor = 1.0
+        if isinstance(schedule, Power):
+            factor = (self._updates + 1) ** -schedule.exponent
+        elif isinstance(schedule, Cosine):
+            factor = (1 + math.cos(math.pi * min(1, self._updates / schedule.iterations))) / 2
         return [float(each) * factor for each in np.broadcast_to(rate, len(self._layers.weights))]
 
     def _check_weights(self) -> None:

@@ -33,6 +33,11 @@ Raw maskz_max(unsigned mask, Raw a, Raw b) {
 }
 
 template <class Raw>
+Raw maskz_sqrt(unsigned mask, Raw a) {
+  return each_lane(mask, Raw{}, [&](int i) { return std::sqrt(a[i]); });
+}
+
+template <class Raw>
 Raw mask_expand(Raw others, unsigned mask, Raw a) {
   int next = 0;
   return each_lane(mask, others, [&](int) { return a[next++]; });
@@ -59,6 +64,8 @@ Raw mask_compress(Raw others, unsigned mask, Raw a) {
 #define _mm512_maskz_min_pd testing::maskz_min
 #define _mm512_maskz_max_ps testing::maskz_max
 #define _mm512_maskz_max_pd testing::maskz_max
+#define _mm512_maskz_sqrt_ps testing::maskz_sqrt
+#define _mm512_maskz_sqrt_pd testing::maskz_sqrt
 #define _mm512_mask_expand_ps testing::mask_expand
 #define _mm512_mask_expand_pd testing::mask_expand
 #define _mm512_mask_compress_ps testing::mask_compress
