@@ -104,10 +104,30 @@ def masks() -> None:
         row(name, *map(summary, scores), summary(np.subtract(scores[1], scores[0])))
 
 
+def adam() -> None:
+    split = rsg.datasets.load_fashion_mnist()
+    nets = [
+        rsg.Network(
+            [784, 256, 256, 10], activation="relu", output="softmax", keep=[1, 0.8, 0.8], seed=seed
+        )
+        for seed in SEEDS
+    ]
+    jobs = [
+        rsg.Job(net, iterations=12_000, learning_rate=0.001, optimizer="adam", seed=net.seed)
+        for net in nets
+    ]
+    scores = [
+        accuracy(run.network, split.x_test, split.y_test)
+        for run in rsg.train_many(jobs, split.x_train, split.y_train)
+    ]
+    row(summary(scores), "least", min(scores))
+
+
 STUDIES: dict[str, Callable[[], None]] = {
     "pretraining": pretraining,
     "penalty": penalty,
     "masks": masks,
+    "adam": adam,
 }
 
 if __name__ == "__main__":

@@ -8,7 +8,7 @@ inside the timing.
 import dataclasses
 import functools
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -76,6 +76,23 @@ def _numpy_gathered(work: Workload, x: Array, y: Array) -> Contender:
     return Contender(run, lambda: (weights, biases))
 
 
+def torch_passes(
+    weights: Any, biases: Any, x: Any, y: Any, masks: Any, rate: float
+) -> Iterator[tuple[int, Any, Any]]:
+    """From the top down: each layer's number, its errors times the rate, and its inputs."""
+    values = [x]
+    for n, weight in enumerate(weights):
+        if masks:
+            values[n] = values[n] * masks[n]
+        values.append(biases[n].addmm(values[n], weight.T).sigmoid())
+    error = (values[-1] - y) * (2 * rate / len(x))
+    for n in range(len(weights) - 1, -1, -1):
+        slope = error * values[n + 1] * (1 - values[n + 1])
+        if n > 0:
+            error = slope @ weights[n]
+        yield n, slope, values[n]
+
+
 def _torch(work: Workload, x: Array, y: Array, *, compiled: bool) -> Contender:
     """With the backward pass written out: faster than autograd, and it compiles as one graph."""
     torch = pytest.importorskip("torch")
@@ -84,17 +101,10 @@ def _torch(work: Workload, x: Array, y: Array, *, compiled: bool) -> Contender:
     inputs, targets = torch.from_numpy(x), torch.from_numpy(y)
 
     def step(rows: Any, *masks: Any) -> None:
-        values = [inputs[rows]]
-        for n, weight in enumerate(weights):
-            if masks:
-                values[n] = values[n] * masks[n]
-            values.append(torch.addmm(biases[n], values[n], weight.T).sigmoid())
-        error = (values[-1] - targets[rows]) * (2 * RATE / work.batch)
-        for n in range(len(weights) - 1, -1, -1):
-            slope = error * values[n + 1] * (1 - values[n + 1])
-            if n > 0:
-                error = slope @ weights[n]
-            weights[n].addmm_(slope.T, values[n], alpha=-1)
+        for n, slope, values in torch_passes(
+            weights, biases, inputs[rows], targets[rows], masks, RATE
+        ):
+            weights[n].addmm_(slope.T, values, alpha=-1)
             biases[n].sub_(slope.sum(0))
             if n < len(weights) - 1:
                 weights[n].clamp_(-BOX, BOX)

@@ -30,6 +30,7 @@ add_library(rsg_core STATIC
   train/inference.cpp
   train/initial_weights.cpp
   train/projected_gradient.cpp
+  train/rate_search.cpp
   train/recorder.cpp
   train/stopping.cpp
   train/trainer.cpp

@@ -36,8 +36,7 @@ class CpuBackend final : public Backend {
       : own_(new Network{network.architecture, network.parameters.copy()}),
         network_(*own_),
         kernels_(kernels_of<T>(*machine.instruction_set)),
-        machine_{machine.instruction_set,
-                 std::min(machine.threads(), options.threads.value_or(most_threads))},
+        machine_(machine.limited_to(options.threads)),
         batch_size_(options.batch_size),
         seed_(options.seed),
         update_(options.update),
@@ -171,8 +170,9 @@ class CpuBackend final : public Backend {
   template <class Work>
   void in_chunks(RowSet rows, Index chunk, const Masks& masks, const Work& work) {
     reserve(room_for(std::min(rows.count, chunk), masks));
-    Crew crew;
     for (Index first = 0; first < rows.count; first += chunk) {
+      pause();
+      Crew crew;
       work(begin(crew, masks, rows.slice(first, std::min(chunk, rows.count - first)), first));
     }
   }
@@ -231,6 +231,10 @@ std::unique_ptr<Backend> make(const Network& network, const Arguments&... argume
 
 std::unique_ptr<Evaluator> make_evaluator(const Network& network, const Machine& machine) {
   return make(network, machine);
+}
+
+EvaluatorFactory evaluator_factory(const Machine& machine) {
+  return [machine](const Network& network) { return make(network, machine); };
 }
 
 BackendFactory backend_factory(const Machine& machine) {

@@ -30,6 +30,10 @@ struct Machine {
   [[nodiscard]] Index threads() const {
     return forced_threads ? *forced_threads : available_cores();
   }
+
+  [[nodiscard]] Machine limited_to(std::optional<Index> most) const {
+    return {instruction_set, most ? smaller(*most, threads()) : threads()};
+  }
 };
 
 }  // namespace rsg::cpu

@@ -8,10 +8,12 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <utility>
 
 #include "model/dataset.hpp"
 #include "model/network.hpp"
 #include "model/options.hpp"
+#include "train/pacer.hpp"
 #include "train/schedule.hpp"
 
 namespace rsg {
@@ -82,6 +84,29 @@ class Evaluator {
   // Overwrites `gradient`, and returns the mean loss. A trainer's penalty is in the gradient, but
   // not in the loss.
   virtual double gradient(const Batch& batch, const Masks& masks, Parameters& gradient) = 0;
+
+  // While it lives, the calls above pause between chunks of rows.
+  class Paced {
+   public:
+    Paced(Evaluator& evaluator, Pacer& pacer) : evaluator_(evaluator) { evaluator.pacer_ = &pacer; }
+    Paced(const Paced&) = delete;
+    Paced& operator=(const Paced&) = delete;
+    ~Paced() { evaluator_.pacer_ = nullptr; }
+
+   private:
+    Evaluator& evaluator_;
+  };
+
+ protected:
+  // In the host's floating-point mode. The host may predict meanwhile.
+  void pause() {
+    Pacer* const pacer = std::exchange(pacer_, nullptr);
+    if (pacer != nullptr) pacer->pause();
+    pacer_ = pacer;
+  }
+
+ private:
+  Pacer* pacer_ = nullptr;
 };
 
 // Owns a copy of the weights and trains it. A step on no more than the batch size allocates

@@ -38,16 +38,14 @@ void check_tolerance(double tolerance) {
 
 }  // namespace
 
-Diagnostics::Diagnostics(const Network& network, const Dataset& data, std::uint64_t seed,
+Diagnostics::Diagnostics(const Network& network, const Batch& data, std::uint64_t seed,
                          EvaluatorFactory make_evaluator, Pacer& pacer)
     : centre_(in_float64(network)),
       moved_{centre_.architecture, centre_.parameters.copy()},
       data_(data),
       masks_(Masks::for_measuring(seed)),
       make_evaluator_(std::move(make_evaluator)),
-      pacer_(pacer) {
-  data.check_for(network.architecture);
-}
+      pacer_(pacer) {}
 
 // The Hessian times a vector is a difference of gradients. Where a ReLU or the hinge has a kink
 // within the step, that difference jumps, but only on one side. So each element takes the smaller
@@ -61,14 +59,14 @@ double Diagnostics::smoothness(Index iterations, double tolerance) {
   Parameters ahead(centre_.architecture);
   Parameters behind(centre_.architecture);
   move(vector, 0);
-  differentiate(data_.batch(), masks_, middle);
+  differentiate(data_, masks_, middle);
   double estimate = 0;
   for (Index iteration = 0; iteration < iterations; ++iteration) {
     const double length = norm(vector);
     move(vector, step / length);
-    differentiate(data_.batch(), masks_, ahead);
+    differentiate(data_, masks_, ahead);
     move(vector, -step / length);
-    differentiate(data_.batch(), masks_, behind);
+    differentiate(data_, masks_, behind);
     const std::span product = vector.all<double>();
     for (std::size_t i = 0; i < product.size(); ++i) {
       const double forwards = ahead.all<double>()[i] - middle.all<double>()[i];
@@ -91,7 +89,7 @@ double Diagnostics::batch_variance(Index batch_size, Index batches) {
   move(mean, 0);
   double squares = 0;
   for (Index count = 1; count <= batches; ++count) {
-    differentiate(draw_batch(data_.batch(), {masks_.seed, Purpose::rows, count}, rows),
+    differentiate(draw_batch(data_, {masks_.seed, Purpose::rows, count}, rows),
                   {Masks::Source::drawn, masks_.seed, count}, gradient);
     const double share = 1 / static_cast<double>(count);
     const std::span deviations = gradient.all<double>();
@@ -111,8 +109,7 @@ double Diagnostics::better_share(double radius, Index points, double tolerance) 
     refuse("radius must be positive and finite, not ", radius);
   check_range("points", points, 1, most_iterations);
   check_tolerance(tolerance);
-  move(centre_.parameters, 0);
-  const double to_beat = (1 - tolerance) * loss();
+  const double to_beat = (1 - tolerance) * objective();
   if (!std::isfinite(to_beat)) refuse_overflow(centre_.architecture, "the loss");
   Index better = 0;
   for (Index point = 0; point < points; ++point) {
@@ -145,14 +142,21 @@ void Diagnostics::move(const Parameters& direction, double distance) {
                  [&](double weight, double along) { return weight + distance * along; });
 }
 
+double Diagnostics::objective() {
+  move(centre_.parameters, 0);
+  return loss();
+}
+
 double Diagnostics::loss() {
-  pacer_.pause();
-  return make_evaluator_(moved_)->loss(data_.batch(), masks_);
+  const auto evaluator = make_evaluator_(moved_);
+  const Evaluator::Paced paced(*evaluator, pacer_);
+  return evaluator->loss(data_, masks_);
 }
 
 void Diagnostics::differentiate(const Batch& batch, const Masks& masks, Parameters& gradient) {
-  pacer_.pause();
-  const double value = make_evaluator_(moved_)->gradient(batch, masks, gradient);
+  const auto evaluator = make_evaluator_(moved_);
+  const Evaluator::Paced paced(*evaluator, pacer_);
+  const double value = evaluator->gradient(batch, masks, gradient);
   if (!std::isfinite(value) || !gradient.finite())
     refuse_overflow(centre_.architecture, "the gradient");
 }

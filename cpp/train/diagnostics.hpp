@@ -11,8 +11,8 @@ namespace rsg {
 
 class Diagnostics {
  public:
-  // Borrows the data and the pacer.
-  Diagnostics(const Network& network, const Dataset& data, std::uint64_t seed,
+  // Borrows the pacer, and rows that were checked.
+  Diagnostics(const Network& network, const Batch& data, std::uint64_t seed,
               EvaluatorFactory make_evaluator, Pacer& pacer);
 
   // The Hessian's spectral norm, by power iteration. It stops after `iterations`, or once the
@@ -26,15 +26,18 @@ class Diagnostics {
   // and bias moves uniformly within `radius`, and then inside the constraints.
   double better_share(double radius, Index points, double tolerance);
 
+  // The objective at the weights themselves.
+  double objective();
+
  private:
+  double loss();
   [[nodiscard]] Parameters direction(Index number) const;
   void move(const Parameters& direction, double distance);
-  double loss();
   void differentiate(const Batch& batch, const Masks& masks, Parameters& gradient);
 
   Network centre_;
   Network moved_;
-  const Dataset& data_;
+  Batch data_;
   Masks masks_;
   EvaluatorFactory make_evaluator_;
   Pacer& pacer_;

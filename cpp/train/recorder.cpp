@@ -22,7 +22,7 @@ Index affordable_rows(const Architecture& architecture, Index batch_size, Index 
 }  // namespace
 
 Recorder::Recorder(Trainer& trainer, const Dataset& data, const Dataset* validation, Index planned,
-                   std::optional<Index> every)
+                   std::optional<Index> every, Pacer& pacer)
     : trainer_(trainer),
       data_(data),
       validation_(validation),
@@ -34,7 +34,7 @@ Recorder::Recorder(Trainer& trainer, const Dataset& data, const Dataset* validat
       gradient_(trainer.architecture()) {
   check(planned, every);
   data.check_for(trainer.architecture());
-  add_point();
+  add_point(pacer);
 }
 
 void Recorder::check(Index planned, std::optional<Index> every) {
@@ -48,32 +48,32 @@ void Recorder::run_to(Index updates, Pacer& pacer) {
     // A caller may have used the trainer meanwhile, and taken it past the next point.
     const Index count = std::max<Index>(1, std::min(next, updates) - trainer_.updates());
     trainer_.run(data_, count, pacer, losses_);
-    if (trainer_.updates() >= next) add_point();
+    if (trainer_.updates() >= next) add_point(pacer);
   }
 }
 
-std::vector<Point> Recorder::history() {
+std::vector<Point> Recorder::history(Pacer& pacer) {
   std::vector<Point> points = points_;
-  if (trainer_.updates() > points.back().updates) points.push_back(look());
+  if (trainer_.updates() > points.back().updates) points.push_back(look(pacer));
   return points;
 }
 
-Point Recorder::latest() {
-  return trainer_.updates() > points_.back().updates ? look() : points_.back();
+Point Recorder::latest(Pacer& pacer) {
+  return trainer_.updates() > points_.back().updates ? look(pacer) : points_.back();
 }
 
-Point Recorder::look() {
+Point Recorder::look(Pacer& pacer) {
   const double seconds = std::chrono::duration<double>(Clock::now() - started_).count();
   const Index updates = trainer_.updates();
   return {updates, seconds,
-          losses_.batches == 0 ? trainer_.measure(sample_, 0, gradient_) : losses_.mean(),
-          trainer_.gradient_norm2(sample_, gradient_),
-          validation_ != nullptr ? trainer_.sampled_loss(*validation_, validation_->size())
+          losses_.batches == 0 ? trainer_.measure(sample_, 0, gradient_, pacer) : losses_.mean(),
+          trainer_.gradient_norm2(sample_, gradient_, pacer),
+          validation_ != nullptr ? trainer_.sampled_loss(*validation_, validation_->size(), pacer)
                                  : std::numeric_limits<double>::quiet_NaN()};
 }
 
-void Recorder::add_point() {
-  points_.push_back(look());
+void Recorder::add_point(Pacer& pacer) {
+  points_.push_back(look(pacer));
   losses_ = {};
   if (std::ssize(points_) <= most_points) return;
   for (Index kept = 1; kept <= most_points / 2; ++kept) {

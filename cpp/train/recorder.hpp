@@ -25,7 +25,7 @@ class Recorder {
   // Borrows the trainer, which has made no update yet, and the data; `validation` may be null.
   // `planned` is about how many updates will be made, and `every` the updates between points.
   Recorder(Trainer& trainer, const Dataset& data, const Dataset* validation, Index planned,
-           std::optional<Index> every);
+           std::optional<Index> every, Pacer& pacer);
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder() = default;
@@ -36,16 +36,16 @@ class Recorder {
   void run_to(Index updates, Pacer& pacer);
 
   // The points so far, from update 0 to the present one.
-  [[nodiscard]] std::vector<Point> history();
-  [[nodiscard]] Point latest();  // the last of them
+  [[nodiscard]] std::vector<Point> history(Pacer& pacer);
+  [[nodiscard]] Point latest(Pacer& pacer);  // the last of them
 
   [[nodiscard]] Index spacing() const { return every_; }
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  Point look();
-  void add_point();
+  Point look(Pacer& pacer);
+  void add_point(Pacer& pacer);
 
   Trainer& trainer_;
   const Dataset& data_;

@@ -13,7 +13,7 @@ class Shuffle {
  public:
   RSG_INLINE Shuffle(std::uint64_t seed, Index pass, Index count)
       : count_(static_cast<std::uint64_t>(count)) {
-    int bits = 4;  // halves of fewer bits would mix badly
+    int bits = 6;  // halves of fewer bits would mix badly
     while ((std::uint64_t{1} << bits) < count_) ++bits;
     low_bits_ = bits / 2;
     high_bits_ = bits - low_bits_;

@@ -52,13 +52,13 @@ class Trainer {
 
   // Leaves the projected gradient on rows that were checked, under `Masks::for_measuring` and at
   // the rates without the schedule. Returns their loss. Neither need be finite.
-  double measure(const Batch& batch, std::uint64_t seed, Parameters& projected);
+  double measure(const Batch& batch, std::uint64_t seed, Parameters& projected, Pacer& pacer);
 
   // The squared norm of what `measure` leaves at seed 0, or infinity.
-  double gradient_norm2(const Batch& batch, Parameters& projected);
+  double gradient_norm2(const Batch& batch, Parameters& projected, Pacer& pacer);
 
   // The function of that name in inference.hpp, on the live weights.
-  double sampled_loss(const Dataset& data, Index most_rows);
+  double sampled_loss(const Dataset& data, Index most_rows, Pacer& pacer);
 
   void predict(const Matrix& x, const OutputMatrix& out);
   [[nodiscard]] Network network();

@@ -64,27 +64,32 @@ class Unlocked {
   PyThreadState* state_ = nullptr;
 };
 
-// Returns `work()`, which must not touch Python.
 template <class Work>
-auto unlocked(const Work& work) {
-  using Result = decltype(work());
+auto with_python_unlocked(const Work& work) {
+  using Result = std::invoke_result_t<Work, Unlocked&>;
   if constexpr (std::is_void_v<Result>) {
-    Unlocked().run([&](Unlocked&) { work(); });
+    Unlocked().run(work);
   } else {
     std::optional<Result> result;
-    Unlocked().run([&](Unlocked&) { result.emplace(work()); });
+    Unlocked().run([&](Unlocked& python) { result.emplace(work(python)); });
     return *std::move(result);  // NOLINT(bugprone-unchecked-optional-access): or `run` threw
   }
 }
 
-// Calls `work(pacer)` without the lock. Unless `poll` is None, the pacer handles signals and calls
-// it.
+// Returns `work()`, which must not touch Python.
 template <class Work>
-void paced(const pybind11::object& poll, const Work& work) {
+auto unlocked(const Work& work) {
+  return with_python_unlocked([&](Unlocked&) { return work(); });
+}
+
+// Returns `work(pacer)`, called without the lock. Unless `poll` is None, the pacer handles signals
+// and calls it.
+template <class Work>
+auto paced(const pybind11::object& poll, const Work& work) {
   const bool polled = !poll.is_none();
-  Unlocked().run([&](Unlocked& python) {
+  return with_python_unlocked([&](Unlocked& python) {
     Pacer pacer(polled ? Pacer::Poll([&] { python.call(poll); }) : nullptr);
-    work(pacer);
+    return work(pacer);
   });
 }
 

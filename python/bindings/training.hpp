@@ -3,6 +3,7 @@
 
 #include "models.hpp"
 #include "train/diagnostics.hpp"
+#include "train/rate_search.hpp"
 #include "train/recorder.hpp"
 #include "train/stopping.hpp"
 
@@ -72,25 +73,30 @@ inline void bind_trainer(const py::module_& module) {
                  [&](const Matrix& in, const OutputMatrix& out) { self.predict(in, out); });
            })
       .def("sampled_loss",
-           [](Trainer& self, const Dataset& data, Index most_rows) {
-             return unlocked([&] { return self.sampled_loss(data, most_rows); });
+           [](Trainer& self, const Dataset& data, Index most_rows, const py::object& poll) {
+             return paced(poll,
+                          [&](Pacer& pacer) { return self.sampled_loss(data, most_rows, pacer); });
            })
       .def("projected_gradient",
-           [](Trainer& self, const Dataset& data, std::uint64_t seed) {
+           [](Trainer& self, const Dataset& data, std::uint64_t seed, const py::object& poll) {
              const Architecture& architecture = self.architecture();
              data.check_for(architecture);
              Parameters gradient(architecture);
-             const double loss =
-                 unlocked([&] { return self.measure(data.batch(), seed, gradient); });
-             if (!std::isfinite(loss) || !gradient.finite())
+             const double loss = paced(poll, [&](Pacer& pacer) {
+               return self.measure(data.batch(), seed, gradient, pacer);
+             });
+             if (!std::isfinite(loss) || !gradient.finite()) {
                refuse_overflow(architecture, "the gradient");
+             }
              return std::pair(loss, copy_of(architecture, gradient));
            })
       .def("gradient_norm2",
-           [](Trainer& self, const Dataset& data) {
+           [](Trainer& self, const Dataset& data, const py::object& poll) {
              data.check_for(self.architecture());
              Parameters gradient(self.architecture());
-             return unlocked([&] { return self.gradient_norm2(data.batch(), gradient); });
+             return paced(poll, [&](Pacer& pacer) {
+               return self.gradient_norm2(data.batch(), gradient, pacer);
+             });
            })
       .def("network", &Trainer::network)
       .def("state", &Trainer::state)
@@ -101,9 +107,9 @@ inline void bind_trainer(const py::module_& module) {
 inline void bind_recorder(const py::module_& module) {
   py::class_<Recorder>(module, "Recorder")
       .def(py::init([](Trainer& trainer, const Dataset& data, const Dataset* validation,
-                       Index planned, std::optional<Index> every) {
-             return unlocked([&] {
-               return std::make_unique<Recorder>(trainer, data, validation, planned, every);
+                       Index planned, std::optional<Index> every, const py::object& poll) {
+             return paced(poll, [&](Pacer& pacer) {
+               return std::make_unique<Recorder>(trainer, data, validation, planned, every, pacer);
              });
            }),
            py::keep_alive<1, 2>())
@@ -114,9 +120,12 @@ inline void bind_recorder(const py::module_& module) {
            })
       .def_property_readonly("spacing", &Recorder::spacing)
       .def("validation_loss",
-           [](Recorder& self) { return unlocked([&] { return self.latest().validation_loss; }); })
-      .def("history", [](Recorder& self) {
-        const std::vector<Point> points = unlocked([&] { return self.history(); });
+           [](Recorder& self, const py::object& poll) {
+             return paced(poll, [&](Pacer& pacer) { return self.latest(pacer).validation_loss; });
+           })
+      .def("history", [](Recorder& self, const py::object& poll) {
+        const std::vector<Point> points =
+            paced(poll, [&](Pacer& pacer) { return self.history(pacer); });
         const auto column = [&]<class T>(T Point::* member) {
           py::array_t<T> array(std::ssize(points));
           std::ranges::transform(points, array.mutable_data(), member);
@@ -131,15 +140,12 @@ template <class... Arguments>
 auto diagnostic(double (Diagnostics::*measure)(Arguments...)) {
   return [measure](const Network& network, const Dataset& data, std::uint64_t seed,
                    const py::object& poll, Arguments... arguments) {
-    const EvaluatorFactory factory = [here = machine()](const Network& moved) {
-      return cpu::make_evaluator(moved, here);
-    };
-    double result = 0;
-    paced(poll, [&](Pacer& pacer) {
-      Diagnostics diagnostics(network, data, seed, factory, pacer);
-      result = (diagnostics.*measure)(arguments...);
+    const EvaluatorFactory factory = cpu::evaluator_factory(machine());
+    data.check_for(network.architecture);
+    return paced(poll, [&](Pacer& pacer) {
+      Diagnostics diagnostics(network, data.batch(), seed, factory, pacer);
+      return (diagnostics.*measure)(arguments...);
     });
-    return result;
   };
 }
 
@@ -147,6 +153,15 @@ inline void bind_diagnostics(py::module_& module) {
   module.def("smoothness", diagnostic(&Diagnostics::smoothness));
   module.def("batch_variance", diagnostic(&Diagnostics::batch_variance));
   module.def("better_share", diagnostic(&Diagnostics::better_share));
+  module.def("choose_rate", [](const Network& network, const Dataset& data,
+                               const TrainerOptions& options, const Schedule& schedule,
+                               Index iterations, double highest, const py::object& poll) {
+    const cpu::Machine here = machine().limited_to(options.threads);
+    return paced(poll, [&](Pacer& pacer) {
+      return choose_rate({network, data, options, schedule, iterations, highest},
+                         cpu::evaluator_factory(here), cpu::backend_factory(here), pacer);
+    });
+  });
 }
 
 }  // namespace rsg::python

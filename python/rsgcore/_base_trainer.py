@@ -36,6 +36,10 @@ class Options:
     def checked(cls, **given: Any) -> "Options":
         """From a learning rate and any other keywords of `Trainer`."""
         given = _DEFAULTS | given
+        if isinstance(given["learning_rate"], str) and given["learning_rate"] == "auto":
+            raise TypeError(
+                'learning_rate="auto" is for train, which has the data. A Trainer needs a number'
+            )
         if (schedule := given["schedule"]) is not None:
             _arguments.instance("schedule", schedule, Schedule, "one of rsgcore.schedules, or None")
         return cls(

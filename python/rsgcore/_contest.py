@@ -1,12 +1,14 @@
 """All the trajectories of one plan, and the choice among their results."""
 
+import contextlib
 import dataclasses
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic
 
 from . import _core, _progress, _workers
+from ._auto_rate import AutoRate
 from ._dataset import Dataset
 from ._errors import DivergenceError
 from ._model import M
@@ -24,7 +26,8 @@ class Contest(Generic[M]):
     def __init__(self, plan: Plan[M], data: Dataset) -> None:
         plan.check_for(data)
         self._plan = plan
-        self.trajectories = [Trajectory(plan, data, number) for number in range(plan.runs)]
+        auto = AutoRate(plan, data) if plan.auto_rate else None
+        self.trajectories = [Trajectory(plan, data, number, auto) for number in range(plan.runs)]
 
     @property
     def over(self) -> bool:
@@ -48,11 +51,13 @@ class Contest(Generic[M]):
             )
         return Outcome(self._chosen(best.run, [each.run for each in outcomes]), tuple(warnings))
 
-    def so_far(self) -> Run[M]:
-        """After an interruption: the best finished result, or else the first unfinished one."""
+    def so_far(self) -> Run[M] | None:
+        """The best finished result, or else the first unfinished one. None if all have diverged."""
         runs = [outcome.run for each in self.trajectories for outcome in each.outcomes]
-        runs += [each.so_far() for each in self.trajectories if each.done and not each.over]
-        runs = runs or [self.trajectories[0].so_far()]
+        runs += filter(None, (each.so_far() for each in self.trajectories))
+        if not runs and self.over:
+            return None
+        runs = runs or [self.trajectories[0].start()]
         return self._chosen(min(runs, key=self._score), runs) if self._plan.chooses else runs[0]
 
     def _score(self, run: Run[M]) -> float:
@@ -80,8 +85,26 @@ def hold(
     cores = min(_core.threads(), threads or _core.threads())
     workers = max(1, min(cores, len(trajectories)))
     tasks = [functools.partial(each.follow, cores // workers) for each in trajectories]
-    total = sum(each.planned for each in trajectories)
-    with _progress.bar(
-        progress, total, lambda: sum(each.done for each in trajectories), label, "step"
-    ) as watch:
+
+    def look() -> _progress.State:
+        begun = any(each.has_rate for each in trajectories)
+        done, total = (
+            sum(each.done for each in trajectories),
+            sum(each.planned for each in trajectories),
+        )
+        return label if begun else "choosing a learning rate", done, total
+
+    with _progress.bar(progress, look, "step") as watch:
         _workers.run_all(tasks, workers, watch)
+
+
+@contextlib.contextmanager
+def keeping(name: str, so_far: Callable[[], object]) -> Iterator[None]:
+    """Give any exception the work that it cuts short, as this attribute."""
+    try:
+        yield
+    except BaseException as error:
+        with contextlib.suppress(DivergenceError, MemoryError):
+            if (work := so_far()) is not None:
+                vars(error)[name] = work
+        raise

@@ -28,27 +28,30 @@ class Snapshot(Generic[M]):
 
 class Course(Generic[M]):
     def __init__(
-        self, plan: Plan[M], data: Dataset, options: Options, planned: int, threads: int
+        self, plan: Plan[M], data: Dataset, options: Options, planned: int, threads: int, poll: Poll
     ) -> None:
         self._plan, self._data, self._planned, self._threads = plan, data._core, planned, threads
+        self.poll = poll
         self.trainer = Trainer._resumed(plan.net, options, None, threads)
         validation = None if plan.validation is None else plan.validation._core
         self._recorder = _core.Recorder(
-            self.trainer._core, self._data, validation, planned, plan.record_every
+            self.trainer._core, self._data, validation, planned, plan.record_every, poll
         )
         self._look_every = self._recorder.spacing  # which stays, even if the history is thinned
         passes = _PASSES_PER_MEASUREMENT * self._data.counted() / options.batch_size
         self._measure_every = math.ceil(passes)
-        self._best = self._snapshot(self._recorder.validation_loss()) if plan.patience else None
+        self._best = (
+            self._snapshot(self._recorder.validation_loss(self.poll)) if plan.patience else None
+        )
         self._looks_without_gain = 0
         self._ended = self._reached_alpha()
 
     def history(self) -> History:
-        return _history.from_columns(self._recorder.history())
+        return _history.from_columns(self._recorder.history(self.poll))
 
-    def run_to(self, updates: int, poll: Poll) -> None:
+    def run_to(self, updates: int) -> None:
         """Or until a rule ends the course."""
-        plan, trainer = self._plan, self.trainer
+        plan, trainer, poll = self._plan, self.trainer, self.poll
         watched = plan.patience is not None or plan.callback is not None
         while not self._ended and trainer.updates < updates:
             look = self._next(self._look_every) if watched else self._planned + 1
@@ -66,13 +69,18 @@ class Course(Generic[M]):
 
     def _reached_alpha(self) -> bool:
         alpha = self._plan.alpha
-        return alpha is not None and self.trainer._core.gradient_norm2(self._data) <= alpha
+        return (
+            alpha is not None and self.trainer._core.gradient_norm2(self._data, self.poll) <= alpha
+        )
 
     def _look(self) -> bool:
         """Whether patience has run out, or the callback wants the end."""
         plan = self._plan
         if plan.patience:
-            best, self._best = self._best, self._best_or_present(self._recorder.validation_loss())
+            best, self._best = (
+                self._best,
+                self._best_or_present(self._recorder.validation_loss(self.poll)),
+            )
             self._looks_without_gain = self._looks_without_gain + 1 if best is self._best else 0
         wanted = plan.callback is not None and bool(plan.callback(self.trainer, self.history()))
         return wanted or self._looks_without_gain == plan.patience

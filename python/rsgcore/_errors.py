@@ -1,5 +1,7 @@
 """The package's own exceptions."""
 
+import sys
+
 
 class DivergenceError(ArithmeticError):
     """Training overflowed.
@@ -16,3 +18,8 @@ class DivergenceError(ArithmeticError):
 
     def __str__(self) -> str:
         return str(self.args[0])
+
+
+def add_note(error: BaseException, note: str) -> None:
+    if sys.version_info >= (3, 11):
+        error.add_note(note)

@@ -1,7 +1,7 @@
 """What was seen along a run."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,8 @@ class History:
         that of the sample below.
     gradient_norm2 : array
         The squared projected gradient on a fixed sample of 32 to 1,024 rows, with a mask for each.
-        Sampling adds to it: `rsgcore.diagnostics.projected_gradient` takes all the rows.
+        Sampling adds to it, often many times the true value, and can hide its trend.
+        `rsgcore.diagnostics.projected_gradient` takes all the rows.
     validation_loss : array
         That of `evaluate` on the validation rows, or NaN if there are none.
     """
@@ -41,8 +42,10 @@ class History:
     def keys(self) -> tuple[str, ...]:
         return tuple(vars(self))
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.keys())
+    __iter__ = None  # `len` counts the points, so a loop over the names would surprise
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.keys()
 
     def __getitem__(self, name: str) -> Array:
         column: Array = vars(self)[name]
@@ -52,7 +55,7 @@ class History:
         return len(self.updates)
 
     def __repr__(self) -> str:
-        return f"<History of {len(self)} points: {', '.join(self)}>"
+        return f"<History of {len(self)} points: {', '.join(self.keys())}>"
 
     def plot(self, axes: Sequence[Any] | None = None, *, label: str | None = None) -> Any:
         """Draw the losses and the gradient against the updates, and return the figure.
@@ -80,7 +83,7 @@ class History:
         gradients.plot(self.updates, self.gradient_norm2, color=colour)
         losses.set(xlabel="updates", ylabel="loss")
         losses.legend()
-        gradients.set(xlabel="updates", ylabel="squared projected gradient")
+        gradients.set(xlabel="updates", ylabel="squared gradient of a sample")
         if (self.gradient_norm2 > 0).any():
             gradients.set_yscale("log")
         return losses.figure
@@ -98,7 +101,7 @@ def joined(parts: Sequence[History]) -> History:
         moved = dataclasses.replace(
             part, updates=part.updates + updates, seconds=part.seconds + seconds
         )
-        for column, name in zip(columns, moved, strict=True):
+        for column, name in zip(columns, moved.keys(), strict=True):
             column.append(moved[name])
         updates, seconds = moved.updates[-1], moved.seconds[-1]
     return from_columns([np.concatenate(column) for column in columns])

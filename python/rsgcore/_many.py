@@ -1,7 +1,6 @@
 """Many runs at once."""
 
 import dataclasses
-import sys
 import types
 import warnings
 from collections.abc import Iterable, Mapping
@@ -10,8 +9,9 @@ from typing import Any, Generic, Literal, overload
 from numpy.typing import ArrayLike
 
 from . import _arguments, _arrays, _plan
-from ._contest import Contest, hold
+from ._contest import Contest, hold, keeping
 from ._dataset import Dataset, as_dataset
+from ._errors import add_note
 from ._model import M
 from ._run import Run
 
@@ -141,23 +141,15 @@ def train_many(
     data = as_dataset(x, y)
     entries = [_entered(job, data) for job in listed]
     messages: list[str] = []
-    try:
+    with keeping("results", lambda: _results(entries, [])):
         hold([each for each in entries if isinstance(each, Contest)], threads, progress, "training")
-        results = [_result(entry, place, messages) for place, entry in enumerate(entries)]
-    except KeyboardInterrupt as interrupt:
-        vars(interrupt)["results"] = [
-            _result(entry, place, []) for place, entry in enumerate(entries)
-        ]
-        raise
-    try:
+    results = _results(entries, messages)
+    with keeping("results", lambda: results):
         for message in messages:
             warnings.warn(message, RuntimeWarning, stacklevel=2)
         for result in results:
             if isinstance(result, Exception) and errors == "raise":
                 raise result
-    except Exception as error:  # a warning too, where the user has made those errors
-        vars(error)["results"] = results
-        raise
     return results
 
 
@@ -168,17 +160,22 @@ def _entered(job: Job[M], data: Dataset) -> Contest[M] | Exception:
         return error
 
 
+def _results(
+    entries: list[Contest[M] | Exception], messages: list[str]
+) -> list[Run[M] | Exception]:
+    return [_result(entry, place, messages) for place, entry in enumerate(entries)]
+
+
 def _result(entry: Contest[M] | Exception, place: int, messages: list[str]) -> Run[M] | Exception:
     if isinstance(entry, Contest):
         try:
-            if not entry.over:
-                return entry.so_far()
+            if not entry.over and (run := entry.so_far()):
+                return run
             outcome = entry.outcome()
         except Exception as error:
             entry = error
         else:
             messages.extend(f"jobs[{place}]: {message}" for message in outcome.warnings)
             return outcome.run
-    if sys.version_info >= (3, 11):
-        entry.add_note(f"It came from jobs[{place}]. The other jobs were not stopped.")
+    add_note(entry, f"It came from jobs[{place}]. The other jobs were not stopped.")
     return entry

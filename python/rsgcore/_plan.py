@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any, Generic
 
+import numpy as np
+
 from . import _arguments, _core
 from ._base_trainer import Options
 from ._dataset import Dataset
@@ -40,6 +42,7 @@ class Stop:
 class Plan(Generic[M]):
     net: M
     options: Options
+    auto_rate: bool  # then the rate in `options` only stands in
     iterations: int
     stoppings: tuple[Distribution | None, ...]
     runs: int
@@ -86,9 +89,12 @@ class Plan(Generic[M]):
 
 
 def plan(caller: str, net: M, given: Mapping[str, Any]) -> Plan[M]:
-    for required in ("iterations", "learning_rate"):
-        if required not in given:
-            raise TypeError(f"{caller} needs the option {required}")
+    if "iterations" not in given:
+        raise TypeError(f"{caller} needs the option iterations")
+    options = {name: given[name] for name in _TRAINER_OPTIONS if name in given}
+    if auto_rate := isinstance(rate := options.get("learning_rate", "auto"), str):
+        _arguments.choice("learning_rate, if not a number,", rate, ["auto"])
+        options["learning_rate"] = 0.5
     stopping = given.get("stopping")
     several = _arguments.is_list(stopping)
     stoppings = (
@@ -113,7 +119,8 @@ def plan(caller: str, net: M, given: Mapping[str, Any]) -> Plan[M]:
         raise TypeError("callback must be a function of the trainer and the history, or None")
     return Plan(
         checked_model(net),
-        Options.checked(**{name: given[name] for name in _TRAINER_OPTIONS if name in given}),
+        Options.checked(**options),
+        auto_rate,
         _arguments.integer("iterations", given["iterations"]),
         stoppings,
         _arguments.count("runs", given.get("runs", 1), _MOST_RUNS),
@@ -139,6 +146,8 @@ def validation_set(value: Any) -> Dataset | None:
     if value is None or isinstance(value, Dataset):
         return value
     with _arguments.blaming("validation"):
+        if isinstance(value, list) and len(value) == 2 and np.ndim(value[0]) == 2:
+            value = tuple(value)  # [x, y], which cannot be a table of two rows
         if not isinstance(value, tuple):
             return Dataset(value)
         if not 1 <= len(value) <= 3:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import numbers
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -11,8 +12,9 @@ from numpy.typing import ArrayLike
 
 from . import _arguments, _core, _history, _plan
 from ._autoencoder import Autoencoder
-from ._contest import Contest, hold
+from ._contest import Contest, hold, keeping
 from ._dataset import Dataset, as_dataset
+from ._errors import DivergenceError
 from ._network import Network, checked_network
 from ._run import Run
 
@@ -58,7 +60,8 @@ def pretrain(
     Returns
     -------
     Run
-        Its `stages` are the layers' own runs, and its `history` is theirs end to end.
+        Its `stages` are the layers' own runs, its `learning_rate` has their rates, and its
+        `history` is theirs end to end.
 
     Warns
     -----
@@ -72,9 +75,11 @@ def pretrain(
     data = _inputs_of(as_dataset(x, None))
     validation = _plan.validation_set(options.get("validation"))
     options["validation"] = validation = validation and _inputs_of(validation)
-    plans = _plans(
-        checked_network(net), _in_unit_range(data, validation), denoise_keep, alpha, options
-    )
+    plans = _plans(checked_network(net), _in_unit_range(data), denoise_keep, alpha, options)
+    if validation and plans[0].net.output == "sigmoid" and not _in_unit_range(validation):
+        raise ValueError(
+            "validation has values outside [0, 1], which the decoder for x cannot give: clip them"
+        )
     stages: list[Run[Autoencoder]] = []
     messages: list[str] = []
 
@@ -86,31 +91,35 @@ def pretrain(
             network=net.replace(weights=weights, biases=biases),
             updates=sum(stage.updates for stage in stages),
             seed=options["seed"],
-            learning_rate=_arguments.per_layer("learning_rate", options["learning_rate"]),
+            learning_rate=tuple(float(np.mean(stage.learning_rate)) for stage in stages),
             history=_history.joined([stage.history for stage in stages]),
             stages=tuple(stages),
             _options=None,
         )
 
     contests: list[Contest[Autoencoder]] = []
-    try:
+
+    def so_far() -> Run[Network]:
+        stages.extend(filter(None, (contest.so_far() for contest in contests)))
+        return result()
+
+    with keeping("run", so_far):
         for layer, plan in enumerate(plans):
             if stages:
                 data = _encoded(stages[-1].network, data)
                 validation = validation and _encoded(stages[-1].network, validation)
             contests.append(Contest(dataclasses.replace(plan, validation=validation), data))
-            hold(contests[-1:], plan.options.threads, progress, f"pretraining layer {layer}")
-            outcome = contests[-1].outcome()
-            stages.append(outcome.run)
+            hold(contests, plan.options.threads, progress, f"pretraining layer {layer}")
+            try:
+                outcome = contests[0].outcome()
+            except DivergenceError as error:
+                raise DivergenceError(f"layer {layer}: {error}", error.iteration) from None
             contests.clear()
+            stages.append(outcome.run)
             for message in (*outcome.warnings, *_shortfall(outcome.run, plan.alpha)):
                 messages.append(f"layer {layer}: {message}")
-    except KeyboardInterrupt as interrupt:
-        stages.extend(contest.so_far() for contest in contests)
-        vars(interrupt)["run"] = result()
-        raise
-    for message in messages:
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
+        for message in messages:
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
     return result()
 
 
@@ -147,6 +156,10 @@ def _plans(
         with _arguments.blaming("denoise_keep"):
             model = _autoencoder(net, layer, keeps[layer], "sigmoid" if bounded else "linear")
         given = options | {name: values[layer] for name, values in own.items()}
+        if isinstance(rate := given.get("learning_rate"), numbers.Real) and rate == 0:
+            raise ValueError(
+                "learning_rate must be positive: to skip a layer, give it 0 iterations"
+            )
         given["seed"] = _core.derived_seed(options["seed"], layer)
         plans.append(dataclasses.replace(_plan.plan("pretrain", model, given), alpha=alphas[layer]))
         plans[-1].check()
@@ -182,9 +195,9 @@ def _autoencoder(net: Network, layer: int, keep: float, output: str) -> Autoenco
     )
 
 
-def _in_unit_range(*sets: Dataset | None) -> bool:
-    ranges = [data._core.target_range() for data in sets if data]
-    return all(lowest >= 0 and highest <= 1 for lowest, highest in ranges)
+def _in_unit_range(data: Dataset) -> bool:
+    lowest, highest = data._core.target_range()
+    return lowest >= 0 and highest <= 1
 
 
 def _inputs_of(data: Dataset) -> Dataset:

@@ -4,6 +4,9 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator
 
+# A label, how much is done, and of how much.
+State = tuple[str, int, int | None]
+
 
 def _has_audience() -> bool:
     return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
@@ -11,9 +14,9 @@ def _has_audience() -> bool:
 
 @contextlib.contextmanager
 def bar(
-    wanted: bool | None, total: int | None, done: Callable[[], int], label: str, unit: str
+    wanted: bool | None, look: Callable[[], State], unit: str
 ) -> Iterator[Callable[[], object] | None]:
-    """Yield a function that redraws a bar at `done()`, or None if there is to be no bar.
+    """Yield a function that redraws a bar as `look()` says, or None if there is to be no bar.
 
     With `wanted` None, a bar appears on a terminal or in a notebook once the work proves slow.
     """
@@ -22,11 +25,14 @@ def bar(
         return
     from tqdm import tqdm
 
-    delay = 0.0 if wanted else 0.5
-    with tqdm(total=total, desc=label, unit=unit, unit_scale=unit == "B", delay=delay) as shown:
+    (label, _, total), delay = look(), 0.0 if wanted else 0.5
+    with tqdm(
+        total=total, desc=label, unit=unit, unit_scale=unit == "B", delay=delay, miniters=0
+    ) as shown:
 
         def redraw() -> None:
-            shown.update(done() - shown.n)
+            shown.desc, done, shown.total = look()
+            shown.update(done - shown.n)
 
         try:
             yield redraw

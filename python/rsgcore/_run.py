@@ -22,15 +22,15 @@ class Run(Generic[M]):
         That led to `network`. With `patience`, the history goes on beyond them.
     stopping : rsgcore.stopping.Distribution or None
     stopped_at : int or None
-        The R that was drawn from it. A whole run makes R - 1 updates.
+        The R that was drawn from it. A run that nothing ends early makes R - 1 updates.
     seed : int
         Passing it again repeats the run.
     learning_rate : float or tuple of floats
         The one that was given, or chosen.
     history : History
     candidates : tuple of Run
-        All that this run was chosen from, itself included: for each of `runs`, one for each
-        stopping distribution. Empty if there was no choice.
+        All that this run was chosen from: for each of `runs`, one for each stopping distribution.
+        The winner has the same `network`, and its own seed. Empty if there was no choice.
     gradient_norm2, loss, validation_loss : float or None
         What candidates are chosen by: the squared projected gradient and `evaluate` on all the
         training rows, and `evaluate` on the validation rows. None where not measured.
@@ -55,6 +55,8 @@ class Run(Generic[M]):
 
     def trainer(self) -> Trainer[M]:
         """A new trainer that goes on from here, with the bits of an unbroken run."""
+        if self._options is None and not self.stages:
+            raise TypeError("this run was stopped before it had a learning rate: call train again")
         if self._options is None:
             raise TypeError(
                 "pretraining has a trainer for each layer: use run.stages[layer].trainer(), "

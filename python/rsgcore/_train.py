@@ -7,7 +7,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from . import _arguments, _plan
-from ._contest import Contest, hold
+from ._contest import Contest, hold, keeping
 from ._dataset import Dataset, as_dataset
 from ._history import History
 from ._model import M
@@ -65,14 +65,15 @@ def train(
     progress : bool, optional
         Whether to draw a bar. By default, on a terminal or in a notebook.
     **options
-        The arguments of `Trainer`. `learning_rate` is required.
+        The arguments of `Trainer`. By default `learning_rate` is "auto": short pilot runs choose
+        it, which adds about 40% to the time.
 
     Raises
     ------
     DivergenceError
         If no candidate is left.
     KeyboardInterrupt
-        With the run so far as its attribute ``run``.
+        With the run so far as its attribute ``run``. So has any other exception that cuts it short.
 
     Warns
     -----
@@ -94,12 +95,9 @@ def train(
     plan = _plan.plan("train", net, options)
     progress = _arguments.optional("progress", progress, _arguments.flag)
     contest = Contest(plan, as_dataset(x, y))
-    try:
+    with keeping("run", contest.so_far):
         hold([contest], plan.options.threads, progress, "training")
         outcome = contest.outcome()
-    except KeyboardInterrupt as interrupt:
-        vars(interrupt)["run"] = contest.so_far()
-        raise
-    for message in outcome.warnings:
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
+        for message in outcome.warnings:
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
     return outcome.run

@@ -29,45 +29,53 @@ def run_all(tasks: Sequence[Callable[[Poll], None]], threads: int, watch: Poll) 
     Tasks keep their own results and errors. If this thread is interrupted, they stop at their next
     poll, and are over by the time the interruption is raised again.
     """
-    if threads <= 1:
-        for task in tasks:
-            task(watch or signal_poll())
-            if watch:
-                watch()
+    # Several tasks never run here, where they would take a signal handler's error for their own.
+    if len(tasks) == 1:
+        tasks[0](watch or signal_poll())
         return
     waiting = collections.deque(tasks)
-    cancelled = threading.Event()
+    changed = threading.Condition()
+    at_work = 0
+    cancelled = False
 
     def poll() -> None:
-        if cancelled.is_set():
+        if cancelled:
             raise _Cancelled
 
-    def work(finished: threading.Event) -> None:
-        try:
-            while not cancelled.is_set() and (task := _take(waiting)):
-                with contextlib.suppress(_Cancelled):
-                    task(poll)
-        finally:
-            finished.set()
+    def work() -> None:
+        nonlocal at_work
+        while True:
+            with changed:
+                if cancelled or not waiting:
+                    changed.notify()
+                    return
+                task = waiting.popleft()
+                at_work += 1
+            try:
+                task(poll)
+            except _Cancelled:
+                pass
+            except BaseException as error:  # such as a callback's SystemExit
+                escaped.append(error)
+            with changed:
+                at_work -= 1
 
-    started: list[threading.Event] = []
+    def wait(until: Callable[[], object]) -> object:
+        with changed:
+            return changed.wait_for(until, _WATCH_SECONDS)
+
+    escaped: list[BaseException] = []
     try:
         for _ in range(threads):
-            finished = threading.Event()
-            threading.Thread(target=work, args=(finished,), name="rsgcore").start()
-            started.append(finished)
-        for finished in started:
-            while not finished.wait(_WATCH_SECONDS):
-                if watch:
-                    watch()
+            threading.Thread(target=work, name="rsgcore").start()
+        while not wait(lambda: escaped or not (waiting or at_work)):
+            if watch:
+                watch()
     finally:
-        cancelled.set()
-        for finished in started:
-            finished.wait()
-
-
-def _take(waiting: collections.deque[Callable[[Poll], None]]) -> Callable[[Poll], None] | None:
-    try:
-        return waiting.popleft()
-    except IndexError:
-        return None
+        cancelled = True
+        while True:
+            with contextlib.suppress(KeyboardInterrupt):  # a second one must not lose the work
+                if wait(lambda: not at_work):
+                    break
+    if escaped:
+        raise escaped[0]

@@ -38,7 +38,9 @@ def projected_gradient(
         learning_rate = 1.0
     trainer = Trainer(net, learning_rate=learning_rate, batch_size=1)
     data = as_dataset(x, y)
-    loss, (weights, biases) = trainer._core.projected_gradient(data._core, _arguments.seed(seed))
+    loss, (weights, biases) = trainer._core.projected_gradient(
+        data._core, _arguments.seed(seed), _workers.signal_poll()
+    )
     return Gradient(loss, tuple(weights), tuple(biases))
 
 

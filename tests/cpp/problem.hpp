@@ -57,7 +57,7 @@ struct Problem {
 template <class Check>
 void for_each_kind(const std::vector<Index>& widths, Index rows, const Check& check) {
   for (const std::string kind : {"batch", "sample", "weight", "tied"}) {
-    for (const std::string extra : {"nothing", "probes", "exact", "sequential"}) {
+    for (const std::string extra : {"nothing", "probes", "exact", "sequential", "adam"}) {
       const bool tied = kind == "tied";
       const auto max_norm = extra == "nothing" ? std::nullopt : std::optional(0.9);
       std::vector<Index> own = widths;
@@ -75,6 +75,13 @@ void for_each_kind(const std::vector<Index>& widths, Index rows, const Check& ch
       if (extra == "sequential" && !tied) problem.options.update = Update::sequential;
       if (extra == "probes") problem.options.penalty = {0.1, 2};
       if (extra == "exact") problem.options.penalty = {0.1, std::nullopt};
+      if (extra == "adam") {
+        problem.options.optimizer = Optimizer::named("adam", 0.9, 0.999, 0.1);
+        problem.options.weight_decay = 0.01;
+        problem.options.sampling = Sampling::shuffle;
+        if (!tied)
+          problem.network = standardized(problem.network, Dataset(problem.examples()), false);
+      }
       check(problem, text(kind, " with ", extra));
     }
   }

@@ -86,6 +86,24 @@ RSG_TEST(backend, every_option_trains_like_the_baseline_and_in_two_halves) {
   });
 }
 
+// Subnormal numbers can cost a hundred cycles each, and a moment that decays passes through them.
+RSG_TEST(backend, adams_moments_decay_to_zero_without_being_subnormal) {
+  Problem problem({.widths = {2, 3}}, 4);
+  problem.options.optimizer = Optimizer::named("adam", 0.9, 0.999, 1e-8);
+  Trainer trainer = problem.trainer(cpu::available_instruction_sets().back());
+  trainer.step(problem.examples());
+  for (Index row = 0; row < problem.rows; ++row) problem.x[2 * row] = 0;
+  const Dataset data(problem.examples());
+  const auto moment = [&](int m) { return trainer.state().moments[m].layer<float>(0)[0]; };
+  expect(moment(0) != 0 && moment(1) != 0, "the first batch left no trace");
+  for (int look = 0; look < 2000; ++look) {
+    trainer.run(data, 50);
+    for (const int m : {0, 1})
+      expect(std::fpclassify(moment(m)) != FP_SUBNORMAL, "at ", trainer.updates());
+  }
+  expect(moment(0) == 0 && moment(1) == 0, "they never reached zero");
+}
+
 RSG_TEST(backend, the_number_of_threads_changes_no_bit) {
   for (const Index rows : {29, 150}) {  // shared out by columns, and by rows
     for_each_kind({301, 411, 90, 5}, rows, [&](const Problem& problem, const std::string& name) {

@@ -62,7 +62,7 @@ def test_by_default_there_are_about_a_hundred_points(iterations, points):
         "gradient_norm2",
         "validation_loss",
     ]
-    assert {len(history[name]) for name in history} == {len(history)} == {points}
+    assert set(map(len, dict(history).values())) == {len(history)} == {points}
     assert np.isnan(history.validation_loss).all()
     assert not history.loss.flags.writeable
 

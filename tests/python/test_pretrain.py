@@ -115,6 +115,14 @@ def test_a_layer_that_does_not_reach_alpha_gives_a_warning():
     assert [each.filename for each in caught] == [__file__]
 
 
+def test_a_layer_that_diverges_is_named_and_those_below_are_kept():
+    with pytest.raises(rsg.DivergenceError, match="layer 1") as caught:
+        rsg.pretrain(
+            NET.replace(activation="linear"), X, **OPTIONS | {"learning_rate": [0.01, 1e3]}
+        )
+    assert [stage.updates for stage in caught.value.run.stages] == [40]
+
+
 def test_labels_are_ignored_and_subsets_and_weights_are_not():
     weight = np.arange(60) % 3
     data = rsg.Dataset(X, np.arange(60), weight).subset(slice(30, None))
@@ -137,6 +145,8 @@ def test_labels_are_ignored_and_subsets_and_weights_are_not():
         ({"learning_rate": [1, 1, 1]}, "list of 2, one for each hidden layer"),
         ({"denoise_keep": 0}, "denoise_keep"),
         ({"alpha": 0}, "alpha must be positive"),
+        ({"validation": X + 1}, "clip them"),
+        ({"learning_rate": [0, 1]}, "give it 0 iterations"),
         ({"y": 1}, "no option 'y'"),
     ],
 )

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 
+import numpy as np
 import pytest
 
 import rsgcore as rsg
@@ -53,7 +54,7 @@ def test_ctrl_c_stops_between_steps_and_going_on_gives_the_same_bits():
     assert bits(trainer.network) == bits(trained(NET, DATA, trainer.updates))
 
 
-def interrupted(monkeypatch, call):
+def interrupted(monkeypatch, call, kind=KeyboardInterrupt):
     """Presses Ctrl-C once the call is at work, and returns the exception."""
     run_all, timer = _workers.run_all, threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT))
 
@@ -64,7 +65,7 @@ def interrupted(monkeypatch, call):
 
     with monkeypatch.context() as patch:
         patch.setattr(_workers, "run_all", start_then_interrupt)
-        with pytest.raises(KeyboardInterrupt) as caught:
+        with pytest.raises(kind) as caught:
             call()
     return caught.value
 
@@ -94,6 +95,35 @@ def test_ctrl_c_in_pretrain_carries_the_layers_so_far(monkeypatch):
     ).run
     again = rsg.pretrain(net, X, iterations=[5, run.stages[1].updates], **options)
     assert bits(run.network) == bits(again.network) != bits(net)
+
+
+def test_ctrl_c_stops_the_pilots_and_a_long_measurement(monkeypatch):
+    slow = rsg.Network([X.shape[1], 1500, 1500, 2], keep=0.5, mask_per="weight")
+    many = DATA.subset(np.zeros(10**6, int))  # an hour's work
+    run = interrupted(
+        monkeypatch, lambda: rsg.train(slow, many, iterations=10**6, batch_size=1)
+    ).run
+    assert (run.updates, np.isnan(run.learning_rate)) == (0, True)
+    options = {"iterations": 1, "learning_rate": 0.01, "batch_size": 1, "runs": 2}
+    assert interrupted(monkeypatch, lambda: rsg.train(slow, many, **options)).run.candidates
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_signal_handlers_error_ends_train_many_and_loses_nothing(monkeypatch, threads):
+    def time_out(*_):
+        raise TimeoutError
+
+    jobs = [rsg.Job(NET, iterations=n, learning_rate=0.1) for n in (5, FOR_EVER, FOR_EVER)]
+    usual = signal.signal(signal.SIGINT, time_out)
+    try:
+        error = interrupted(
+            monkeypatch,
+            lambda: rsg.train_many(jobs, DATA, errors="return", threads=threads),
+            TimeoutError,
+        )
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    assert [type(run) for run in error.results] == [rsg.Run] * 3
 
 
 def test_a_second_thread_in_a_trainer_gets_a_clear_error():

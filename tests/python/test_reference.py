@@ -8,7 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rsgcore as rsg
+from rsgcore.optimizers import Adam
 from rsgcore.reference import _streams
+from rsgcore.schedules import Cosine, Power
 from support import (
     ACTIVATIONS,
     MASKS,
@@ -104,7 +106,14 @@ CHOICES = {
     "weights": [({"weighted": True}, {})],
     "update": [({}, {"update": "sequential"})],
     "penalty": [({}, {"jacobian_penalty": 0.2, "jacobian_probes": n}) for n in (1, 3, "exact")],
-    "schedule": [({}, {"schedule": rsg.schedules.Power(0.5)})],
+    "schedule": [({}, {"schedule": each}) for each in (Power(0.5), Cosine(15))],
+    # At Adam's usual epsilon, a gradient that is all rounding error would make a whole step.
+    "optimizer": [
+        ({}, {"optimizer": each}) for each in ("momentum", "nesterov", Adam(epsilon=0.1))
+    ],
+    "decay": [({}, {"weight_decay": 0.1})],
+    "sampling": [({}, {"sampling": "shuffle"})],
+    "scaling": [({"standardized": True}, {})],
     "frozen": [({}, {"learning_rate": [0.2, 0, 0.1]})],
 }
 
@@ -128,10 +137,13 @@ def combinations():
                     )
 
 
-def problem(widths, rows, tied=False, weighted=False, **model):
+def problem(widths, rows, tied=False, weighted=False, standardized=False, **model):
     model = {"keep": 0.7, "dtype": "float64", **model}
+    if standardized and tied:
+        model["output"] = "linear"
     net = autoencoder(*widths[:2], **model) if tied else network(widths, **model)
-    return net, rsg.Dataset(*examples(net, rows), np.arange(rows) % 4 if weighted else None)
+    data = rsg.Dataset(*examples(net, rows), np.arange(rows) % 4 if weighted else None)
+    return net.standardized(data) if standardized else net, data
 
 
 @pytest.mark.parametrize(("model", "options"), list(combinations()))
@@ -150,10 +162,11 @@ def test_every_option_and_pair_of_options_agrees(isa, model, options):
     max_norm=st.sampled_from([None, 0.5]),
     update=st.sampled_from(["simultaneous", "sequential"]),
     probes=st.sampled_from([None, 1, 2, "exact"]),
+    optimizer=st.sampled_from(["sgd", "nesterov", Adam(epsilon=0.1)]),
     dtype=st.sampled_from(["float32", "float64"]),
 )
 def test_the_options_around_the_tile_edges(
-    isa, widths, batch, kind, keep, max_norm, update, probes, dtype
+    isa, widths, batch, kind, keep, max_norm, update, probes, optimizer, dtype
 ):
     if probes == "exact":
         widths[0] = min(widths[0], 18)
@@ -165,7 +178,9 @@ def test_the_options_around_the_tile_edges(
     if probes:
         options.update(jacobian_penalty=0.1, jacobian_probes=probes)
     net, data = problem(widths, 37, keep=keep, max_norm=max_norm, dtype=dtype, **model)
-    assert_runs_agree(net, data, 2, batch_size=batch, learning_rate=0.02, **options)
+    assert_runs_agree(
+        net, data, 2, batch_size=batch, learning_rate=0.02, optimizer=optimizer, **options
+    )
 
 
 def test_a_deep_network_agrees():

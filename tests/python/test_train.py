@@ -150,11 +150,23 @@ def test_a_bar_is_drawn_when_asked_for_and_changes_no_bits(capsys, progress):
     assert bits(run.network) == bits(trained(NET, DATA, 50))
 
 
-def test_fashion_mnist_reaches_83_percent():
+@pytest.mark.parametrize(
+    ("model", "options", "accuracy"),
+    [
+        ({"keep": [0.8, 0.5, 0.5], "box": 1.0}, {"learning_rate": 3.0}, 0.83),
+        (
+            {"keep": [1, 0.8, 0.8], "activation": "relu", "output": "softmax"},
+            {"learning_rate": 0.001, "optimizer": "adam"},
+            0.885,
+        ),
+    ],
+    ids=["rsg", "adam"],
+)
+def test_fashion_mnist_reaches_its_accuracy(model, options, accuracy):
     try:
         split = rsg.datasets.load_fashion_mnist(download=False)
     except FileNotFoundError:
         pytest.skip("needs Fashion-MNIST: install Debian's dataset-fashion-mnist")
-    net = rsg.Network([784, 256, 256, 10], keep=[0.8, 0.5, 0.5], box=1.0, seed=0)
-    run = rsg.train(net, split.x_train, split.y_train, iterations=12_000, learning_rate=3.0, seed=0)
-    assert (run.network.predict(split.x_test).argmax(axis=1) == split.y_test).mean() >= 0.83
+    net = rsg.Network([784, 256, 256, 10], seed=0, **model)
+    run = rsg.train(net, split.x_train, split.y_train, iterations=12_000, seed=0, **options)
+    assert (run.network.predict(split.x_test).argmax(axis=1) == split.y_test).mean() >= accuracy

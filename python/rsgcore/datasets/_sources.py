@@ -109,7 +109,8 @@ def _download(address: str, path: Path) -> str:
     with urllib.request.urlopen(address, timeout=60) as response, path.open("wb") as file:
         size = response.headers.get("Content-Length", "")
         total = int(size) if size.isdigit() else None
-        with _progress.bar(None, total, file.tell, address.rpartition("/")[2], "B") as redraw:
+        name = address.rpartition("/")[2]
+        with _progress.bar(None, lambda: (name, file.tell(), total), "B") as redraw:
             while chunk := response.read(1 << 16):
                 digest.update(chunk)
                 file.write(chunk)

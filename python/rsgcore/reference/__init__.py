@@ -13,11 +13,13 @@ from ._measures import (
     smoothness,
 )
 from ._pretrain import pretrain
+from ._rates import choose_rate
 from ._trainer import Trainer
 
 __all__ = [
     "Trainer",
     "batch_variance",
+    "choose_rate",
     "jacobian",
     "local_optimality",
     "predict_samples",

@@ -77,7 +77,7 @@ def shuffled_batches(
     keys, values = drawn[passes, 0], positions.astype(np.uint64)
     walking = np.arange(len(values))
     while len(walking):
-        values[walking] = _feistel(values[walking], keys[walking], max(4, (count - 1).bit_length()))
+        values[walking] = _feistel(values[walking], keys[walking], max(6, (count - 1).bit_length()))
         walking = walking[values[walking] >= count]
     return values.astype(np.int64).reshape(-1, batch_size)
 

@@ -54,12 +54,16 @@ class Trainer(BaseTrainer[M]):
         return self._net.replace(weights=self._layers.matrices, biases=self._layers.biases)
 
     def run(self, data: Dataset, iterations: int) -> None:
+        self._losses(data, iterations)
+
+    def _losses(self, data: Dataset, iterations: int) -> float:
+        """Run, and return the sum of the batches' losses."""
         checked_dataset(data)._core.check_for(self._net._core.architecture)
         if _arguments.integer("iterations", iterations) < 0:
             raise ValueError(f"iterations cannot be negative, but is {iterations}")
         layers, rows = self._layers, Rows(data, self._layers)
         draw_rows = _streams.batches if self.sampling == "iid" else _streams.shuffled_batches
-        end = self._updates + iterations
+        end, total = self._updates + iterations, 0.0
         draws = max(w.size if layers.mask_per == "weight" else w.shape[1] for w in layers.weights)
         bulk = max(1, _BULK // (draws * (1 if layers.mask_per == "batch" else self.batch_size)))
         while self._updates < end:
@@ -68,8 +72,9 @@ class Trainer(BaseTrainer[M]):
             for batch, masks in zip(
                 batches, layers.draw_masks(self.seed, steps, self.batch_size), strict=True
             ):
-                self._update(*rows[batch], masks)
+                total += self._update(*rows[batch], masks)
         self._check_weights()
+        return total
 
     def step(
         self,

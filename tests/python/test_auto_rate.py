@@ -1,0 +1,103 @@
+"""`learning_rate="auto"`."""
+
+import numpy as np
+import pytest
+
+import rsgcore as rsg
+from rsgcore import _core
+from support import autoencoder, bits, network
+
+DIGITS = rsg.datasets.load_digits()
+X, Y = DIGITS.x_train, DIGITS.y_train
+PROBLEMS = {
+    "sigmoid": (network([64, 30, 10], keep=0.8, box=1), X, Y),
+    "relu": (network([64, 30, 10], activation="relu", output="softmax"), X, Y),
+    "values": (network([32, 30, 32], activation="tanh", output="linear"), X[:, :32], X[:, 32:]),
+    "autoencoder": (autoencoder(64, 12, keep=0.7), X, None),
+}
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "momentum", "adam"])
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_the_rate_is_the_references_and_the_run_is_the_one_at_that_rate(name, optimizer):
+    net, x, y = PROBLEMS[name]
+    net, options = (
+        net.replace(dtype="float64"),
+        {"iterations": 500, "optimizer": optimizer, "seed": 4},
+    )
+    run = rsg.train(net, x, y, **options)
+    assert run.learning_rate == pytest.approx(rsg.reference.choose_rate(net, x, y, **options))
+    assert bits(run.network) == bits(
+        rsg.train(net, x, y, learning_rate=run.learning_rate, **options).network
+    )
+
+
+@pytest.mark.filterwarnings("ignore:.*made the loss worse")
+@pytest.mark.parametrize("name", PROBLEMS)
+def test_it_ends_no_worse_than_the_second_best_of_a_grid(name):
+    net, x, y = PROBLEMS[name]
+    jobs = [
+        rsg.Job(net, iterations=2000, learning_rate=rate, seed=0)
+        for rate in ["auto", *np.logspace(-2.5, 1, 8)]
+    ]
+    runs = rsg.train_many(jobs, x, y, errors="return")
+    auto, *grid = (
+        run.network.evaluate(x, y) if isinstance(run, rsg.Run) else np.inf for run in runs
+    )
+    assert auto <= sorted(grid)[1]
+
+
+@pytest.mark.parametrize("optimizer", ["sgd", "adam"])
+@pytest.mark.parametrize(("x_size", "y_size"), [(1e3, 1e6), (1e-4, 1), (0, 1), (1, 0)])
+def test_it_copes_with_any_scale(x_size, y_size, optimizer):
+    net, x, y = (
+        network([32, 20, 1], activation="relu", output="linear"),
+        X[:, :32] * x_size,
+        X[:, 36] * y_size,
+    )
+    assert rsg.train(net, x, y, iterations=500, optimizer=optimizer, seed=0).network.evaluate(
+        x, y
+    ) < 0.7 * net.evaluate(x, y)
+
+
+@pytest.mark.parametrize("iterations", [0, 1, 30])
+def test_it_copes_with_nothing_to_learn(iterations):
+    net = rsg.Network([2, 1], output="linear", bias=False)
+    run = rsg.train(net, np.zeros((3, 2)), np.zeros(3), iterations=iterations)
+    assert bits(run.network) == bits(net)
+    assert 1e-3 < run.learning_rate < 10
+
+
+def test_a_rate_that_blows_up_after_the_pilots_is_lowered(monkeypatch):
+    monkeypatch.setattr(_core, "choose_rate", lambda *_: 10.0)
+    net, x, y = PROBLEMS["values"]
+    run = rsg.train(net, x, y, iterations=300, seed=0)
+    assert run.learning_rate < 1
+    assert bits(run.network) == bits(
+        rsg.train(net, x, y, iterations=300, learning_rate=run.learning_rate, seed=0).network
+    )
+
+
+def test_one_rate_serves_all_runs_on_any_number_of_threads():
+    net, x, y = PROBLEMS["sigmoid"]
+    alone = rsg.train(net, x, y, iterations=300, seed=1, threads=1)
+    run = rsg.train(net, x, y, iterations=300, seed=1, runs=3, select="loss")
+    assert {each.learning_rate for each in run.candidates} == {alone.learning_rate}
+    assert bits(run.candidates[0].network) == bits(alone.network)
+
+
+def test_it_stays_inside_what_step_weighted_stopping_allows():
+    net, x, y = PROBLEMS["sigmoid"]
+    assert rsg.train(net, x, y, iterations=1000, seed=0).learning_rate > 16 / 13
+    assert (
+        rsg.train(
+            net, x, y, iterations=1000, seed=0, stopping=rsg.stopping.StepWeighted()
+        ).learning_rate
+        < 16 / 13
+    )
+
+
+def test_each_layer_of_pretraining_gets_its_own_rate():
+    run = rsg.pretrain(network([64, 30, 12, 10], activation="relu"), X, iterations=300, seed=0)
+    assert run.learning_rate == tuple(stage.learning_rate for stage in run.stages)
+    assert all(stage.history.loss[-1] < stage.history.loss[0] / 2 for stage in run.stages)

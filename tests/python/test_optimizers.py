@@ -1,0 +1,148 @@
+"""Optimizers, weight decay, schedules and shuffling, against their textbook forms."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import rsgcore as rsg
+from rsgcore.optimizers import Adam, Momentum
+from rsgcore.reference import _streams
+from support import assert_close, bits, examples, network, parameters, random_masks, trained
+
+OPTIMIZERS = [Momentum(0.8), Momentum(0.8, nesterov=True), Adam(0.8, 0.95, 1e-4)]
+
+
+def textbook(optimizer, gradient, m, v, t):
+    """The step for a rate of 1, and the new state."""
+    if isinstance(optimizer, Momentum):
+        m = 0.8 * m + gradient
+        return gradient + 0.8 * m if optimizer.nesterov else m, m, v
+    m, v = 0.8 * m + 0.2 * gradient, 0.95 * v + 0.05 * gradient**2
+    return (m / (1 - 0.8**t)) / (np.sqrt(v / (1 - 0.95**t)) + 1e-4), m, v
+
+
+@pytest.mark.parametrize("keep", [1.1, 0.5], ids=["nothing dropped", "dropout"])
+@pytest.mark.parametrize("decay", [0, 0.1])
+@pytest.mark.parametrize("optimizer", OPTIMIZERS, ids=repr)
+def test_kept_weights_follow_the_recurrence_and_others_stand_still(
+    isa, any_trainer, optimizer, decay, keep
+):
+    net = network([6, 21, 3], activation="tanh", dtype="float64")
+    x, y = examples(net, 9)
+    trainer = any_trainer(net, learning_rate=0.05, optimizer=optimizer, weight_decay=decay)
+    is_weight = np.arange(len(parameters(net))) < 6 * 21 + 21 * 3
+    m = v = np.zeros(len(is_weight))
+    for t in range(1, 30):
+        masks, before = random_masks(net, 9, keep, seed=t), trainer.network
+        kept = np.r_[
+            np.outer(masks[1], masks[0]).ravel(), np.tile(masks[1], 3), masks[1], [True] * 3
+        ]
+        gradient = parameters(before.gradient(x, y, masks)) + decay * parameters(before) * is_weight
+        step, *state = textbook(optimizer, gradient, m, v, t)
+        m, v = np.where(kept, state, [m, v])
+        trainer.step(x, y, masks)
+        after = parameters(trainer.network)
+        assert_close(after[kept], (parameters(before) - 0.05 * step)[kept])
+        assert after[~kept].tobytes() == parameters(before)[~kept].tobytes()
+
+
+@pytest.mark.parametrize("optimizer", ["momentum", "nesterov", "adam"])
+def test_going_on_from_a_run_keeps_the_optimizers_state(optimizer):
+    net = network([5, 8, 3], keep=0.7)
+    data = rsg.Dataset(*examples(net, 20))
+    options = {
+        "learning_rate": 0.01,
+        "optimizer": optimizer,
+        "sampling": "shuffle",
+        "batch_size": 7,
+        "seed": 3,
+    }
+    run = rsg.train(net, data, iterations=10, **options)
+    for _ in range(2):
+        trainer = run.trainer()
+        trainer.run(data, 15)
+        assert bits(trainer.network) == bits(trained(net, data, 25, **options))
+
+
+def test_a_square_that_overflows_in_adam_is_a_divergence(isa):
+    net = rsg.Network([1, 1], output="linear").replace(weights=[[[0]]])
+    with pytest.raises(rsg.DivergenceError):
+        rsg.Trainer(net, learning_rate=0.1, optimizer="adam").step([[1e25]], [1])
+
+
+def test_adam_at_a_huge_rate_gives_a_warning():
+    net = network([3, 8, 1], activation="relu", output="linear")
+    with pytest.warns(RuntimeWarning, match="made the loss worse"):
+        rsg.train(
+            net, *examples(net, 50), iterations=20, learning_rate=1000, optimizer="adam", seed=0
+        )
+
+
+def test_the_measured_gradient_has_the_mean_of_weight_decay():
+    net = network([4, 5, 2], keep=[0.5, 0.8], dtype="float64")
+    x, y = examples(net, 20)
+    run = rsg.train(net, x, y, iterations=0, learning_rate=1, weight_decay=0.3)
+    plain = rsg.diagnostics.projected_gradient(net, x, y)
+    decayed = [
+        g + 0.3 * share * w
+        for g, share, w in zip(plain.weights, (0.4, 0.8), net.weights, strict=True)
+    ]
+    assert run.history.gradient_norm2 == pytest.approx(
+        [sum((a**2).sum() for a in (*decayed, *plain.biases))]
+    )
+
+
+def test_the_cosine_schedule_falls_from_one_to_zero(any_trainer):
+    net = rsg.Network([1, 1], output="linear", loss="hinge", dtype="float64")
+    trainer = any_trainer(net, learning_rate=0.01, schedule=rsg.schedules.Cosine(8))
+    biases = [0]
+    for _ in range(11):  # the bias's gradient is -1 throughout
+        trainer.step([[0]], [1])
+        biases.append(trainer.network.biases[0][0])
+    expected = [*(1 + np.cos(np.pi * np.arange(8) / 8)) / 200, 0, 0, 0]
+    assert np.diff(biases) == pytest.approx(expected, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("rows", [1, 2, 7, 16, 17, 100, 1025])
+def test_each_pass_of_a_shuffle_sees_every_row_once(rows):
+    # Under the hinge loss, row i adds the same amount to weight i each time that it is drawn.
+    net = rsg.Network([rows, 1], output="linear", loss="hinge", bias=False, dtype="float64")
+    data = rsg.Dataset(np.eye(rows), np.ones(rows))
+    net = trained(
+        net.replace(weights=[np.zeros((1, rows))]),
+        data,
+        rows,
+        learning_rate=3 / 64,
+        batch_size=3,
+        sampling="shuffle",
+    )
+    assert net.weights[0] * 64 == pytest.approx(3)
+
+
+@pytest.mark.parametrize("rows", [3, 5, 16, 40])
+def test_shuffles_favour_no_place_and_no_neighbour(rows):
+    orders = _streams.shuffled_batches(0, range(1, 40_001), rows, rows)
+    assert stats.chisquare(np.bincount(orders[:, 1])).pvalue > 0.001
+    pairs = np.bincount(orders[:, 0] * rows + orders[:, 1], minlength=rows**2).reshape(rows, rows)
+    assert stats.chisquare(pairs[~np.eye(rows, dtype=bool)]).pvalue > 0.001
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: {"optimizer": "rmsprop"}, '"sgd", "momentum", "nesterov", "adam"'),
+        (lambda: {"optimizer": Adam}, "rsgcore.optimizers"),
+        (lambda: {"optimizer": Momentum(1)}, "momentum must be at least 0 and below 1"),
+        (lambda: {"optimizer": Adam(beta1=-1)}, "beta1"),
+        (lambda: {"optimizer": Adam(beta2=np.nan)}, "beta2"),
+        (lambda: {"optimizer": Adam(epsilon=0)}, "epsilon must be positive"),
+        (lambda: {"optimizer": Adam(epsilon=1e-60)}, "float32 cannot hold"),
+        (lambda: {"weight_decay": -1}, "weight_decay"),
+        (lambda: {"sampling": "sorted"}, '"iid", "shuffle"'),
+        (lambda: {"schedule": rsg.schedules.Cosine(0)}, "iterations must be from 1"),
+        (lambda: {"learning_rate": "auto"}, "is for train"),
+    ],
+)
+def test_a_trainer_refuses(any_trainer, make, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        any_trainer(network([2, 2]), **{"learning_rate": 1} | make())
