@@ -89,7 +89,7 @@ def trial(net: rsg.Network, x: Any, y: Any, optimizer: str) -> tuple[bool, float
         each.network.evaluate(x, y) for each in runs if isinstance(each, rsg.Run)
     )
     loss = run.network.evaluate(x, y)
-    return loss <= second, loss / best, seconds / plain_seconds - 1
+    return loss <= second, (loss + 1e-12) / (best + 1e-12), seconds / plain_seconds - 1
 
 
 if __name__ == "__main__":
@@ -97,7 +97,7 @@ if __name__ == "__main__":
     each_seed = [problems(seed) for seed in SEEDS]
     for name in each_seed[0]:
         cells = []
-        for optimizer in sys.argv[1:] or ["sgd", "adam"]:
+        for optimizer in sys.argv[1:] or ["sgd", "momentum", "adam"]:
             wins, ratios, costs = zip(
                 *(trial(*each[name], optimizer) for each in each_seed), strict=True
             )

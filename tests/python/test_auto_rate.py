@@ -36,14 +36,11 @@ def test_the_rate_is_the_references_and_the_run_is_the_one_at_that_rate(name, op
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_it_ends_no_worse_than_the_second_best_of_a_grid(name):
     net, x, y = PROBLEMS[name]
-    jobs = [
-        rsg.Job(net, iterations=2000, learning_rate=rate, seed=0)
-        for rate in ["auto", *np.logspace(-2.5, 1, 8)]
-    ]
+    rates, seeds = ["auto", *np.logspace(-2.5, 1, 8)], range(4)  # a last iterate is noisy
+    jobs = [rsg.Job(net, iterations=2000, learning_rate=r, seed=s) for r in rates for s in seeds]
     runs = rsg.train_many(jobs, x, y, errors="return")
-    auto, *grid = (
-        run.network.evaluate(x, y) if isinstance(run, rsg.Run) else np.inf for run in runs
-    )
+    losses = [run.network.evaluate(x, y) if isinstance(run, rsg.Run) else np.inf for run in runs]
+    auto, *grid = np.reshape(losses, (len(rates), -1)).mean(axis=1)
     assert auto <= sorted(grid)[1]
 
 
