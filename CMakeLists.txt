@@ -25,9 +25,18 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 # Only the multiply-adds that we write are fused, so that inlining and tile shapes change no bits.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT APPLE)
+  add_compile_options(-fno-gnu-unique) # such symbols could not be hidden in librsg.a
+endif()
 if(RSG_WERROR)
   add_compile_options(-Werror)
 endif()
+
+if(RSG_PYTHON) # the library goes inside the package
+  set(CMAKE_INSTALL_LIBDIR rsgcore/lib)
+  set(CMAKE_INSTALL_INCLUDEDIR rsgcore/include)
+endif()
+include(GNUInstallDirs)
 
 add_subdirectory(cpp)
 if(RSG_PYTHON)

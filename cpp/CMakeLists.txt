@@ -16,11 +16,12 @@ elseif(RSG_ARM)
   target_sources(rsg_kernels PRIVATE cpu/isa/neon.cpp)
 endif()
 
-add_library(rsg_core STATIC
+add_library(rsg_host OBJECT
   model/architecture.cpp
   model/batch.cpp
   model/buffer.cpp
   model/dataset.cpp
+  model/input_range.cpp
   model/matrix.cpp
   model/network.cpp
   model/options.cpp
@@ -29,16 +30,29 @@ add_library(rsg_core STATIC
   train/diagnostics.cpp
   train/inference.cpp
   train/initial_weights.cpp
+  train/pretraining.cpp
   train/projected_gradient.cpp
   train/rate_search.cpp
   train/recorder.cpp
   train/stopping.cpp
   train/trainer.cpp
+  train/whole_run.cpp
+  io/archive.cpp
+  io/description.cpp
+  io/disk.cpp
+  io/json.cpp
+  io/json_parser.cpp
+  io/model_file.cpp
   cpu/backend.cpp
   cpu/crew.cpp
-  cpu/machine.cpp
-  $<TARGET_OBJECTS:rsg_kernels>)
-target_include_directories(rsg_core PUBLIC .)
-target_compile_definitions(rsg_core PRIVATE
+  cpu/machine.cpp)
+target_include_directories(rsg_host PRIVATE .)
+target_compile_definitions(rsg_host PRIVATE
   $<$<BOOL:${RSG_X86}>:RSG_X86> $<$<BOOL:${RSG_ARM}>:RSG_ARM>)
+
+# The insides, for the extension and the tests.
+add_library(rsg_core STATIC $<TARGET_OBJECTS:rsg_host> $<TARGET_OBJECTS:rsg_kernels>)
+target_include_directories(rsg_core PUBLIC .)
 target_link_libraries(rsg_core PUBLIC Threads::Threads)
+
+add_subdirectory(capi)

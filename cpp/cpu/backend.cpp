@@ -45,7 +45,7 @@ class CpuBackend final : public Backend {
         mover_{options.optimizer, options.weight_decay, {}} {
     for (int m = 0; m < options.optimizer.moments; ++m)
       mover_.moments.emplace_back(network.architecture);
-    reserve(room_for(batch_size_, {Masks::Source::drawn}));
+    make_room(room_for(batch_size_, {Masks::Source::drawn}));
   }
 
   Progress run(const Dataset& data, const Rates& rates, Index first, Index count,
@@ -66,7 +66,7 @@ class CpuBackend final : public Backend {
   }
 
   Progress step(const Batch& batch, const Masks& masks, const Rates& rates) override {
-    reserve(room_for(batch.rows.count, masks));
+    make_room(room_for(batch.rows.count, masks));
     Crew crew;
     return step_on(crew, batch, masks, rates);
   }
@@ -121,7 +121,7 @@ class CpuBackend final : public Backend {
   void jacobian(const Matrix& x, const OutputMatrix& out) override {
     const Index outputs = network_.architecture.outputs();
     const Index chunk = prediction_chunk(x.rows);
-    reserve({.rows = std::min(x.rows, chunk), .tangents = true});
+    make_room({.rows = std::min(x.rows, chunk), .tangents = true});
     in_chunks(all_rows(x), chunk, {}, [&](const Pass<T>& pass) {
       forward(pass, x, pass.architecture.depth(),
               [&](Range examples) { take_outputs(pass, examples); });
@@ -134,6 +134,15 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] const Parameters& parameters() override { return network_.parameters; }
   [[nodiscard]] std::span<const Parameters> moments() override { return mover_.moments; }
+
+  void reserve(Index rows, bool jacobians) override {
+    most_predicted_ = std::min(rows, prediction_rows * threads_for(rows));
+    make_room({.rows = most_predicted_, .tangents = jacobians});
+  }
+
+  void set_parameters(const Parameters& parameters) override {
+    own_->parameters = parameters.copy();
+  }
 
   void set_moments(std::span<const Parameters> moments) override {
     for (std::size_t m = 0; m < moments.size(); ++m) mover_.moments[m] = moments[m].copy();
@@ -169,7 +178,7 @@ class CpuBackend final : public Backend {
 
   template <class Work>
   void in_chunks(RowSet rows, Index chunk, const Masks& masks, const Work& work) {
-    reserve(room_for(std::min(rows.count, chunk), masks));
+    make_room(room_for(std::min(rows.count, chunk), masks));
     for (Index first = 0; first < rows.count; first += chunk) {
       pause();
       Crew crew;
@@ -187,7 +196,7 @@ class CpuBackend final : public Backend {
   }
 
   [[nodiscard]] Index prediction_chunk(Index rows) const {
-    return prediction_rows * threads_for(rows);
+    return most_predicted_ > 0 ? most_predicted_ : prediction_rows * threads_for(rows);
   }
 
   [[nodiscard]] bool connected(const Masks& masks) const {
@@ -201,7 +210,7 @@ class CpuBackend final : public Backend {
         .penalty = penalty_.strength > 0};
   }
 
-  void reserve(const Room& wanted) {
+  void make_room(const Room& wanted) {
     const Room room = work_.room.with(wanted);
     if (room != work_.room)
       work_ = Workspace<T>(network_.architecture, room, threads_for(room.rows));
@@ -212,6 +221,7 @@ class CpuBackend final : public Backend {
   const Kernels<T>& kernels_;
   Machine machine_;
   Index batch_size_ = 0;
+  Index most_predicted_ = 0;  // rows at a time, once they are reserved
   std::uint64_t seed_ = 0;
   Update update_ = Update::simultaneous;
   Sampling sampling_ = Sampling::iid;

@@ -9,27 +9,29 @@
 
 namespace rsg::cpu {
 
+enum class Subnormals : std::uint8_t { flush, keep };
+
 // While it lives, this thread rounds to nearest, traps nothing, and flushes subnormals, which
 // saturated units produce and which can cost a hundred cycles each. Then the host's mode and flags
-// come back.
+// come back. With `Subnormals::keep`, the mode is the one that a process starts in.
 class FloatMode {
  public:
   FloatMode(const FloatMode&) = delete;
   FloatMode& operator=(const FloatMode&) = delete;
 
 #ifdef __x86_64__
-  FloatMode() : saved_(_mm_getcsr()) {
+  explicit FloatMode(Subnormals subnormals = Subnormals::flush) : saved_(_mm_getcsr()) {
     constexpr unsigned mask_traps = 0x1F80;
     constexpr unsigned flush_inputs_and_results = 0x8040;
-    _mm_setcsr(mask_traps | flush_inputs_and_results);
+    _mm_setcsr(mask_traps | (subnormals == Subnormals::flush ? flush_inputs_and_results : 0));
   }
   ~FloatMode() { _mm_setcsr(saved_); }
 
  private:
   unsigned saved_;
 #elif defined(__aarch64__)
-  FloatMode() {
-    constexpr std::uint64_t flush = std::uint64_t{1} << 24;
+  explicit FloatMode(Subnormals subnormals = Subnormals::flush) {
+    const std::uint64_t flush = subnormals == Subnormals::flush ? std::uint64_t{1} << 24 : 0;
     asm volatile("mrs %0, fpcr\n\tmrs %1, fpsr" : "=r"(control_), "=r"(status_));
     asm volatile("msr fpcr, %0" : : "r"(flush) : "memory");
   }
@@ -41,7 +43,7 @@ class FloatMode {
   std::uint64_t control_ = 0;
   std::uint64_t status_ = 0;
 #else  // standard C++ cannot flush subnormals
-  FloatMode() {
+  explicit FloatMode(Subnormals /*subnormals*/ = Subnormals::flush) {
     std::feholdexcept(&saved_);
     std::fesetround(FE_TONEAREST);
   }

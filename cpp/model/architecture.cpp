@@ -130,7 +130,8 @@ Architecture::Architecture(const NetworkOptions& options)
                       [](auto choice) { return name_of(choice); })),
       bias(options.bias),
       type(choose("dtype", options.dtype, std::array{ElementType::float32, ElementType::float64},
-                  [](auto choice) { return name_of(choice); })) {
+                  [](auto choice) { return name_of(choice); })),
+      notes(std::make_shared<Notes>(Notes{options})) {
   const auto& widths = options.widths;
   check_widths(widths);
   if (options.output == SoftmaxOutput::output_name && widths.back() == 1) {
@@ -155,6 +156,13 @@ Architecture::Architecture(const NetworkOptions& options)
 
 Architecture::Architecture(const AutoencoderOptions& options) : Architecture(unfold(options)) {
   tied = true;
+  notes = std::make_shared<Notes>(Notes{options});
+}
+
+Architecture Architecture::noted(std::uint64_t seed, std::string metadata) const {
+  Architecture result = *this;
+  result.notes = std::make_shared<Notes>(Notes{notes->given, seed, std::move(metadata)});
+  return result;
 }
 
 double Architecture::share_in_use(Index l) const {

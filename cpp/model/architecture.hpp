@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -46,6 +47,15 @@ struct AutoencoderOptions {
   std::optional<double> max_norm = std::nullopt;
   bool bias = true;
   std::string dtype = "float32";
+};
+
+using ModelOptions = std::variant<NetworkOptions, AutoencoderOptions>;
+
+// What a network carries along, and no arithmetic reads.
+struct Notes {
+  ModelOptions given;           // so that a defaulted loss stays defaulted
+  std::uint64_t seed = 0;       // of the initial weights
+  std::string metadata = "{}";  // a JSON object, in the form that io/json.hpp writes
 };
 
 struct ActivationInfo {
@@ -93,6 +103,7 @@ struct Architecture {
 
   // An autoencoder's outputs take the inputs' scaling, so it has no `y`.
   [[nodiscard]] Architecture scaled(const SharedScaling& x, const SharedScaling& y) const;
+  [[nodiscard]] Architecture noted(std::uint64_t seed, std::string metadata) const;
 
   ActivationInfo activation;
   ObjectiveInfo objective;
@@ -103,6 +114,7 @@ struct Architecture {
   std::vector<Layer> layers;
   SharedScaling x_scaling;
   SharedScaling y_scaling;
+  std::shared_ptr<const Notes> notes;
 };
 
 }  // namespace rsg

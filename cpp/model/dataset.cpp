@@ -17,6 +17,12 @@ std::vector<Index> pick(RowSet rows, std::span<const Index> positions) {
   return picked;
 }
 
+InputRange range_of(const Batch& batch) {
+  InputRange range(batch.examples.x.columns);
+  range.widen(batch.examples.x, batch.rows);
+  return range;
+}
+
 }  // namespace
 
 Dataset::Dataset(const Examples& examples)
@@ -25,6 +31,7 @@ Dataset::Dataset(const Examples& examples)
       fits_float32_(fits(examples.x, batch_.rows, ElementType::float32)) {
   if (!fits_float32_) check_fits("x", examples.x, batch_.rows, ElementType::float64);
   targets_ = summarize_targets(batch_);
+  range_ = range_of(batch_);
 }
 
 Dataset::Dataset(const Dataset& parent, std::span<const Index> positions)
@@ -33,7 +40,8 @@ Dataset::Dataset(const Dataset& parent, std::span<const Index> positions)
       batch_(make_batch(parent.batch_.examples, members_, weighted_list_)),
       fits_float32_(parent.fits_float32_ ||
                     fits(batch_.examples.x, batch_.rows, ElementType::float32)),
-      targets_(summarize_targets(batch_)) {}
+      targets_(summarize_targets(batch_)),
+      range_(range_of(batch_)) {}
 
 void Dataset::check_for(const Architecture& architecture) const {
   const bool known_to_fit = fits_float32_ || architecture.type == ElementType::float64;

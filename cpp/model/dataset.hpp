@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/batch.hpp"
+#include "model/input_range.hpp"
 
 namespace rsg {
 
@@ -21,6 +22,7 @@ class Dataset {
 
   [[nodiscard]] const Batch& batch() const { return batch_; }
   [[nodiscard]] const TargetSummary& targets() const { return targets_; }
+  [[nodiscard]] const InputRange& range() const { return range_; }
   [[nodiscard]] Index size() const { return members_.count; }  // with rows of weight zero
 
  private:
@@ -30,6 +32,7 @@ class Dataset {
   Batch batch_;
   bool fits_float32_;
   TargetSummary targets_{};
+  InputRange range_;
 };
 
 }  // namespace rsg

@@ -29,9 +29,14 @@ template <class... Parts>
 
 // A second caller tried to use a trainer that is at work.
 struct Busy : std::runtime_error {
-  Busy()
-      : std::runtime_error(
-            "this trainer is in use by another call: a trainer serves one thread at a time") {}
+  explicit Busy(const char* what = "trainer")
+      : std::runtime_error(text("this ", what, " is in use by another call: a ", what,
+                                " serves one thread at a time")) {}
+};
+
+// Bytes that are not a whole file of ours.
+struct BadFile : std::invalid_argument {
+  using std::invalid_argument::invalid_argument;
 };
 
 class OutOfMemory : public std::bad_alloc {

@@ -18,6 +18,17 @@ RSG_INLINE bool within(const std::byte* row, Index columns, Index stride, T limi
 
 }  // namespace
 
+void copy_elements(const Matrix& from, const OutputMatrix& to) {
+  with_real(from.type, [&]<class From>(From) {
+    with_real(to.type, [&]<class To>(To) {
+      for_each_place(from, [from, to](Index row, Index column) {
+        const auto value = static_cast<To>(read_as<From>(from.address(row, column)));
+        std::memcpy(to.address(row, column), &value, sizeof value);
+      });
+    });
+  });
+}
+
 Index first_misfit(const Matrix& matrix, RowSet rows, ElementType real) {
   return with_real(matrix.type, [&]<class T>(T) {
     const auto limit = static_cast<T>(std::min(largest_value(real), largest_value(matrix.type)));

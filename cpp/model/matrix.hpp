@@ -73,6 +73,10 @@ struct BasicMatrix {
     });
   }
 
+  [[nodiscard]] BasicMatrix<const std::byte> read_only() const {
+    return {data, type, rows, columns, row_stride, column_stride, flat, folded};
+  }
+
   [[nodiscard]] std::string shape() const {
     if (folded > 0) return text("(", rows, ", ", columns / folded, ", ", folded, ")");
     return flat ? text("(", rows, ",)") : text("(", rows, ", ", columns, ")");
@@ -98,6 +102,17 @@ void for_each_place(const Matrix& matrix, const F& f) {
     }
   }
 }
+
+// A view of values that lie row after row, with no gaps.
+template <class Byte>
+BasicMatrix<Byte> dense(Byte* data, ElementType type, Index rows, Index columns,
+                        bool flat = false) {
+  const Index size = bytes_of_element(type);
+  return {data, type, rows, columns, columns * size, size, flat};
+}
+
+// Between matrices of one shape.
+void copy_elements(const Matrix& from, const OutputMatrix& to);
 
 // Some rows of a matrix, in order.
 struct RowSet {

@@ -96,6 +96,14 @@ Network make_network(const Architecture& architecture, std::span<const Matrix> w
   return network;
 }
 
+Parameters make_parameters(const Architecture& architecture, std::span<const Matrix> weights,
+                           std::span<const Matrix> biases) {
+  Architecture unbound = architecture;
+  unbound.bias = true;
+  for (Layer& layer : unbound.layers) layer.box = layer.limit = layer.max_norm = HUGE_VAL;
+  return make_network(unbound, weights, biases, false).parameters;
+}
+
 Network standardized(const Network& network, const Dataset& data, bool must_scale_y) {
   const Architecture& architecture = network.architecture;
   const Batch& batch = data.batch();
@@ -114,7 +122,7 @@ Network standardized(const Network& network, const Dataset& data, bool must_scal
     targets = measure_scaling("y", y, batch);
   }
   return {architecture.scaled(measure_scaling("x", batch.examples.x, batch), targets),
-          network.parameters.copy()};
+          network.parameters.copy(), network.seen};
 }
 
 void constrain(Network& network) {

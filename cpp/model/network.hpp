@@ -11,12 +11,19 @@ namespace rsg {
 struct Network {
   Architecture architecture;
   Parameters parameters;  // finite, and inside the architecture's constraints
+  InputRange seen = {};   // in training
+
+  [[nodiscard]] Network copy() const { return {architecture, parameters.copy(), seen}; }
 };
 
 // A network with a caller's weights, (outputs, inputs), and biases, (outputs,). Values outside the
 // constraints are an error, unless `project` moves them inside.
 Network make_network(const Architecture& architecture, std::span<const Matrix> weights,
                      std::span<const Matrix> biases, bool project);
+
+// Finite values of the same shapes that no constraint binds, such as an optimizer's state.
+Parameters make_parameters(const Architecture& architecture, std::span<const Matrix> weights,
+                           std::span<const Matrix> biases);
 
 // The same weights, with the scaling of these rows. Their targets are measured if they are values;
 // others keep their scaling, and are refused if `must_scale_y`.

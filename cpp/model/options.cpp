@@ -34,9 +34,11 @@ Optimizer Optimizer::named(const std::string& name, double beta1, double beta2, 
   check_share("beta2", beta2);
   if (!(epsilon > 0 && std::isfinite(epsilon)))
     refuse("epsilon must be positive and finite, not ", epsilon);
-  optimizer.beta1 = beta1;
-  optimizer.beta2 = beta2;
-  optimizer.epsilon = epsilon;
+  if (optimizer.moments > 0) optimizer.beta1 = beta1;
+  if (optimizer.moments > 1) {
+    optimizer.beta2 = beta2;
+    optimizer.epsilon = epsilon;
+  }
   return optimizer;
 }
 
@@ -55,9 +57,11 @@ Step<double> Optimizer::step(Index iteration) const {
           .epsilon = epsilon};
 }
 
+const char* name_of(Sampling sampling) { return sampling == Sampling::iid ? "iid" : "shuffle"; }
+
 Sampling sampling_named(const std::string& name) {
   return choose("sampling", name, std::array{Sampling::iid, Sampling::shuffle},
-                [](Sampling sampling) { return sampling == Sampling::iid ? "iid" : "shuffle"; });
+                [](Sampling sampling) { return name_of(sampling); });
 }
 
 void check_range(const char* name, Index value, Index lowest, Index highest) {
@@ -82,10 +86,13 @@ std::vector<double> layer_rates(const Architecture& architecture, const PerLayer
   return rates;
 }
 
+const char* name_of(Update update) {
+  return update == Update::simultaneous ? "simultaneous" : "sequential";
+}
+
 Update update_named(const std::string& name) {
-  return choose(
-      "update", name, std::array{Update::simultaneous, Update::sequential},
-      [](Update update) { return update == Update::simultaneous ? "simultaneous" : "sequential"; });
+  return choose("update", name, std::array{Update::simultaneous, Update::sequential},
+                [](Update update) { return name_of(update); });
 }
 
 void check_options(const Architecture& architecture, const TrainerOptions& options) {

@@ -28,11 +28,13 @@ struct JacobianPenalty {
 // Whether the error passes down through a layer's old weights, or its updated ones.
 enum class Update : std::uint8_t { simultaneous, sequential };
 
+const char* name_of(Update update);
 Update update_named(const std::string& name);
 
 // Whether rows are drawn with replacement, or in a new order for each pass over them.
 enum class Sampling : std::uint8_t { iid, shuffle };
 
+const char* name_of(Sampling sampling);
 Sampling sampling_named(const std::string& name);
 
 struct Optimizer {

@@ -85,6 +85,10 @@ class Evaluator {
   // not in the loss.
   virtual double gradient(const Batch& batch, const Masks& masks, Parameters& gradient) = 0;
 
+  // From now on `predict` takes at most this many rows at a time, and allocates nothing. Nor does
+  // `jacobian`, if it is asked for.
+  virtual void reserve(Index rows, bool jacobians) = 0;
+
   // While it lives, the calls above pause between chunks of rows.
   class Paced {
    public:
@@ -128,6 +132,8 @@ class Backend : public Evaluator {
   // These two are valid until the next call.
   [[nodiscard]] virtual const Parameters& parameters() = 0;
   [[nodiscard]] virtual std::span<const Parameters> moments() = 0;
+
+  virtual void set_parameters(const Parameters& parameters) = 0;
 
   // The optimizer's state, to go on from another trainer's.
   virtual void set_moments(std::span<const Parameters> moments) = 0;

@@ -9,7 +9,7 @@ namespace rsg {
 namespace {
 
 void check_result(const Architecture& architecture, const OutputMatrix& out, Index rows_each) {
-  const Matrix result{out.data, out.type, out.rows, out.columns, out.row_stride, out.column_stride};
+  const Matrix result = out.read_only();
   const Index row = first_misfit(result, all_rows(result), out.type);
   if (row < result.rows) {
     refuse_overflow(architecture, text("the result for row ", row / rows_each, " of x"));

@@ -15,7 +15,10 @@ class Pacer {
   using Poll = std::function<void()>;
 
   Pacer() = default;
-  explicit Pacer(Poll poll) : poll_(std::move(poll)) {}
+  enum class Start : std::uint8_t { later, at_once };
+  explicit Pacer(Poll poll, Start start = Start::later) : poll_(std::move(poll)) {
+    if (start == Start::at_once) polled_ -= poll_time;
+  }
 
   // Polls if it is time.
   void pause() {
@@ -27,6 +30,7 @@ class Pacer {
   // Calls `work(count)` with counts that add up to `steps`, and pauses after each.
   template <class Work>
   void in_slices(Index steps, const Work& work) {
+    pause();
     while (steps > 0) {
       const Index count = poll_ ? smaller(slice_, steps) : steps;
       const auto started = Clock::now();

@@ -22,7 +22,7 @@ Index affordable_rows(const Architecture& architecture, Index batch_size, Index 
 }  // namespace
 
 Recorder::Recorder(Trainer& trainer, const Dataset& data, const Dataset* validation, Index planned,
-                   std::optional<Index> every, Pacer& pacer)
+                   std::optional<Index> every, Pacer& pacer, const State* earlier)
     : trainer_(trainer),
       data_(data),
       validation_(validation),
@@ -34,7 +34,19 @@ Recorder::Recorder(Trainer& trainer, const Dataset& data, const Dataset* validat
       gradient_(trainer.architecture()) {
   check(planned, every);
   data.check_for(trainer.architecture());
-  add_point(pacer);
+  if (earlier == nullptr) {
+    add_point(pacer);
+    return;
+  }
+  check_range("the history's points", std::ssize(earlier->points), 1, most_points);
+  check_range("the history's end", earlier->points.back().updates, 0, trainer.updates());
+  check(planned, earlier->every);
+  points_ = earlier->points;
+  every_ = earlier->every;
+  losses_ = earlier->losses;
+  const std::chrono::duration<double> before(points_.back().seconds);
+  if (!(before.count() >= 0 && before.count() < 1e9)) refuse("the history's time is impossible");
+  started_ -= std::chrono::duration_cast<Clock::duration>(before);
 }
 
 void Recorder::check(Index planned, std::optional<Index> every) {

@@ -22,10 +22,17 @@ class Recorder {
   // With more, every other point is dropped and the spacing doubles.
   static constexpr Index most_points = 4096;
 
-  // Borrows the trainer, which has made no update yet, and the data; `validation` may be null.
+  struct State {
+    std::vector<Point> points;
+    Index every;    // updates between points
+    Losses losses;  // since the last point
+  };
+
+  // Borrows the trainer and the data; `validation` may be null. A trainer that has made updates
+  // needs the state of its `earlier` recorder.
   // `planned` is about how many updates will be made, and `every` the updates between points.
   Recorder(Trainer& trainer, const Dataset& data, const Dataset* validation, Index planned,
-           std::optional<Index> every, Pacer& pacer);
+           std::optional<Index> every, Pacer& pacer, const State* earlier = nullptr);
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder() = default;
@@ -40,6 +47,7 @@ class Recorder {
   [[nodiscard]] Point latest(Pacer& pacer);  // the last of them
 
   [[nodiscard]] Index spacing() const { return every_; }
+  [[nodiscard]] State state() const { return {points_, every_, losses_}; }
 
  private:
   using Clock = std::chrono::steady_clock;

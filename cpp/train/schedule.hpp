@@ -18,6 +18,7 @@ class Schedule {
              ": the rate at step k is divided by k to this power");
     }
     Schedule schedule;
+    schedule.power_ = true;
     schedule.exponent_ = exponent;
     return schedule;
   }
@@ -30,6 +31,14 @@ class Schedule {
     return schedule;
   }
 
+  // Each is there if the schedule is of that kind.
+  [[nodiscard]] std::optional<double> exponent() const {
+    return power_ ? std::optional(exponent_) : std::nullopt;
+  }
+  [[nodiscard]] std::optional<Index> length() const {
+    return length_ > 0 ? std::optional(length_) : std::nullopt;
+  }
+
   [[nodiscard]] RSG_INLINE double factor(Index step) const {
     if (length_ == 0) return exponent_ == 0 ? 1 : ::pow(static_cast<double>(step), -exponent_);
     // (1 + cos) / 2 as a square, which loses no digits near the end.
@@ -40,6 +49,7 @@ class Schedule {
   }
 
  private:
+  bool power_ = false;
   double exponent_ = 0;
   Index length_ = 0;
 };

@@ -21,6 +21,11 @@ class Stopping {
   [[nodiscard]] Index draw(Index iterations, std::span<const double> rates,
                            const Schedule& schedule, std::uint64_t seed) const;
 
+  // That may be chosen for a run. Corollary 3 needs a rate below 16/13.
+  [[nodiscard]] double highest_rate() const {
+    return kind_ == Kind::step_weighted ? 1.2 : HUGE_VAL;
+  }
+
  private:
   enum class Kind : std::uint8_t { uniform, tail, step_weighted, gamma, custom };
 

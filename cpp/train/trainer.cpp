@@ -42,12 +42,11 @@ Trainer::Trainer(const Network& network, const TrainerOptions& options, const Sc
     : architecture_(network.architecture),
       rates_(layer_rates(architecture_, options.learning_rate)),
       schedule_(schedule),
-      seed_(options.seed),
-      batch_size_(options.batch_size),
-      update_(options.update),
-      weight_decay_(options.weight_decay),
+      options_(options),
+      seen_(architecture_.inputs()),
       updates_(state.updates) {
   check_options(architecture_, options);
+  seen_.widen(network.seen);
   backend_ = make_backend(network, options);
   if (!state.moments.empty()) {
     if (std::ssize(state.moments) != options.optimizer.moments)
@@ -71,6 +70,7 @@ void Trainer::run(const Dataset& data, Index iterations, Pacer& pacer, Losses& l
   pacer.in_slices(iterations, [&](Index count) {
     const Progress progress = backend_->run(data, rates(), updates_ + 1, count, losses.sum);
     losses = {progress.loss, losses.batches + progress.steps};
+    if (progress.steps > 0) seen_.widen(data.range());
     record(progress);
   });
 }
@@ -86,6 +86,7 @@ double Trainer::step(const Examples& examples, const GivenMasks& masks) {
   }
   const Progress progress = backend_->step(batch, chosen, rates());
   record(progress);
+  seen_.widen(examples.x, batch.rows);
   return progress.loss;
 }
 
@@ -95,13 +96,15 @@ double Trainer::gradient(const Examples& examples, Parameters& gradient) {
   check_shape(gradient);
   const double loss = backend_->gradient(batch, coming_masks(), gradient);
   if (!std::isfinite(loss)) record({.fault = Fault::loss});
+  seen_.widen(examples.x, batch.rows);
   return loss;
 }
 
 void Trainer::apply(const Parameters& gradient) {
   const Turn turn(*this);
   check_shape(gradient);
-  if (update_ == Update::sequential) refuse(R"(update="sequential" has no one gradient to apply)");
+  if (options_.update == Update::sequential)
+    refuse(R"(update="sequential" has no one gradient to apply)");
   if (!gradient.finite()) refuse("gradient has a value that is not finite");
   const Fault fault = backend_->apply(gradient, coming_masks(), rates());
   record({.steps = fault == Fault::none ? 1 : 0, .fault = fault});
@@ -113,7 +116,7 @@ double Trainer::measure(const Batch& batch, std::uint64_t seed, Parameters& proj
   const Evaluator::Paced paced(*backend_, pacer);
   check_shape(projected);
   const double loss = backend_->gradient(batch, Masks::for_measuring(seed), projected);
-  add_decay(architecture_, backend_->parameters(), weight_decay_, projected);
+  add_decay(architecture_, backend_->parameters(), options_.weight_decay, projected);
   project_gradient(architecture_, backend_->parameters(), rates_, projected);
   return loss;
 }
@@ -137,27 +140,43 @@ void Trainer::predict(const Matrix& x, const OutputMatrix& out) {
 
 Network Trainer::network() {
   const Turn turn(*this, Turn::Need::look);
-  return {architecture_, backend_->parameters().copy()};
+  return live_network();
 }
 
-TrainerState Trainer::state() {
+Network Trainer::live_network() const {
+  return {architecture_, backend_->parameters().copy(), seen_};
+}
+
+Snapshot Trainer::snapshot() {
   const Turn turn(*this, Turn::Need::look);
   TrainerState state;
   state.updates = updates_;
   for (const Parameters& moment : backend_->moments()) state.moments.push_back(moment.copy());
-  return state;
+  return {live_network(), options_, schedule_, std::move(state)};
+}
+
+void Trainer::set_parameters(const Parameters& parameters) {
+  const Turn turn(*this);
+  check_shape(parameters);
+  backend_->set_parameters(parameters);
+}
+
+void Trainer::predict_in_batches() {
+  const Turn turn(*this);
+  backend_->reserve(options_.batch_size, false);
 }
 
 void Trainer::set_learning_rate(const PerLayer& learning_rate) {
   const Turn turn(*this);
   rates_ = layer_rates(architecture_, learning_rate);
+  options_.learning_rate = learning_rate;
 }
 
 void Trainer::check_shape(const Parameters& gradient) const {
   if (!gradient.suits(architecture_)) refuse("gradient belongs to a network of another shape");
 }
 
-Masks Trainer::coming_masks() const { return {Masks::Source::drawn, seed_, updates_ + 1}; }
+Masks Trainer::coming_masks() const { return {Masks::Source::drawn, options_.seed, updates_ + 1}; }
 
 void Trainer::record(const Progress& progress) {
   updates_ += progress.steps;

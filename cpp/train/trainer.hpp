@@ -28,6 +28,14 @@ struct TrainerState {
   std::vector<Parameters> moments;  // the optimizer's; none stands for zeros
 };
 
+// All of a trainer, at rest.
+struct Snapshot {
+  Network network;
+  TrainerOptions options;
+  Schedule schedule;
+  TrainerState state;
+};
+
 // One user at a time: a call made during another throws `Busy`. A loss that overflows throws
 // `Divergence` and leaves the trainer as it was before that step. An update that overflows spoils
 // the weights, and every later call that needs them throws the same `Divergence` again.
@@ -62,11 +70,15 @@ class Trainer {
 
   void predict(const Matrix& x, const OutputMatrix& out);
   [[nodiscard]] Network network();
-  [[nodiscard]] TrainerState state();
+  [[nodiscard]] Snapshot snapshot();
+  void set_parameters(const Parameters& parameters);  // those of a network of this architecture
+
+  // Makes `predict` take a batch's worth of rows at a time, so that it never allocates.
+  void predict_in_batches();
   void set_learning_rate(const PerLayer& learning_rate);
 
   [[nodiscard]] Index updates() const { return updates_; }
-  [[nodiscard]] Index batch_size() const { return batch_size_; }
+  [[nodiscard]] Index batch_size() const { return options_.batch_size; }
   [[nodiscard]] const Architecture& architecture() const { return architecture_; }
 
  private:
@@ -75,15 +87,14 @@ class Trainer {
   void check_shape(const Parameters& gradient) const;
   [[nodiscard]] Masks coming_masks() const;
   [[nodiscard]] Rates rates() const { return {rates_, schedule_}; }
+  [[nodiscard]] Network live_network() const;
   void record(const Progress& progress);
 
   Architecture architecture_;
   std::vector<double> rates_;
   Schedule schedule_;
-  std::uint64_t seed_;
-  Index batch_size_;
-  Update update_;
-  double weight_decay_;
+  TrainerOptions options_;
+  InputRange seen_;
   std::unique_ptr<Backend> backend_;
   std::vector<Index> weighted_rows_;
   std::atomic<Index> updates_;

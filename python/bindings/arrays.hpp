@@ -88,10 +88,7 @@ inline py::array copy_of(const Matrix& matrix) {
   if (!matrix.flat) shape.push_back(matrix.columns);
   py::array copy(dtype_of(matrix.type), shape);
   const OutputMatrix to = output_view(copy);
-  unlocked([&] {
-    for_each_place(matrix,
-                   [&](Index row, Index column) { to.set(row, column, matrix.at(row, column)); });
-  });
+  unlocked([&] { copy_elements(matrix, to); });
   return copy;
 }
 

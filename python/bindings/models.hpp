@@ -5,6 +5,7 @@
 
 #include "arrays.hpp"
 #include "cpu/backend.hpp"
+#include "io/description.hpp"
 #include "train/inference.hpp"
 #include "train/initial_weights.hpp"
 
@@ -23,6 +24,38 @@ inline py::array values_after(const Network& network, const py::array& x, Index 
                   predict(*evaluator, architecture, in, layers, out);
                 });
 }
+
+// Predicts a few rows in less time than it takes to make a workspace or to give up the lock. So it
+// keeps the one, and holds the other, which also keeps out other threads.
+class Predictor {
+ public:
+  explicit Predictor(const Network& network) : network_(network) {
+    for (const Layer& layer : network.architecture.layers) weights_ += layer.inputs * layer.outputs;
+  }
+
+  py::array outputs(const py::array& x) {
+    const Architecture& architecture = network_.architecture;
+    const Matrix in = view(x);
+    if (in.rows > most_rows || in.rows * weights_ > most_work)
+      return values_after(network_, x, architecture.depth());
+    py::array result(dtype_of(architecture.type), {in.rows, architecture.outputs()});
+    if (const cpu::InstructionSet* set = machine().instruction_set; set != set_) {
+      evaluator_ = cpu::make_evaluator(network_, {set, 1});
+      set_ = set;
+    }
+    predict(*evaluator_, architecture, in, architecture.depth(), output_view(result));
+    return result;
+  }
+
+ private:
+  static constexpr Index most_rows = 32;
+  static constexpr Index most_work = 500'000;  // multiply-adds
+
+  const Network& network_;
+  Index weights_ = 0;
+  const cpu::InstructionSet* set_ = nullptr;
+  std::unique_ptr<Evaluator> evaluator_;
+};
 
 inline py::array jacobian_of(const Network& network, const py::array& x) {
   const Architecture& architecture = network.architecture;
@@ -48,7 +81,7 @@ inline py::array samples_of(const Network& network, const py::array& x, Index dr
   return result;
 }
 
-// Shifts and scales.
+// Shifts and scales, or the lowest and the highest values.
 using Columns = std::optional<std::pair<std::vector<double>, std::vector<double>>>;
 
 inline SharedScaling scaling_from(const char* name, const Columns& columns) {
@@ -57,6 +90,10 @@ inline SharedScaling scaling_from(const char* name, const Columns& columns) {
 
 inline Columns columns_of(const SharedScaling& scaling) {
   return scaling ? Columns({scaling->shift, scaling->scale}) : std::nullopt;
+}
+
+inline Columns columns_of(const InputRange& range) {
+  return range.known() ? Columns({range.lowest(), range.highest()}) : std::nullopt;
 }
 
 inline void bind_architecture(const py::module_& module) {
@@ -86,11 +123,20 @@ inline void bind_architecture(const py::module_& module) {
            [](const Architecture& self, const Columns& x, const Columns& y) {
              return self.scaled(scaling_from("x", x), scaling_from("y", y));
            })
+      .def("noted",
+           [](const Architecture& self, std::uint64_t seed, const std::string& metadata) {
+             return self.noted(seed, io::checked_metadata(metadata));
+           })
+      .def("describe", [](const Architecture& self) { return io::Json(io::describe(self)).dump(); })
+      .def_property_readonly("seed", [](const Architecture& self) { return self.notes->seed; })
+      .def_property_readonly("metadata",
+                             [](const Architecture& self) { return self.notes->metadata; })
       .def_property_readonly("x_scaling",
                              [](const Architecture& self) { return columns_of(self.x_scaling); })
       .def_property_readonly(
           "y_scaling",
           [](const Architecture& self) { return columns_of(self.tied ? nullptr : self.y_scaling); })
+      .def_property_readonly("inputs", &Architecture::inputs)
       .def_readonly("layers", &Architecture::layers)
       .def_property_readonly("loss", [](const Architecture& self) { return self.objective.loss; })
       .def("check_masks", [](const Architecture& self, const Arrays& masks,
@@ -106,23 +152,28 @@ inline void bind_architecture(const py::module_& module) {
 }
 
 inline void bind_network(const py::module_& module) {
+  py::class_<Predictor>(module, "Predictor")
+      .def(py::init<const Network&>(), py::keep_alive<1, 2>())
+      .def("predict", &Predictor::outputs);
+
   py::class_<Network>(module, "Network")
-      .def_static("drawn",
-                  [](const Architecture& architecture, std::uint64_t seed) {
-                    return unlocked([&] { return draw_network(architecture, seed); });
-                  })
+      .def_static(
+          "drawn",
+          [](const Architecture& architecture) {
+            return unlocked([&] { return draw_network(architecture, architecture.notes->seed); });
+          })
       .def_static("given",
                   [](const Architecture& architecture, const Arrays& weights, const Arrays& biases,
-                     bool project) {
-                    return make_network(architecture, view(weights), view(biases), project);
+                     bool project, const Columns& seen) {
+                    Network network =
+                        make_network(architecture, view(weights), view(biases), project);
+                    if (seen) network.seen = {architecture.inputs(), seen->first, seen->second};
+                    return network;
                   })
       .def_readonly("architecture", &Network::architecture)
       .def("parameters",
            [](const Network& self) { return copy_of(self.architecture, self.parameters); })
-      .def("predict",
-           [](const Network& self, const py::array& x) {
-             return values_after(self, x, self.architecture.depth());
-           })
+      .def_property_readonly("seen", [](const Network& self) { return columns_of(self.seen); })
       .def("transform",
            [](const Network& self, const py::array& x, Index layer) {
              return values_after(self, x, layers_through_hidden(self.architecture, layer));
@@ -139,12 +190,6 @@ inline void bind_network(const py::module_& module) {
              const Examples examples = view(x, y, weight);
              const auto evaluator = cpu::make_evaluator(self, machine());
              return unlocked([&] { return evaluate(*evaluator, self.architecture, examples); });
-           })
-      .def("sampled_loss",
-           [](const Network& self, const Dataset& data, Index most_rows) {
-             const auto evaluator = cpu::make_evaluator(self, machine());
-             return unlocked(
-                 [&] { return sampled_loss(*evaluator, self.architecture, data, most_rows); });
            })
       .def("gradient", [](const Network& self, const py::array& x, const OptionalArray& y,
                           const OptionalArray& weight, const std::optional<Arrays>& masks) {
@@ -176,6 +221,7 @@ inline void bind_dataset(const py::module_& module) {
            [](const Dataset& self) {
              return std::pair(self.targets().lowest, self.targets().highest);
            })
+      .def("range", [](const Dataset& self) { return columns_of(self.range()); })
       .def("counted", [](const Dataset& self) { return self.batch().rows.count; })
       .def("rows", [](const Dataset& self) {
         const RowSet rows = self.batch().rows;

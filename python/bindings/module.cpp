@@ -1,5 +1,5 @@
 // rsgcore._core: arrays in, arrays out. python/rsgcore/_core.pyi describes it.
-#include "models.hpp"
+#include "files.hpp"
 #include "training.hpp"
 
 namespace rsg::python {
@@ -23,6 +23,12 @@ void translate(std::exception_ptr failure) {  // NOLINT(performance-unnecessary-
   } catch (const Divergence& divergence) {
     const py::object type = py::module_::import("rsgcore._errors").attr("DivergenceError");
     py::set_error(type, type(divergence.what(), divergence.iteration));
+  } catch (const BadFile& bad) {  // its message has a path, which need not be UTF-8
+    py::set_error(py::module_::import("rsgcore._errors").attr("FileFormatError"),
+                  py::module_::import("os").attr("fsdecode")(py::bytes(bad.what())));
+  } catch (const io::FileError& refusal) {
+    errno = refusal.code().value();
+    PyErr_SetFromErrnoWithFilename(PyExc_OSError, refusal.path());
   }
 }
 
@@ -38,6 +44,8 @@ PYBIND11_MODULE(_core, module) {
   bind_trainer(module);
   bind_recorder(module);
   bind_diagnostics(module);
+  bind_whole_runs(module);
+  bind_files(module);
   bind_machine(module);
 }
 

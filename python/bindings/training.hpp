@@ -3,9 +3,9 @@
 
 #include "models.hpp"
 #include "train/diagnostics.hpp"
-#include "train/rate_search.hpp"
+#include "train/pretraining.hpp"
 #include "train/recorder.hpp"
-#include "train/stopping.hpp"
+#include "train/whole_run.hpp"
 
 namespace rsg::python {
 
@@ -35,6 +35,7 @@ inline void bind_options(py::module_& module) {
       .def_static("step_weighted", &Stopping::step_weighted)
       .def_static("gamma", &Stopping::gamma)
       .def_static("custom", &Stopping::custom)
+      .def_property_readonly("highest_rate", &Stopping::highest_rate)
       .def("draw", [](const Stopping& self, Index iterations, const Architecture& architecture,
                       const TrainerOptions& options, const Schedule& schedule) {
         return unlocked([&] {
@@ -45,7 +46,17 @@ inline void bind_options(py::module_& module) {
 }
 
 inline void bind_trainer(const py::module_& module) {
-  py::class_<TrainerState>(module, "TrainerState").def(py::init<>());
+  py::class_<TrainerState>(module, "TrainerState")
+      .def(py::init<>())
+      .def(py::init([](const Architecture& architecture, Index updates,
+                       const std::vector<std::pair<Arrays, Arrays>>& moments) {
+        TrainerState state;
+        state.updates = updates;
+        for (const auto& [weights, biases] : moments)
+          state.moments.push_back(make_parameters(architecture, view(weights), view(biases)));
+        return state;
+      }))
+      .def_readonly("updates", &TrainerState::updates);
 
   py::class_<Trainer>(module, "Trainer")
       .def(py::init([](const Network& network, const TrainerOptions& options,
@@ -99,17 +110,49 @@ inline void bind_trainer(const py::module_& module) {
              });
            })
       .def("network", &Trainer::network)
-      .def("state", &Trainer::state)
+      .def("snapshot",
+           [](Trainer& self) {
+             Snapshot snapshot = self.snapshot();
+             return std::pair(std::move(snapshot.network), std::move(snapshot.state));
+           })
+      .def("harm_done",
+           [](Trainer& self, const Network& start, const Dataset& data, const py::object& poll) {
+             const EvaluatorFactory factory = cpu::evaluator_factory(machine().limited_to(1));
+             return paced(
+                 poll, [&](Pacer& pacer) { return harm_done(start, self, data, factory, pacer); });
+           })
       .def("set_learning_rate", &Trainer::set_learning_rate)
       .def_property_readonly("updates", &Trainer::updates);
+}
+
+// A row for each point; the spacing; and the sum and the count of the losses since the last point.
+using RecorderState = std::tuple<std::vector<std::array<double, 5>>, Index, double, Index>;
+
+inline RecorderState plain(const Recorder::State& state) {
+  std::vector<std::array<double, 5>> rows;
+  rows.reserve(state.points.size());
+  for (const auto& [updates, seconds, loss, gradient, validation] : state.points)
+    rows.push_back({static_cast<double>(updates), seconds, loss, gradient, validation});
+  return {rows, state.every, state.losses.sum, state.losses.batches};
+}
+
+inline Recorder::State restored(const RecorderState& plain) {
+  const auto& [rows, every, sum, batches] = plain;
+  Recorder::State state{{}, every, {sum, batches}};
+  for (const auto& [updates, seconds, loss, gradient, validation] : rows)
+    state.points.push_back({std::llround(updates), seconds, loss, gradient, validation});
+  return state;
 }
 
 inline void bind_recorder(const py::module_& module) {
   py::class_<Recorder>(module, "Recorder")
       .def(py::init([](Trainer& trainer, const Dataset& data, const Dataset* validation,
-                       Index planned, std::optional<Index> every, const py::object& poll) {
+                       Index planned, std::optional<Index> every,
+                       const std::optional<RecorderState>& earlier, const py::object& poll) {
+             const Recorder::State state = earlier ? restored(*earlier) : Recorder::State{};
              return paced(poll, [&](Pacer& pacer) {
-               return std::make_unique<Recorder>(trainer, data, validation, planned, every, pacer);
+               return std::make_unique<Recorder>(trainer, data, validation, planned, every, pacer,
+                                                 earlier ? &state : nullptr);
              });
            }),
            py::keep_alive<1, 2>())
@@ -118,14 +161,15 @@ inline void bind_recorder(const py::module_& module) {
            [](Recorder& self, Index updates, const py::object& poll) {
              paced(poll, [&](Pacer& pacer) { self.run_to(updates, pacer); });
            })
+      .def("state", [](const Recorder& self) { return plain(self.state()); })
       .def_property_readonly("spacing", &Recorder::spacing)
       .def("validation_loss",
            [](Recorder& self, const py::object& poll) {
              return paced(poll, [&](Pacer& pacer) { return self.latest(pacer).validation_loss; });
            })
-      .def("history", [](Recorder& self, const py::object& poll) {
-        const std::vector<Point> points =
-            paced(poll, [&](Pacer& pacer) { return self.history(pacer); });
+      .def("history", [](Recorder& self, bool to_now, const py::object& poll) {
+        const std::vector<Point> points = paced(
+            poll, [&](Pacer& pacer) { return to_now ? self.history(pacer) : self.state().points; });
         const auto column = [&]<class T>(T Point::* member) {
           py::array_t<T> array(std::ssize(points));
           std::ranges::transform(points, array.mutable_data(), member);
@@ -153,6 +197,14 @@ inline void bind_diagnostics(py::module_& module) {
   module.def("smoothness", diagnostic(&Diagnostics::smoothness));
   module.def("batch_variance", diagnostic(&Diagnostics::batch_variance));
   module.def("better_share", diagnostic(&Diagnostics::better_share));
+}
+
+inline void bind_whole_runs(py::module_& module) {
+  module.attr("auto_tries") = auto_tries;
+  module.def("lowered", &lowered);
+  module.def("layers_to_pretrain", &layers_to_pretrain);
+  module.def("layer_autoencoder", &layer_autoencoder);
+  module.def("with_encoder", &with_encoder);
   module.def("choose_rate", [](const Network& network, const Dataset& data,
                                const TrainerOptions& options, const Schedule& schedule,
                                Index iterations, double highest, const py::object& poll) {

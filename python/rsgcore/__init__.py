@@ -10,9 +10,10 @@ from . import datasets, diagnostics, optimizers, reference, schedules, stopping
 from ._autoencoder import Autoencoder
 from ._core import version as __version__
 from ._dataset import Dataset
-from ._errors import DivergenceError
+from ._errors import DivergenceError, FileFormatError
 from ._history import History
 from ._info import info
+from ._loading import load
 from ._many import Job, train_many
 from ._model import Gradient
 from ._network import Network
@@ -25,6 +26,7 @@ __all__ = [
     "Autoencoder",
     "Dataset",
     "DivergenceError",
+    "FileFormatError",
     "Gradient",
     "History",
     "Job",
@@ -35,6 +37,7 @@ __all__ = [
     "datasets",
     "diagnostics",
     "info",
+    "load",
     "optimizers",
     "pretrain",
     "reference",
@@ -44,4 +47,5 @@ __all__ = [
     "train_many",
 ]
 
-DivergenceError.__module__ = __name__  # tracebacks and pickles name it by its public home
+# Tracebacks and pickles name these by their public home.
+DivergenceError.__module__ = FileFormatError.__module__ = load.__module__ = __name__

@@ -8,13 +8,10 @@ from . import _core
 from ._dataset import Dataset
 from ._plan import Plan
 from ._workers import Poll
-from .stopping import StepWeighted
-
-_HIGHEST_STEP_WEIGHTED = 1.2  # Corollary 3 needs a rate below 16/13
 
 
 class AutoRate:
-    """One rate for all the runs of a plan. The first to need it finds it, and the others wait."""
+    """The rate that all the runs of a plan start at. The first finds it, and the others wait."""
 
     def __init__(self, plan: Plan[Any], data: Dataset) -> None:
         self._plan, self._data = plan, data
@@ -23,7 +20,9 @@ class AutoRate:
 
     def get(self, threads: int, poll: Poll) -> float:
         plan, options = self._plan, self._plan.options.on(threads)
-        highest = _HIGHEST_STEP_WEIGHTED if StepWeighted() in plan.stoppings else math.inf
+        highest = min(
+            each._compiled().highest_rate if each else math.inf for each in plan.stoppings
+        )
         with self._lock:
             if self._rate is None:
                 self._rate = _core.choose_rate(

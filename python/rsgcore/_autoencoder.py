@@ -1,5 +1,6 @@
 """The denoising autoencoder."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
@@ -24,7 +25,7 @@ class Autoencoder(Model):
         The probability that an input is kept: the paper's denoising rate.
     box, max_norm : float, optional
         The limit on each weight's size, or on the norm of each row of W.
-    activation, output, bias, dtype, seed
+    activation, output, bias, dtype, seed, metadata
         As for `Network`. Inputs outside [0, 1] need ``output="linear"``.
     """
 
@@ -44,9 +45,11 @@ class Autoencoder(Model):
         bias: bool = True,
         dtype: DTypeLike = "float32",
         seed: int | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(
             seed,
+            metadata,
             visible=visible,
             hidden=hidden,
             activation=activation,
@@ -102,4 +105,4 @@ class Autoencoder(Model):
 
     def reconstruct(self, x: ArrayLike) -> Array:
         """The codes, decoded again: an array of (rows, visible)."""
-        return self._core.predict(_arrays.inputs(x))
+        return self._predictor.predict(_arrays.inputs(x))

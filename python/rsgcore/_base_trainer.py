@@ -3,10 +3,11 @@
 import abc
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, Generic, NoReturn
+from typing import Any, Generic
 
 from . import _arguments, _core, optimizers
 from ._model import M, checked_model
+from ._saving import Savable
 from .schedules import Schedule
 
 
@@ -80,8 +81,20 @@ class Options:
     def compiled_schedule(self) -> _core.Schedule:
         return _core.Schedule() if self.schedule is None else self.schedule._compiled()
 
+    def encode(
+        self,
+        network: _core.Network,
+        state: _core.TrainerState,
+        run: str = "null",
+        tensors: dict[str, tuple[str, list[int], bytes]] | None = None,
+    ) -> bytes:
+        """The file of a trainer with these options."""
+        return _core.encode_trainer(
+            network, self.compiled(), self.compiled_schedule(), state, run, tensors or {}
+        )
 
-class BaseTrainer(abc.ABC, Generic[M]):
+
+class BaseTrainer(Savable, Generic[M]):
     __slots__ = ("__weakref__", "_options")
 
     @_arguments.lists_its_options
@@ -181,9 +194,6 @@ class BaseTrainer(abc.ABC, Generic[M]):
     @property
     def threads(self) -> int | None:
         return self._options.threads
-
-    def __copy__(self) -> NoReturn:
-        raise TypeError("a shallow copy of a Trainer would share its weights: use trainer.network")
 
     def __repr__(self) -> str:
         return f"<Trainer after {self.updates} updates, at learning_rate={self.learning_rate}>"

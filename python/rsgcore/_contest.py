@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic
 
-from . import _core, _progress, _workers
+from . import _checkpoint, _core, _progress, _workers
 from ._auto_rate import AutoRate
 from ._dataset import Dataset
 from ._errors import DivergenceError
@@ -27,7 +27,14 @@ class Contest(Generic[M]):
         plan.check_for(data)
         self._plan = plan
         auto = AutoRate(plan, data) if plan.auto_rate else None
-        self.trajectories = [Trajectory(plan, data, number, auto) for number in range(plan.runs)]
+        identity = _checkpoint.identity(plan, data) if plan.checkpoint else {}
+        self.trajectories: list[Trajectory[M]] = []
+        for number in range(plan.runs):
+            path = plan.checkpoint and _checkpoint.beside(plan.checkpoint, "run", number)
+            checkpoint = (
+                _checkpoint.Checkpoint(path, plan, identity | {"run": number}) if path else None
+            )
+            self.trajectories.append(Trajectory(plan, data, number, auto, checkpoint))
 
     @property
     def over(self) -> bool:

@@ -2,7 +2,8 @@
 
 import dataclasses
 import math
-from typing import Generic
+from collections.abc import Callable
+from typing import Any, Generic
 
 from . import _core, _history
 from ._base_trainer import Options
@@ -22,79 +23,131 @@ class Snapshot(Generic[M]):
     network: M
     options: Options
     state: _core.TrainerState | None = None
-    updates: int = 0
     validation_loss: float | None = None
+
+    @property
+    def updates(self) -> int:
+        return 0 if self.state is None else self.state.updates
+
+    def encode(self, *attachment: Any) -> bytes:
+        return self.options.encode(
+            self.network._core, self.state or _core.TrainerState(), *attachment
+        )
+
+
+@dataclasses.dataclass(frozen=True)
+class Rules:
+    """Where the rules that may end a course stand."""
+
+    look_every: int  # which stays, even if the history is thinned
+    looks_without_gain: int = 0
+    ended_by: str | None = None  # "alpha", "patience" or "callback"
+
+
+@dataclasses.dataclass(frozen=True)
+class Standing(Generic[M]):
+    """All that a course needs to go on."""
+
+    present: Snapshot[M]
+    best: Snapshot[M] | None
+    recorder: tuple[list[list[float]], int, float, int]
+    rules: Rules
 
 
 class Course(Generic[M]):
     def __init__(
-        self, plan: Plan[M], data: Dataset, options: Options, planned: int, threads: int, poll: Poll
+        self,
+        plan: Plan[M],
+        data: Dataset,
+        start: Options | Standing[M],
+        planned: int,
+        threads: int,
+        poll: Poll,
     ) -> None:
         self._plan, self._data, self._planned, self._threads = plan, data._core, planned, threads
         self.poll = poll
-        self.trainer = Trainer._resumed(plan.net, options, None, threads)
-        validation = None if plan.validation is None else plan.validation._core
+        earlier = start if isinstance(start, Standing) else None
+        at = start.present if isinstance(start, Standing) else Snapshot(plan.net, start)
+        self.trainer = Trainer._resumed(at.network, at.options, at.state, threads)
         self._recorder = _core.Recorder(
-            self.trainer._core, self._data, validation, planned, plan.record_every, poll
+            self.trainer._core,
+            self._data,
+            None if plan.validation is None else plan.validation._core,
+            planned,
+            plan.record_every,
+            earlier.recorder if earlier else None,
+            poll,
         )
-        self._look_every = self._recorder.spacing  # which stays, even if the history is thinned
-        passes = _PASSES_PER_MEASUREMENT * self._data.counted() / options.batch_size
+        passes = _PASSES_PER_MEASUREMENT * self._data.counted() / at.options.batch_size
         self._measure_every = math.ceil(passes)
-        self._best = (
-            self._snapshot(self._recorder.validation_loss(self.poll)) if plan.patience else None
-        )
-        self._looks_without_gain = 0
-        self._ended = self._reached_alpha()
+        self.best = earlier.best if earlier else None
+        self.rules = earlier.rules if earlier else Rules(self._recorder.spacing)
+        self._heading_for: int | None = None  # until the rules have had their turn there
+        if not earlier:
+            if plan.patience:
+                self.best = self._snapshot(self._recorder.validation_loss(poll))
+            self._measure()
 
-    def history(self) -> History:
-        return _history.from_columns(self._recorder.history(self.poll))
+    def history(self, to_now: bool = True) -> History:
+        return _history.from_columns(self._recorder.history(to_now, self.poll))
 
-    def run_to(self, updates: int) -> None:
+    def standing(self) -> Standing[M] | None:
+        """None if the course was cut short while it was at a point."""
+        if self._heading_for is not None and self.trainer.updates >= self._heading_for:
+            return None
+        return Standing(self._snapshot(math.nan), self.best, self._recorder.state(), self.rules)
+
+    def run_to(self, updates: int, at_point: Callable[[], None] | None = None) -> None:
         """Or until a rule ends the course."""
         plan, trainer, poll = self._plan, self.trainer, self.poll
-        watched = plan.patience is not None or plan.callback is not None
-        while not self._ended and trainer.updates < updates:
-            look = self._next(self._look_every) if watched else self._planned + 1
+        watched = plan.patience or plan.callback is not None or at_point
+        while not self.rules.ended_by and trainer.updates < updates:
+            look = self._next(self.rules.look_every) if watched else self._planned + 1
             measure = self._next(self._measure_every) if plan.alpha else self._planned + 1
-            self._recorder.run_to(min(updates, look, measure), poll)
+            self._heading_for = min(updates, look, measure)
+            self._recorder.run_to(self._heading_for, poll)
             if trainer.updates == measure:
-                self._ended = self._reached_alpha()
-            if trainer.updates == look:
-                self._ended |= self._look()
+                self._measure()
+            if looked := trainer.updates == look:
+                self._look()
+            self._heading_for = None
+            if looked and at_point:
+                at_point()
             if poll:
                 poll()
 
     def _next(self, every: int) -> int:
         return min(self._planned, (self.trainer.updates // every + 1) * every)
 
-    def _reached_alpha(self) -> bool:
-        alpha = self._plan.alpha
-        return (
-            alpha is not None and self.trainer._core.gradient_norm2(self._data, self.poll) <= alpha
-        )
+    def _end(self, by: str) -> None:
+        self.rules = dataclasses.replace(self.rules, ended_by=by)
 
-    def _look(self) -> bool:
-        """Whether patience has run out, or the callback wants the end."""
+    def _measure(self) -> None:
+        alpha = self._plan.alpha
+        if alpha is not None and self.trainer._core.gradient_norm2(self._data, self.poll) <= alpha:
+            self._end("alpha")
+
+    def _look(self) -> None:
         plan = self._plan
         if plan.patience:
-            best, self._best = (
-                self._best,
-                self._best_or_present(self._recorder.validation_loss(self.poll)),
-            )
-            self._looks_without_gain = self._looks_without_gain + 1 if best is self._best else 0
-        wanted = plan.callback is not None and bool(plan.callback(self.trainer, self.history()))
-        return wanted or self._looks_without_gain == plan.patience
+            before = self.best
+            self.best = self._best_or_present(self._recorder.validation_loss(self.poll))
+            waited = self.rules.looks_without_gain + 1 if before is self.best else 0
+            self.rules = dataclasses.replace(self.rules, looks_without_gain=waited)
+            if waited == plan.patience:
+                self._end("patience")
+        if plan.callback is not None and plan.callback(self.trainer, self.history()):
+            self._end("callback")
 
     def _snapshot(self, validation_loss: float) -> Snapshot[M]:
         trainer = self.trainer
+        network, state = trainer._core.snapshot()
         watched = None if self._plan.validation is None else validation_loss
-        return Snapshot(
-            trainer.network, trainer._options, trainer._core.state(), trainer.updates, watched
-        )
+        return Snapshot(trainer._template.around(network), trainer._options, state, watched)
 
     def _best_or_present(self, validation_loss: float) -> Snapshot[M]:
-        if self._best and not validation_loss < (self._best.validation_loss or 0):
-            return self._best
+        if self.best and not validation_loss < (self.best.validation_loss or 0):
+            return self.best
         return self._snapshot(validation_loss)
 
     def result(self) -> tuple[Snapshot[M], History]:
@@ -104,6 +157,6 @@ class Course(Generic[M]):
 
     def trainer_at(self, snapshot: Snapshot[M]) -> Trainer[M]:
         """To measure with."""
-        if snapshot is not self._best:
+        if snapshot is not self.best:
             return self.trainer
         return Trainer._resumed(snapshot.network, snapshot.options, None, self._threads)

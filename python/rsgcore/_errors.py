@@ -20,6 +20,10 @@ class DivergenceError(ArithmeticError):
         return str(self.args[0])
 
 
+class FileFormatError(ValueError):
+    """A file is not rsgcore's, is damaged, or comes from a later release."""
+
+
 def add_note(error: BaseException, note: str) -> None:
     if sys.version_info >= (3, 11):
         error.add_note(note)

@@ -54,6 +54,9 @@ class History:
     def __len__(self) -> int:
         return len(self.updates)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return from_columns, (list(vars(self).values()),)
+
     def __repr__(self) -> str:
         return f"<History of {len(self)} points: {', '.join(self.keys())}>"
 

@@ -1,5 +1,6 @@
 """Many runs at once."""
 
+import collections
 import dataclasses
 import types
 import warnings
@@ -8,7 +9,7 @@ from typing import Any, Generic, Literal, overload
 
 from numpy.typing import ArrayLike
 
-from . import _arguments, _arrays, _plan
+from . import _arguments, _arrays, _checkpoint, _plan
 from ._contest import Contest, hold, keeping
 from ._dataset import Dataset, as_dataset
 from ._errors import add_note
@@ -68,10 +69,8 @@ class Job(Generic[M]):
 
     def _contest(self, data: Dataset) -> Contest[M]:
         plan = self._plan
-        if self._options.get("seed") is None:  # a fresh one each time that the job is run
-            plan = dataclasses.replace(
-                plan, options=dataclasses.replace(plan.options, seed=_arguments.seed(None))
-            )
+        seed = _checkpoint.seed(self._options.get("seed"), plan.checkpoint)  # not the plan's own
+        plan = dataclasses.replace(plan, options=dataclasses.replace(plan.options, seed=seed))
         data = data if self._rows is None else data.subset(self._rows)
         if self._standardize:
             plan = dataclasses.replace(plan, net=plan.net.standardized(data))
@@ -138,6 +137,9 @@ def train_many(
     listed = list(_arguments.instance("jobs", jobs, Iterable, "a list of rsgcore.Job"))
     for place, job in enumerate(listed):
         _arguments.instance(f"jobs[{place}]", job, Job, "an rsgcore.Job")
+    paths = collections.Counter(job._plan.checkpoint for job in listed)
+    if shared := [path for path, count in paths.items() if path and count > 1]:
+        raise ValueError(f"several jobs have the checkpoint {shared[0]}: give each its own")
     data = as_dataset(x, y)
     entries = [_entered(job, data) for job in listed]
     messages: list[str] = []
@@ -171,7 +173,8 @@ def _result(entry: Contest[M] | Exception, place: int, messages: list[str]) -> R
         try:
             if not entry.over and (run := entry.so_far()):
                 return run
-            outcome = entry.outcome()
+            with keeping("run", entry.so_far):
+                outcome = entry.outcome()
         except Exception as error:
             entry = error
         else:

@@ -4,19 +4,20 @@ import abc
 import dataclasses
 import itertools
 import math
-from collections.abc import Sequence
-from typing import Any, Generic, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import IO, Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _arguments, _arrays, _core
+from . import _arguments, _arrays, _core, _metadata
 from ._arrays import Array
 from ._dataset import Dataset, as_dataset
+from ._saving import Path, Savable, write
 
 M = TypeVar("M", bound="Model")
 
-_SCALINGS = (("x_shift", "x_scale"), ("y_shift", "y_scale"))
+_PAIRS = (("x_shift", "x_scale"), ("y_shift", "y_scale"), ("x_lowest", "x_highest"))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -53,17 +54,17 @@ def unless_infinite(limit: float) -> float | None:
     return limit if math.isfinite(limit) else None
 
 
-def _part(scaling: tuple[Sequence[float], Sequence[float]] | None, part: int) -> Array | None:
-    return None if scaling is None else _arrays.frozen([np.array(scaling[part])])[0]
+def _part(pair: tuple[Sequence[float], Sequence[float]] | None, part: int) -> Array | None:
+    return None if pair is None else _arrays.frozen([np.array(pair[part])])[0]
 
 
-def _scaling(pair: dict[str, Any]) -> tuple[list[float], list[float]] | None:
+def _columns(pair: dict[str, Any]) -> tuple[list[float], list[float]] | None:
     if all(value is None for value in pair.values()):
         return None
     if any(value is None for value in pair.values()):
         raise ValueError(f"{' and '.join(pair)} go together: give both, or None for both")
-    shift, scale = (_arrays.listed(name, value) for name, value in pair.items())
-    return shift, scale
+    first, second = (_arrays.listed(name, value) for name, value in pair.items())
+    return first, second
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,21 +73,24 @@ class Template(Generic[M]):
 
     kind: type[M]
     arguments: dict[str, Any]  # as given, so that a defaulted loss stays defaulted
-    seed: int
 
     def around(self, core: _core.Network) -> M:
         model = object.__new__(self.kind)
-        model._template, model._core, model._parameters = self, core, None
+        model._hold(self, core)
         return model
 
 
-class Model(abc.ABC):
-    __slots__ = ("__weakref__", "_core", "_parameters", "_template")
+class Model(Savable):
+    __slots__ = ("__weakref__", "_core", "_parameters", "_predictor", "_template")
 
-    def __init__(self, seed: int | None, **arguments: Any) -> None:
+    def __init__(self, seed: int | None, metadata: object, **arguments: Any) -> None:
         plain = self._plain(arguments)
-        self._template: Template[Any] = Template(type(self), plain, _arguments.seed(seed))
-        self._core = _core.Network.drawn(self._architecture(plain), self.seed)
+        notes = _arguments.seed(seed), _metadata.encoded(metadata)
+        core = _core.Network.drawn(self._architecture(plain).noted(*notes))
+        self._hold(Template(type(self), plain), core)
+
+    def _hold(self, template: Template[Any], core: _core.Network) -> None:
+        self._template, self._core, self._predictor = template, core, _core.Predictor(core)
         self._parameters: tuple[tuple[Array, ...], ...] | None = None
 
     @staticmethod
@@ -121,7 +125,21 @@ class Model(abc.ABC):
     @property
     def seed(self) -> int:
         """The seed of the initial weights, before any training or `replace`."""
-        return self._template.seed
+        return self._core.architecture.seed
+
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        """JSON values that are saved with the model, such as labels and column names."""
+        return _metadata.decoded(self._core.architecture.metadata)
+
+    @property
+    def x_lowest(self) -> Array | None:
+        """The least value of each column of x in all its training, or None if it has had none."""
+        return _part(self._core.seen, 0)
+
+    @property
+    def x_highest(self) -> Array | None:
+        return _part(self._core.seen, 1)
 
     @property
     def x_shift(self) -> Array | None:
@@ -174,28 +192,36 @@ class Model(abc.ABC):
             error.
         **options
             Any argument of the constructor but `seed`. A new `keep` leaves the weights as they
-            are, and a defaulted loss follows a new output. Also `x_shift`, `x_scale`, `y_shift`
-            and `y_scale`: None for both of a pair removes that scaling.
+            are, and a defaulted loss follows a new output. Also the pairs `x_shift` and `x_scale`,
+            `y_shift` and `y_scale`, and `x_lowest` and `x_highest`: None for both removes a pair.
         """
         arguments = self._template.arguments
-        allowed = ["weights", "biases", "project", *arguments, *_SCALINGS[0], *_SCALINGS[1]]
+        allowed = ["weights", "biases", "project", *arguments, "metadata", *sum(_PAIRS, ())]
         _arguments.check_keywords("replace", options, allowed)
-        x, y = (
-            _scaling({name: options.pop(name, getattr(self, name)) for name in pair})
-            for pair in _SCALINGS
+        metadata = self._core.architecture.metadata
+        if "metadata" in options:
+            metadata = _metadata.encoded(options.pop("metadata"))
+        own_range = not options.keys() & _PAIRS[2]
+        x, y, seen = (
+            _columns({name: options.pop(name, getattr(self, name)) for name in pair})
+            for pair in _PAIRS
         )
         changed = self._plain(arguments | options)
+        architecture = self._architecture(changed).noted(self.seed, metadata).scaled(x, y)
+        if own_range and seen and len(seen[0]) != architecture.inputs:
+            seen = None
         if weights is None or biases is None:
             own_weights, own_biases = self._parameters or self._core.parameters()
             weights = own_weights if weights is None else weights
             biases = own_biases if biases is None else biases
         core = _core.Network.given(
-            self._architecture(changed).scaled(x, y),
+            architecture,
             list(_arguments.each("weights", weights, _arrays.reals)),
             list(_arguments.each("biases", biases, _arrays.reals)),
             _arguments.flag("project", project),
+            seen,
         )
-        return Template(type(self), changed, self.seed).around(core)
+        return Template(type(self), changed).around(core)
 
     def standardized(self: M, x: ArrayLike | Dataset, y: ArrayLike | None = None) -> M:
         """A copy that shifts and scales each column to a mean of 0 and a standard deviation of 1.
@@ -242,6 +268,24 @@ class Model(abc.ABC):
         examples = _arrays.examples(x, y, sample_weight)
         loss, (weights, biases) = self._core.gradient(*examples, _arrays.masks(masks))
         return Gradient(loss, tuple(weights), tuple(biases))
+
+    def to_bytes(self) -> bytes:
+        return _core.encode_network(self._core)
+
+    def to_onnx(self, path: Path | IO[bytes]) -> None:
+        """Write an ONNX model of prediction, with the scaling and the keep rates folded in.
+
+        Its input is "x", of (rows, inputs) in the model's `dtype`, and its output is "y". An
+        autoencoder's "y" is the reconstruction, and its second output is the "code".
+        """
+        from ._interop import onnx
+
+        write(path, onnx.exported(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from ._loading import load
+
+        return load, (self.to_bytes(),)
 
     def __repr__(self) -> str:
         shown = {name: getattr(self, name) for name in self._template.arguments}

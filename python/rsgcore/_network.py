@@ -1,6 +1,6 @@
 """The problem: an architecture and its weights."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
@@ -46,6 +46,8 @@ class Network(Model):
     dtype : {"float32", "float64"}
     seed : int, optional
         For the initial weights. By default a fresh one.
+    metadata : mapping, optional
+        JSON values to save with it, such as labels and column names.
     """
 
     __slots__ = ()
@@ -65,9 +67,11 @@ class Network(Model):
         bias: bool = True,
         dtype: DTypeLike = "float32",
         seed: int | None = None,
+        metadata: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__(
             seed,
+            metadata,
             widths=widths,
             activation=activation,
             output=output,
@@ -121,7 +125,7 @@ class Network(Model):
 
     def predict(self, x: ArrayLike) -> Array:
         """An array of (rows, outputs), with each layer's input scaled by its keep rate."""
-        return self._core.predict(_arrays.inputs(x))
+        return self._predictor.predict(_arrays.inputs(x))
 
     def predict_samples(self, x: ArrayLike, draws: int = 100, *, seed: int | None = None) -> Array:
         """Predictions under random masks, of shape (draws, rows, outputs).
@@ -142,6 +146,37 @@ class Network(Model):
     def jacobian(self, x: ArrayLike) -> Array:
         """The derivatives of `predict` by the inputs, of shape (rows, outputs, inputs)."""
         return self._core.jacobian(_arrays.inputs(x)).reshape(-1, self.widths[-1], self.widths[0])
+
+    @staticmethod
+    def from_sklearn(mlp: Any) -> "Network":
+        """The network of a fitted `MLPRegressor` or `MLPClassifier` of scikit-learn.
+
+        It predicts a classifier's probabilities; for two classes, that of the second alone. Its
+        `metadata` has the classes as "labels", and any feature names as "columns".
+        """
+        from ._interop import sklearn
+
+        return sklearn.imported(mlp)
+
+    @staticmethod
+    def from_torch(sequential: Any) -> "Network":
+        """The network that predicts what a `torch.nn.Sequential` gives in evaluation mode.
+
+        It may have `Linear` layers, one kind of hidden activation, `Dropout` before any `Linear`,
+        and a last `Sigmoid` or `Softmax`.
+        """
+        from ._interop import torch
+
+        return torch.imported(sequential)
+
+    def to_torch(self) -> Any:
+        """A `torch.nn.Sequential` in evaluation mode that gives what `predict` does.
+
+        Scaling is folded into the weights, and keep rates become `Dropout`. Constraints are lost.
+        """
+        from ._interop import torch
+
+        return torch.exported(self)
 
 
 def checked_network(net: Network) -> Network:

@@ -1,6 +1,7 @@
 """The arguments of `train`, checked."""
 
 import dataclasses
+import os
 from collections.abc import Callable, Mapping
 from typing import Any, Generic
 
@@ -10,6 +11,7 @@ from . import _arguments, _core
 from ._base_trainer import Options
 from ._dataset import Dataset
 from ._model import M, checked_model
+from ._saving import checked_path
 from .stopping import Distribution
 
 # What each value of `select` reads from a candidate.
@@ -27,6 +29,7 @@ OPTIONS = [
     "validation",
     "patience",
     "callback",
+    "checkpoint",
     *_TRAINER_OPTIONS,
 ]
 
@@ -51,6 +54,7 @@ class Plan(Generic[M]):
     validation: Dataset | None
     patience: int | None
     callback: Callable[..., object] | None
+    checkpoint: str | None
     alpha: float | None = None  # stop once the squared projected gradient is this small
 
     @property
@@ -117,6 +121,8 @@ def plan(caller: str, net: M, given: Mapping[str, Any]) -> Plan[M]:
             raise ValueError("patience needs rows to watch: pass validation=(x, y)")
     if (callback := given.get("callback")) is not None and not callable(callback):
         raise TypeError("callback must be a function of the trainer and the history, or None")
+    if (checkpoint := checkpoint_path(given.get("checkpoint"))) and len(stoppings) > 1:
+        raise ValueError("a checkpoint holds one place to stop: give stopping one distribution")
     return Plan(
         checked_model(net),
         Options.checked(**options),
@@ -129,7 +135,12 @@ def plan(caller: str, net: M, given: Mapping[str, Any]) -> Plan[M]:
         validation,
         patience,
         callback,
+        checkpoint,
     )
+
+
+def checkpoint_path(value: object) -> str | None:
+    return None if value is None else os.path.abspath(checked_path("checkpoint", value))
 
 
 def _stopping(name: str, value: Any) -> Distribution | None:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _arguments, _core, _history, _plan
+from . import _arguments, _checkpoint, _core, _history, _loading, _plan
 from ._autoencoder import Autoencoder
 from ._contest import Contest, hold, keeping
 from ._dataset import Dataset, as_dataset
@@ -71,11 +71,13 @@ def pretrain(
     allowed = [*_plan.OPTIONS, "denoise_keep", "alpha", "progress"]
     _arguments.check_keywords("pretrain", options, allowed)
     progress = _arguments.optional("progress", progress, _arguments.flag)
-    options.update(iterations=iterations, seed=_arguments.seed(options.get("seed")))
+    path = _plan.checkpoint_path(options.get("checkpoint"))
+    seed = _checkpoint.seed(options.get("seed"), path)
+    options.update(iterations=iterations, seed=seed, checkpoint=path)
     data = _inputs_of(as_dataset(x, None))
     validation = _plan.validation_set(options.get("validation"))
     options["validation"] = validation = validation and _inputs_of(validation)
-    plans = _plans(checked_network(net), _in_unit_range(data), denoise_keep, alpha, options)
+    plans = _plans(checked_network(net), data, denoise_keep, alpha, options)
     if validation and plans[0].net.output == "sigmoid" and not _in_unit_range(validation):
         raise ValueError(
             "validation has values outside [0, 1], which the decoder for x cannot give: clip them"
@@ -84,11 +86,11 @@ def pretrain(
     messages: list[str] = []
 
     def result() -> Run[Network]:
-        weights, biases = list(net.weights), list(net.biases)
+        core = net._core
         for layer, stage in enumerate(stages):
-            weights[layer], biases[layer] = stage.network.weights[0], stage.network.biases[0]
+            core = _core.with_encoder(core, layer, stage.network._core)
         return Run(
-            network=net.replace(weights=weights, biases=biases),
+            network=net._template.around(core),
             updates=sum(stage.updates for stage in stages),
             seed=options["seed"],
             learning_rate=tuple(float(np.mean(stage.learning_rate)) for stage in stages),
@@ -124,12 +126,10 @@ def pretrain(
 
 
 def _plans(
-    net: Network, in_unit_range: bool, denoise_keep: object, alpha: object, options: dict[str, Any]
+    net: Network, data: Dataset, denoise_keep: object, alpha: object, options: dict[str, Any]
 ) -> list[_plan.Plan[Autoencoder]]:
     """For every layer, so that bad options are refused before any work."""
-    hidden = len(net.widths) - 2
-    if hidden == 0:
-        raise ValueError("pretrain trains the hidden layers, and this network has none")
+    hidden = _core.layers_to_pretrain(net._core.architecture)
 
     def spread(name: str, value: object, convert: Callable[[str, Any], T]) -> tuple[T, ...]:
         if not _arguments.is_list(value):
@@ -150,16 +150,16 @@ def _plans(
     }
     plans = []
     for layer in range(hidden):
-        bounded = (
-            in_unit_range and net.x_shift is None if layer == 0 else net.activation == "sigmoid"
-        )
         with _arguments.blaming("denoise_keep"):
-            model = _autoencoder(net, layer, keeps[layer], "sigmoid" if bounded else "linear")
+            core = _core.layer_autoencoder(net._core, layer, keeps[layer], data._core)
+        model = _loading.model_around(core)
         given = options | {name: values[layer] for name, values in own.items()}
         if isinstance(rate := given.get("learning_rate"), numbers.Real) and rate == 0:
             raise ValueError(
                 "learning_rate must be positive: to skip a layer, give it 0 iterations"
             )
+        if options["checkpoint"]:
+            given["checkpoint"] = _checkpoint.beside(options["checkpoint"], "layer", layer)
         given["seed"] = _core.derived_seed(options["seed"], layer)
         plans.append(dataclasses.replace(_plan.plan("pretrain", model, given), alpha=alphas[layer]))
         plans[-1].check()
@@ -171,28 +171,6 @@ def _alpha(name: str, value: object) -> float | None:
     if alpha is not None and not 0 < alpha < math.inf:
         raise ValueError(f"{name} must be positive and finite, not {alpha}")
     return alpha
-
-
-def _autoencoder(net: Network, layer: int, keep: float, output: str) -> Autoencoder:
-    visible, hidden = net.widths[layer : layer + 2]
-    blank = Autoencoder(
-        visible,
-        hidden,
-        keep=keep,
-        box=net.box[layer],
-        max_norm=net.max_norm[layer],
-        activation=net.activation,
-        output=output,
-        bias=net.bias,
-        dtype=net.dtype,
-        seed=net.seed,
-    )
-    return blank.replace(
-        x_shift=net.x_shift if layer == 0 else None,
-        x_scale=net.x_scale if layer == 0 else None,
-        weights=[net.weights[layer]],
-        biases=[net.biases[layer], np.zeros(visible)],
-    )
 
 
 def _in_unit_range(data: Dataset) -> bool:

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any, Generic
 
-from . import _core
+from . import _core, _loading
 from ._base_trainer import Options
 from ._history import History
 from ._model import M
@@ -63,6 +63,15 @@ class Run(Generic[M]):
                 "or go on to the labels with train(run.network, x, y, ...)"
             )
         return Trainer._resumed(self.network, self._options, self._state)
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self._options is None or self._state is None:
+            return vars(self)
+        return vars(self) | {"_state": self._options.encode(self.network._core, self._state)}
+
+    def __setstate__(self, fields: dict[str, Any]) -> None:
+        saved = fields["_state"]
+        vars(self).update(fields, _state=saved and _loading.read(saved).state)
 
     def __repr__(self) -> str:
         names = (

@@ -6,12 +6,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from . import _arguments, _plan
+from . import _arguments, _checkpoint, _plan
 from ._contest import Contest, hold, keeping
 from ._dataset import Dataset, as_dataset
 from ._history import History
 from ._model import M
 from ._run import Run
+from ._saving import Path
 from ._trainer import Trainer
 from .stopping import Distribution
 
@@ -29,6 +30,7 @@ def train(
     patience: int | None = None,
     callback: Callable[[Trainer[M], History], object] | None = None,
     record_every: int | None = None,
+    checkpoint: Path | None = None,
     progress: bool | None = None,
     **options: Any,
 ) -> Run[M]:
@@ -62,6 +64,9 @@ def train(
         the run. It may set the trainer's `learning_rate`. Several runs call it from their threads.
     record_every : int, optional
         Updates between points. By default there are about 100 points.
+    checkpoint : path, optional
+        A file to save to at the points of the history, and to resume from, with the bits of an
+        unbroken run. One from other data, options or initial weights is refused.
     progress : bool, optional
         Whether to draw a bar. By default, on a terminal or in a notebook.
     **options
@@ -71,7 +76,7 @@ def train(
     Raises
     ------
     DivergenceError
-        If no candidate is left.
+        If no candidate is left. With `patience`, its attribute ``run`` is the best before that.
     KeyboardInterrupt
         With the run so far as its attribute ``run``. So has any other exception that cuts it short.
 
@@ -91,6 +96,8 @@ def train(
         patience=patience,
         callback=callback,
         record_every=record_every,
+        checkpoint=checkpoint,
+        seed=_checkpoint.seed(options.get("seed"), _plan.checkpoint_path(checkpoint)),
     )
     plan = _plan.plan("train", net, options)
     progress = _arguments.optional("progress", progress, _arguments.flag)

@@ -1,6 +1,8 @@
 """The compiled trainer."""
 
+import functools
 from collections.abc import Sequence
+from typing import Any
 
 from numpy.typing import ArrayLike
 
@@ -113,3 +115,11 @@ class Trainer(BaseTrainer[M]):
     def predict(self, x: ArrayLike) -> _arrays.Array:
         """`Network.predict` from the live weights, without copying them."""
         return self._core.predict(_arrays.inputs(x))
+
+    def to_bytes(self) -> bytes:
+        return self._options.encode(*self._core.snapshot())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from ._loading import load
+
+        return functools.partial(load, threads=self.threads), (self.to_bytes(),)

@@ -1,28 +1,25 @@
 """One trainer's way from the initial weights, with a result at each place where it may stop."""
 
+import contextlib
 import dataclasses
 import math
 import traceback
 from typing import Generic
 
-from . import _history
+import numpy as np
+
+from . import _core, _history
 from ._auto_rate import AutoRate
 from ._base_trainer import Options
-from ._course import Course, Snapshot
+from ._checkpoint import Attempt, Checkpoint
+from ._course import Course, Snapshot, Standing
 from ._dataset import Dataset
 from ._errors import DivergenceError
 from ._history import History
 from ._model import M
 from ._plan import Plan, Stop
 from ._run import Run
-from ._trainer import Trainer
 from ._workers import Poll
-
-# A run has gone wrong if its loss grew by this factor: first on a sample, and then on all rows.
-_FIRST_LOOK = 256
-_MUCH_WORSE = 10
-
-_AUTO_TRIES = 5
 
 _NO_GAIN = (
     "the validation loss never fell, so the result is the network as it was given: "
@@ -39,8 +36,15 @@ class Outcome(Generic[M]):
 class Trajectory(Generic[M]):
     """It holds a trainer only while it is being followed, or if that was interrupted."""
 
-    def __init__(self, plan: Plan[M], data: Dataset, number: int, auto: AutoRate | None) -> None:
-        self._plan, self._data, self._auto = plan, data, auto
+    def __init__(
+        self,
+        plan: Plan[M],
+        data: Dataset,
+        number: int,
+        auto: AutoRate | None,
+        checkpoint: Checkpoint[M] | None,
+    ) -> None:
+        self._plan, self._data, self._auto, self._checkpoint = plan, data, auto, checkpoint
         self._adopt(plan.options_of(number))
         self.has_rate = auto is None
         self.failure: Exception | None = None
@@ -50,13 +54,14 @@ class Trajectory(Generic[M]):
         self._options, self._stops = options, self._plan.stops(options)
         self.planned = max(stop.updates for stop in self._stops)
         self._live: Course[M] | None = None
+        self._rescued: Run[M] | None = None
+        self._done = 0
         self._outcomes: dict[int, Outcome[M]] = {}
 
     @property
     def done(self) -> int:
-        """How many of the planned updates are no longer to come."""
         live = self._live
-        return self.planned if self.over else live.trainer.updates if live else 0
+        return live.trainer.updates if live else self._done
 
     @property
     def outcomes(self) -> list[Outcome[M]]:
@@ -65,59 +70,93 @@ class Trajectory(Generic[M]):
 
     def follow(self, threads: int, poll: Poll) -> None:
         try:
-            if self._auto:
-                self._follow_safely(self._auto.get(threads, poll), threads, poll)
-            else:
-                self._follow(threads, poll)
-            self._live = None
+            self._attempt(threads, poll)
+            self._let_go()
         except Exception as error:
             traceback.clear_frames(error.__traceback__)  # which hold the trainer
             self.failure = error
+            if isinstance(error, DivergenceError) and (live := self._live) and live.best:
+                self._rescued = self._run(self._last_stop, live.best, live.history(to_now=False))
             if isinstance(error, DivergenceError | MemoryError):
-                self._live = None
+                self._let_go()
+        self.planned = self.done
         self.over = True
 
-    def _follow_safely(self, rate: float, threads: int, poll: Poll) -> None:
-        """A rate that was stable in the pilots may blow up later. Then start again, lower."""
-        for tries_left in reversed(range(_AUTO_TRIES)):
+    def _let_go(self) -> None:
+        self._done, self._live = self.done, None
+
+    @property
+    def _last_stop(self) -> Stop:
+        return max(self._stops, key=lambda stop: stop.updates)
+
+    def _attempt(self, threads: int, poll: Poll) -> None:
+        """An automatic rate that was stable in the pilots may blow up. Then start again, lower."""
+        earlier: Standing[M] | None = None
+        if self._checkpoint and (resumed := self._checkpoint.resume()):
+            attempt, earlier = resumed
+        else:
+            attempt = Attempt(
+                self._auto.get(threads, poll) if self._auto else self._options.learning_rate
+            )
+        while True:
+            rate = attempt.learning_rate
             self._adopt(dataclasses.replace(self._options, learning_rate=rate))
             self.has_rate = True
-            try:
-                if self._follow(threads, poll):
+            last = not self._auto or attempt.number >= _core.auto_tries
+            with contextlib.suppress(*() if last else (DivergenceError,)):
+                start = earlier or self._options
+                self._live = Course(self._plan, self._data, start, self.planned, threads, poll)
+                if self._follow(self._live, attempt) or last:
                     return
-            except DivergenceError:
-                if not tries_left:
-                    raise
-            rate /= math.sqrt(10)
+            attempt, earlier = Attempt(_core.lowered(float(np.max(rate))), attempt.number + 1), None
 
-    def _follow(self, threads: int, poll: Poll) -> bool:
-        """Returns whether nothing blew up."""
-        plan, data, sound = self._plan, self._data._core, True
-        self._live = course = Course(plan, self._data, self._options, self.planned, threads, poll)
-        first_loss = course.trainer._core.sampled_loss(data, _FIRST_LOOK, poll)
+    def _follow(self, course: Course[M], attempt: Attempt) -> bool:
+        """Returns whether there is no reason to start again."""
+        plan, data, poll, harm = self._plan, self._data._core, course.poll, None
         for place, stop in sorted(enumerate(self._stops), key=lambda entry: entry[1].updates):
-            course.run_to(stop.updates)
+            self._run_to(course, stop, attempt)
             snapshot, history = course.result()
             run, trainer = self._run(stop, snapshot, history), course.trainer_at(snapshot)
-            warnings = self._judge(trainer, first_loss, poll)
-            sound = sound and not warnings
+            warning = trainer._core.harm_done(plan.net._core, data, poll)
+            harm = harm or warning
+            if self._auto and trainer is not course.trainer:  # a blow-up uses up patience too
+                harm = harm or course.trainer._core.harm_done(plan.net._core, data, poll)
             if plan.patience and snapshot.updates == 0 < course.trainer.updates:
-                warnings = (_NO_GAIN,)
+                warning = _NO_GAIN
             if plan.chooses or plan.alpha:
                 run = dataclasses.replace(
                     run,
                     gradient_norm2=trainer._core.gradient_norm2(data, poll),
                     loss=trainer._core.sampled_loss(data, len(data), poll),
                 )
-            self._outcomes[place] = Outcome(run, warnings)
-        return sound
+            self._outcomes[place] = Outcome(run, (warning,) if warning else ())
+        return not harm or course.rules.ended_by == "callback"
+
+    def _run_to(self, course: Course[M], stop: Stop, attempt: Attempt) -> None:
+        if (checkpoint := self._checkpoint) is None:
+            course.run_to(stop.updates)
+            return
+
+        def save() -> None:
+            if standing := course.standing():
+                checkpoint.save(attempt, stop.stopped_at, standing)
+
+        save()  # so that a bad path shows before the work
+        try:
+            course.run_to(stop.updates, lambda: save() if checkpoint.due else None)
+        except BaseException as error:
+            if not isinstance(error, DivergenceError):
+                with contextlib.suppress(OSError, MemoryError):
+                    save()
+            raise
+        save()
 
     def so_far(self) -> Run[M] | None:
-        """Where it was cut short. None if it has not begun, has finished, or has diverged."""
+        """Where it was cut short. After a divergence, only the best that `patience` kept."""
         if self._live is None:
-            return None
+            return self._rescued
         self._live.poll = None
-        return self._run(max(self._stops, key=lambda stop: stop.updates), *self._live.result())
+        return self._run(self._last_stop, *self._live.result())
 
     def start(self) -> Run[M]:
         snapshot = Snapshot(self._plan.net, self._options)
@@ -141,19 +180,3 @@ class Trajectory(Generic[M]):
             _options=snapshot.options,
             _state=snapshot.state,
         )
-
-    def _judge(self, trainer: Trainer[M], first_loss: float, poll: Poll) -> tuple[str, ...]:
-        """Catch a run that blew up without overflowing in any of its steps."""
-        data = self._data._core
-        before, after = first_loss, trainer._core.sampled_loss(data, _FIRST_LOOK, poll)
-        if after > _MUCH_WORSE * before and len(data) > _FIRST_LOOK:
-            before = self._plan.net._core.sampled_loss(data, len(data))
-            after = trainer._core.sampled_loss(data, len(data), poll)
-        if after <= _MUCH_WORSE * before:
-            return ()
-        message = (
-            f"training made the loss worse, from {before:.3g} to {after:.3g}: lower learning_rate"
-        )
-        if math.isinf(after):
-            raise DivergenceError(message, trainer.updates)
-        return (message,)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from .._core import version
 from .._errors import DivergenceError
-from . import _demo
+from . import _config, _demo
 
 __all__: list[str] = []
 
@@ -20,6 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=f"rsgcore {version}")
     commands = parser.add_subparsers(title="commands", dest="command", required=True)
     _demo.declare(commands.add_parser("demo", help=_demo.SUMMARY, allow_abbrev=False))
+    _config.declare(commands.add_parser("config", help=_config.SUMMARY, allow_abbrev=False))
     arguments = parser.parse_args(argv)
     try:
         arguments.run(arguments)

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from typing import NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _arguments, _arrays
+from .. import _arguments, _arrays, _core
 from .._arrays import Array
 from .._base_trainer import BaseTrainer, Options
 from .._dataset import Dataset, checked_dataset
@@ -27,9 +28,10 @@ class Trainer(BaseTrainer[M]):
 
     `threads` is checked but has no effect: NumPy's BLAS has its own setting. Overflowed
     weights are looked for at the end of a call, not in every step, and a box can hide them.
+    What it saves loads as a compiled trainer, and so it is not pickled or copied.
     """
 
-    __slots__ = ("_layers", "_net", "_states", "_updates")
+    __slots__ = ("_layers", "_net", "_seen", "_states", "_updates")
 
     def _start(self, net: M) -> None:
         net._core.architecture.check_options(self._options.compiled())
@@ -40,6 +42,7 @@ class Trainer(BaseTrainer[M]):
             [_optimizers.initial_state(self.optimizer, array) for array in pair] for pair in arrays
         ]
         self._updates = 0
+        self._seen = net.x_lowest, net.x_highest
 
     def _change_rate(self, options: Options) -> None:
         self._net._core.architecture.check_options(options.compiled())
@@ -51,7 +54,32 @@ class Trainer(BaseTrainer[M]):
     @property
     def network(self) -> M:
         self._check_weights()
-        return self._net.replace(weights=self._layers.matrices, biases=self._layers.biases)
+        return self._net.replace(
+            weights=self._layers.matrices,
+            biases=self._layers.biases,
+            x_lowest=self._seen[0],
+            x_highest=self._seen[1],
+        )
+
+    def to_bytes(self) -> bytes:
+        core, matrices = self.network._core, len(self._layers.matrices)
+        weights, biases = zip(*self._states, strict=True)
+        moments = [
+            ([each[moment] for each in weights[:matrices]], [each[moment] for each in biases])
+            for moment in range(len(biases[0]))
+        ]
+        state = _core.TrainerState(core.architecture, self._updates, moments)
+        return self._options.encode(core, state)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a reference trainer cannot be pickled or copied: use save, or its network")
+
+    def _see(self, data: Dataset) -> None:
+        (lowest, highest), (low, high) = self._seen, data._core.range()
+        self._seen = (
+            np.minimum(low, low if lowest is None else lowest),
+            np.maximum(high, high if highest is None else highest),
+        )
 
     def run(self, data: Dataset, iterations: int) -> None:
         self._losses(data, iterations)
@@ -73,6 +101,8 @@ class Trainer(BaseTrainer[M]):
                 batches, layers.draw_masks(self.seed, steps, self.batch_size), strict=True
             ):
                 total += self._update(*rows[batch], masks)
+        if iterations:
+            self._see(data)
         self._check_weights()
         return total
 
@@ -97,6 +127,7 @@ class Trainer(BaseTrainer[M]):
                 None
             ] * layers.tied
         loss = self._update(*rows[:], chosen)
+        self._see(data)
         self._check_weights()
         return loss
 

@@ -1,0 +1,140 @@
+#include "capi/arrays.hpp"
+
+namespace rsg::capi {
+namespace {
+
+OutputMatrix checked(const char* name, const rsg_matrix* pointer) {
+  const rsg_matrix& matrix = given(name, pointer);
+  const ElementType type = element_type(name, matrix.type);
+  if (matrix.rows < 0 || matrix.columns < 0)
+    refuse(name, " has shape (", matrix.rows, ", ", matrix.columns, "), which is negative");
+  if (matrix.data == nullptr && matrix.rows > 0 && matrix.columns > 0)
+    refuse(name, ".data is NULL");
+  // The commonest mistake is to count strides in elements.
+  const Index size = bytes_of_element(type);
+  for (const auto& [count, stride] : {std::pair(matrix.rows, matrix.row_stride),
+                                      std::pair(matrix.columns, matrix.column_stride)}) {
+    if (count > 1 && stride != 0 && stride > -size && stride < size)
+      refuse(name, " has a stride of ", stride, ", but strides are in bytes");
+  }
+  return {static_cast<std::byte*>(const_cast<void*>(matrix.data)),
+          type,
+          matrix.rows,
+          matrix.columns,
+          matrix.row_stride,
+          matrix.column_stride};
+}
+
+// As one row, which is the fast way to look at them all.
+void check_fit(const char* name, const Matrix& values, ElementType real) {
+  const Matrix row = dense(values.data, values.type, 1, values.rows);
+  if (!fits(row, all_rows(row), real)) check_fits(name, values, all_rows(values), real);
+}
+
+Matrix flat_if_one_column(Matrix matrix) {
+  matrix.flat = matrix.columns == 1;
+  return matrix;
+}
+
+}  // namespace
+
+ElementType element_type(const char* name, std::int32_t type) {
+  if (type == RSG_F32) return ElementType::float32;
+  if (type != RSG_F64) refuse("the type of ", name, " must be RSG_F32 or RSG_F64, not ", type);
+  return ElementType::float64;
+}
+
+Matrix input(const char* name, const rsg_matrix* matrix) {
+  return checked(name, matrix).read_only();
+}
+
+OutputMatrix output(const rsg_matrix* matrix, Index rows, Index columns) {
+  const OutputMatrix out = checked("out", matrix);
+  if (out.rows != rows || out.columns != columns)
+    refuse("out has shape ", out.shape(), ", but the result has (", rows, ", ", columns, ")");
+  if ((rows > 1 && out.row_stride == 0) || (columns > 1 && out.column_stride == 0))
+    refuse("out has a stride of 0, so its elements would overwrite each other");
+  return out;
+}
+
+Examples examples(const rsg_matrix* x, const rsg_matrix* y, const rsg_matrix* sample_weight) {
+  std::optional<Matrix> weights;
+  if (sample_weight != nullptr) weights = flat_if_one_column(input("sample_weight", sample_weight));
+  if (y == nullptr) return Examples::unlabelled(input("x", x), weights);
+  return {input("x", x), flat_if_one_column(input("y", y)), weights};
+}
+
+Index parameter_count(const Architecture& architecture) {
+  Index count = 0;
+  for (Index l = 0; l < architecture.depth(); ++l) {
+    const Layer& layer = architecture.layers[l];
+    count += layer.outputs * (l < architecture.matrices() ? layer.inputs + 1 : 1);
+  }
+  return count;
+}
+
+Flat::Flat(const char* name, const Architecture& architecture, const void* values,
+           std::int32_t type, Index count)
+    : name_(name),
+      architecture_(architecture),
+      whole_(dense(static_cast<std::byte*>(const_cast<void*>(values)), element_type(name, type),
+                   count, 1, true)) {
+  given(name, whole_.data);
+  if (count != parameter_count(architecture)) {
+    refuse(name, " has ", count, " elements, but the network has ", parameter_count(architecture),
+           " parameters");
+  }
+}
+
+template <class F>
+void Flat::for_each_layer(const F& f) const {
+  Index first = 0;
+  for (Index l = 0; l < architecture_.depth(); ++l) {
+    const Index outputs = architecture_.layers[l].outputs;
+    const Index inputs = l < architecture_.matrices() ? architecture_.layers[l].inputs : 0;
+    f(l, dense(whole_.address(first, 0), whole_.type, outputs, inputs),
+      dense(whole_.address(first + outputs * inputs, 0), whole_.type, outputs, 1, true));
+    first += outputs * (inputs + 1);
+  }
+}
+
+void Flat::write(const Parameters& from) const {
+  for_each_layer([&](Index l, const OutputMatrix& weights, const OutputMatrix& biases) {
+    copy_elements(from.weights(l), weights);
+    copy_elements(from.biases(l), biases);
+  });
+  check_fit(name_, whole_.read_only(), whole_.type);
+}
+
+void Flat::read(Parameters& to) const {
+  check_fit(name_, whole_.read_only(), architecture_.type);
+  for_each_layer([&](Index l, const OutputMatrix& weights, const OutputMatrix& biases) {
+    copy_elements(weights.read_only(), to.weights(l));
+    copy_elements(biases.read_only(), to.biases(l));
+  });
+}
+
+Network Flat::network(bool project) const {
+  std::vector<Matrix> all_weights;
+  std::vector<Matrix> all_biases;
+  for_each_layer([&](Index l, const OutputMatrix& weights, const OutputMatrix& biases) {
+    if (l < architecture_.matrices()) all_weights.push_back(weights.read_only());
+    all_biases.push_back(biases.read_only());
+  });
+  return make_network(architecture_, all_weights, all_biases, project);
+}
+
+io::Source source_of(const void* bytes, Index size) {
+  if (size < 0) refuse("size is negative");
+  return io::Source::in_memory(
+      {&given("bytes", static_cast<const char*>(bytes)), static_cast<std::size_t>(size)});
+}
+
+void hand_over(const std::string& file, void* bytes, Index capacity, std::int64_t* size) {
+  given("size", size) = std::ssize(file);
+  if (bytes == nullptr) return;
+  if (capacity < *size) refuse("capacity is ", capacity, " bytes, but the file has ", *size);
+  file.copy(static_cast<char*>(bytes), file.size());
+}
+
+}  // namespace rsg::capi

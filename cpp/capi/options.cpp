@@ -1,0 +1,170 @@
+#include "capi/options.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "capi/arrays.hpp"
+#include "io/description.hpp"
+#include "model/choice.hpp"
+
+namespace rsg::capi {
+namespace {
+
+constexpr rsg_network_options network_defaults = [] {
+  rsg_network_options options{};
+  options.size = sizeof options;
+  options.activation = "sigmoid";
+  options.output = "sigmoid";
+  options.mask_per = "batch";
+  options.keep = 1;
+  options.bias = 1;
+  options.type = RSG_F32;
+  return options;
+}();
+
+constexpr rsg_trainer_options trainer_defaults = [] {
+  rsg_trainer_options options{};
+  options.size = sizeof options;
+  options.batch_size = 100;
+  options.sampling = "iid";
+  options.optimizer = "sgd";
+  options.beta1 = 0.9;
+  options.beta2 = 0.999;
+  options.epsilon = 1e-8;
+  options.jacobian_probes = 1;
+  options.update = "simultaneous";
+  options.threads = 1;
+  return options;
+}();
+
+constexpr rsg_run_options run_defaults = [] {
+  rsg_run_options options{};
+  options.size = sizeof options;
+  options.iterations = -1;
+  options.denoise_keep = 0.7;
+  return options;
+}();
+
+template <class Struct>
+rsg_status initialise(Struct* options, std::size_t size, const Struct& defaults) {
+  return guarded([&] {
+    check_size<Struct>("options", size);
+    given("options", options) = defaults;
+  });
+}
+
+template <class Struct>
+const Struct& checked(const Struct* options, const Struct& defaults) {
+  if (options != nullptr) check_size<Struct>("options", options->size);
+  return options != nullptr ? *options : defaults;
+}
+
+std::string word(const char* value, const char* otherwise) {
+  return value != nullptr ? value : otherwise;
+}
+
+PerLayer per_layer(double value, const double* each, Index layers) {
+  if (each == nullptr) return value;
+  return std::vector(each, each + layers);
+}
+
+std::optional<PerLayer> limits(double value, const double* each, Index layers) {
+  if (each == nullptr) return value == 0 ? std::nullopt : std::optional<PerLayer>(value);
+  std::vector list(each, each + layers);
+  std::ranges::replace(list, 0.0, HUGE_VAL);
+  return list;
+}
+
+Index whole(const char* name, double value) {
+  if (!(value == std::floor(value) && std::abs(value) < 0x1p62))
+    refuse(name, " must be a whole number, not ", value);
+  return static_cast<Index>(value);
+}
+
+std::string_view one_of(const char* option, const char* name,
+                        std::initializer_list<const char*> names) {
+  return choose(option, name, names, [](const char* each) { return each; });
+}
+
+Schedule schedule_from(const rsg_trainer_options& options) {
+  if (options.schedule == nullptr) return {};
+  if (one_of("schedule", options.schedule, {"power", "cosine"}) == "power")
+    return Schedule::power(options.schedule_parameter);
+  return Schedule::cosine(whole("schedule_parameter", options.schedule_parameter));
+}
+
+Stopping stopping_from(const rsg_run_options& run) {
+  const std::string_view name =
+      one_of("stopping", run.stopping, {"uniform", "tail", "step_weighted", "gamma", "custom"});
+  if (name == "uniform") return Stopping::uniform();
+  if (name == "tail") return Stopping::tail(whole("stopping_parameter", run.stopping_parameter));
+  if (name == "step_weighted") return Stopping::step_weighted();
+  if (name == "gamma") return Stopping::gamma(run.stopping_parameter);
+  const double* weights = &given("stopping_weights", run.stopping_weights);
+  return Stopping::custom({weights, weights + run.iterations});
+}
+
+}  // namespace
+
+Architecture architecture_from(const std::int64_t* widths, Index count,
+                               const rsg_network_options* options) {
+  const rsg_network_options& own = checked(options, network_defaults);
+  given("widths", widths);
+  check_range("the count of widths", count, 2, most_layers + 1);
+  const NetworkOptions all{
+      .widths = {widths, widths + count},
+      .activation = word(own.activation, network_defaults.activation),
+      .output = word(own.output, network_defaults.output),
+      .loss = own.loss != nullptr ? std::optional<std::string>(own.loss) : std::nullopt,
+      .keep = per_layer(own.keep, own.keep_per_layer, count - 1),
+      .mask_per = word(own.mask_per, network_defaults.mask_per),
+      .box = limits(own.box, own.box_per_layer, count - 1),
+      .max_norm = limits(own.max_norm, own.max_norm_per_layer, count - 1),
+      .bias = own.bias != 0,
+      .dtype = name_of(element_type("the network", own.type))};
+  return Architecture(all).noted(own.seed, io::checked_metadata(word(own.metadata, "{}")));
+}
+
+RunPlan plan_from(const Architecture& architecture, const rsg_trainer_options* options) {
+  const rsg_trainer_options& own = checked(options, trainer_defaults);
+  const TrainerOptions all{
+      .learning_rate =
+          per_layer(own.learning_rate, own.learning_rate_per_layer, architecture.matrices()),
+      .batch_size = own.batch_size,
+      .seed = own.seed,
+      .threads = own.threads,
+      .update = update_named(word(own.update, trainer_defaults.update)),
+      .penalty = {own.jacobian_penalty, own.jacobian_probes == 0
+                                            ? std::nullopt
+                                            : std::optional<Index>(own.jacobian_probes)},
+      .optimizer = Optimizer::named(word(own.optimizer, trainer_defaults.optimizer), own.beta1,
+                                    own.beta2, own.epsilon),
+      .weight_decay = own.weight_decay,
+      .sampling = sampling_named(word(own.sampling, trainer_defaults.sampling))};
+  return {all, schedule_from(own), own.learning_rate == 0 && own.learning_rate_per_layer == nullptr,
+          0, std::nullopt};
+}
+
+void add_run_options(const rsg_run_options& run, RunPlan& plan) {
+  check_size<rsg_run_options>("run", run.size);
+  check_range("iterations", run.iterations, 0, most_iterations);
+  plan.iterations = run.iterations;
+  if (run.stopping != nullptr) plan.stopping = stopping_from(run);
+}
+
+}  // namespace rsg::capi
+
+using namespace rsg::capi;
+
+rsg_status rsg_network_options_init(rsg_network_options* options, size_t size) {
+  return initialise(options, size, network_defaults);
+}
+
+rsg_status rsg_trainer_options_init(rsg_trainer_options* options, size_t size) {
+  return initialise(options, size, trainer_defaults);
+}
+
+rsg_status rsg_run_options_init(rsg_run_options* options, size_t size) {
+  return initialise(options, size, run_defaults);
+}

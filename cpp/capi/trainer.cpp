@@ -1,0 +1,160 @@
+#include "capi/arrays.hpp"
+#include "capi/options.hpp"
+#include "io/disk.hpp"
+#include "io/model_file.hpp"
+
+using namespace rsg;
+using namespace rsg::capi;
+
+struct rsg_trainer {  // NOLINT(readability-identifier-naming): the name is C's
+  rsg_trainer(const Network& network, const TrainerOptions& options, const Schedule& schedule,
+              Index threads, const TrainerState& state)
+      : core(network, options, schedule, cpu::backend_factory(machine_with(threads)), state) {
+    core.predict_in_batches();
+  }
+
+  Parameters& gradient() { return held ? *held : held.emplace(core.architecture()); }
+
+  Trainer core;
+  std::optional<Parameters> held;
+  std::atomic<bool> in_use = false;
+};
+
+namespace {
+
+template <class Work>
+auto with_turn(rsg_trainer* trainer, const Work& work) {
+  const Turn turn(given("trainer", trainer).in_use, "trainer");
+  return work(trainer->core);
+}
+
+template <class Work>
+rsg_status using_core(rsg_trainer* trainer, const Work& work) {
+  return guarded([&] { with_turn(trainer, work); });
+}
+
+std::unique_ptr<rsg_trainer> resumed(const io::Contents& contents, Index threads) {
+  if (!contents.is_trainer)
+    throw BadFile("the file has a model, not a trainer: load the network, and create a trainer");
+  const Snapshot& saved = contents.snapshot;
+  return std::make_unique<rsg_trainer>(saved.network, saved.options, saved.schedule, threads,
+                                       saved.state);
+}
+
+std::string encoded(Trainer& trainer) {
+  const Snapshot snapshot = trainer.snapshot();
+  return io::encode(snapshot.network, snapshot.options, snapshot.schedule, snapshot.state);
+}
+
+}  // namespace
+
+rsg_status rsg_trainer_create(const rsg_network* network, const rsg_trainer_options* options,
+                              rsg_trainer** trainer) {
+  return making(trainer, [&] {
+    const Network& own = network_of(network);
+    const RunPlan plan = plan_from(own.architecture, options);
+    if (plan.auto_rate) refuse("a trainer needs a learning_rate: only a whole run can choose one");
+    return std::make_unique<rsg_trainer>(own, plan.options, plan.schedule,
+                                         plan.options.threads.value_or(1), TrainerState());
+  });
+}
+
+rsg_status rsg_trainer_load(const char* path, int64_t threads, rsg_trainer** trainer) {
+  return making(trainer, [&] { return resumed(io::load(&given("path", path)), threads); });
+}
+
+rsg_status rsg_trainer_load_memory(const void* bytes, int64_t size, int64_t threads,
+                                   rsg_trainer** trainer) {
+  return making(trainer, [&] { return resumed(io::decode(source_of(bytes, size)), threads); });
+}
+
+rsg_status rsg_trainer_save(rsg_trainer* trainer, const char* path) {
+  return using_core(trainer,
+                    [&](Trainer& core) { io::write_file(&given("path", path), encoded(core)); });
+}
+
+rsg_status rsg_trainer_save_memory(rsg_trainer* trainer, void* bytes, int64_t capacity,
+                                   int64_t* size) {
+  return using_core(trainer,
+                    [&](Trainer& core) { hand_over(encoded(core), bytes, capacity, size); });
+}
+
+void rsg_trainer_free(rsg_trainer* trainer) { delete trainer; }
+
+rsg_status rsg_trainer_step(rsg_trainer* trainer, const rsg_matrix* x, const rsg_matrix* y,
+                            const rsg_matrix* sample_weight, double* loss) {
+  return using_core(trainer, [&](Trainer& core) {
+    const double before = core.step(examples(x, y, sample_weight));
+    if (loss != nullptr) *loss = before;
+  });
+}
+
+rsg_status rsg_trainer_gradient(rsg_trainer* trainer, const rsg_matrix* x, const rsg_matrix* y,
+                                const rsg_matrix* sample_weight, void* gradient, int32_t type,
+                                int64_t count, double* loss) {
+  return using_core(trainer, [&](Trainer& core) {
+    const Flat flat("gradient", core.architecture(), gradient, type, count);
+    const double before = core.gradient(examples(x, y, sample_weight), trainer->gradient());
+    if (!trainer->gradient().finite()) throw Divergence(core.updates() + 1, "the gradient");
+    flat.write(trainer->gradient());
+    if (loss != nullptr) *loss = before;
+  });
+}
+
+rsg_status rsg_trainer_apply(rsg_trainer* trainer, const void* gradient, int32_t type,
+                             int64_t count) {
+  return using_core(trainer, [&](Trainer& core) {
+    Flat("gradient", core.architecture(), gradient, type, count).read(trainer->gradient());
+    core.apply(trainer->gradient());
+  });
+}
+
+rsg_status rsg_trainer_predict(rsg_trainer* trainer, const rsg_matrix* x, const rsg_matrix* out) {
+  return using_core(trainer, [&](Trainer& core) {
+    const Matrix in = input("x", x);
+    core.predict(in, output(out, in.rows, core.architecture().outputs()));
+  });
+}
+
+rsg_status rsg_trainer_network(rsg_trainer* trainer, rsg_network** network) {
+  return making(network, [&] {
+    return with_turn(trainer, [](Trainer& core) { return handle_for(core.network()); });
+  });
+}
+
+rsg_status rsg_trainer_set_parameters(rsg_trainer* trainer, const void* values, int32_t type,
+                                      int64_t count, int32_t project) {
+  return using_core(trainer, [&](Trainer& core) {
+    const Flat flat("values", core.architecture(), values, type, count);
+    core.set_parameters(flat.network(project != 0).parameters);
+  });
+}
+
+rsg_status rsg_trainer_set_learning_rate(rsg_trainer* trainer, const double* rates, int64_t count) {
+  return using_core(trainer, [&](Trainer& core) {
+    const double first = given("rates", rates);
+    if (count != 1 && count != core.architecture().matrices())
+      refuse("count must be 1, or the number of layers, not ", count);
+    core.set_learning_rate(count == 1 ? PerLayer(first) : std::vector(rates, rates + count));
+  });
+}
+
+int64_t rsg_trainer_updates(const rsg_trainer* trainer) {
+  return asking<int64_t>(-1, [&] { return given("trainer", trainer).core.updates(); });
+}
+
+int64_t rsg_trainer_parameter_count(const rsg_trainer* trainer) {
+  return asking<int64_t>(
+      -1, [&] { return parameter_count(given("trainer", trainer).core.architecture()); });
+}
+
+rsg_status rsg_trainer_run(rsg_trainer* trainer, const rsg_matrix* x, const rsg_matrix* y,
+                           const rsg_matrix* sample_weight, int64_t iterations,
+                           const rsg_cancel* cancel) {
+  return using_core(trainer, [&](Trainer& core) {
+    const Dataset data(examples(x, y, sample_weight));
+    Pacer pacer = pacer_for(cancel);
+    Losses losses;
+    core.run(data, iterations, pacer, losses);
+  });
+}

@@ -1,0 +1,85 @@
+#include "capi/arrays.hpp"
+#include "train/inference.hpp"
+
+using namespace rsg;
+using namespace rsg::capi;
+
+struct rsg_workspace {  // NOLINT(readability-identifier-naming): the name is C's
+  void use_threads(Index threads) {
+    auto made = cpu::make_evaluator(*network, machine_with(threads));
+    made->reserve(most_rows, true);
+    evaluator = std::move(made);
+  }
+
+  std::shared_ptr<const Network> network;
+  Index most_rows = 0;
+  std::unique_ptr<Evaluator> evaluator;
+  std::atomic<bool> in_use = false;
+};
+
+namespace {
+
+// Calls `work(evaluator, architecture, x)` in a workspace that suits the network.
+template <class Work>
+rsg_status evaluating(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
+                      const Work& work) {
+  return guarded([&] {
+    const Network& own = network_of(network);
+    if (given("workspace", workspace).network.get() != &own)
+      refuse("the workspace was made for another network");
+    const Turn turn(workspace->in_use, "workspace");
+    work(*workspace->evaluator, own.architecture, input("x", x));
+  });
+}
+
+}  // namespace
+
+rsg_status rsg_workspace_create(const rsg_network* network, int64_t max_rows,
+                                rsg_workspace** workspace) {
+  return making(workspace, [&] {
+    check_range("max_rows", max_rows, 1, std::numeric_limits<Index>::max());
+    auto made = std::make_unique<rsg_workspace>();
+    made->network = given("network", network).network;
+    made->most_rows = max_rows;
+    made->use_threads(1);
+    return made;
+  });
+}
+
+rsg_status rsg_workspace_set_threads(rsg_workspace* workspace, int64_t threads) {
+  return guarded([&] {
+    const Turn turn(given("workspace", workspace).in_use, "workspace");
+    workspace->use_threads(threads);
+  });
+}
+
+void rsg_workspace_free(rsg_workspace* workspace) { delete workspace; }
+
+rsg_status rsg_predict(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
+                       const rsg_matrix* out) {
+  return evaluating(network, workspace, x,
+                    [&](Evaluator& evaluator, const Architecture& architecture, const Matrix& in) {
+                      predict(evaluator, architecture, in, architecture.depth(),
+                              output(out, in.rows, architecture.outputs()));
+                    });
+}
+
+rsg_status rsg_transform(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
+                         int64_t layer, const rsg_matrix* out) {
+  return evaluating(network, workspace, x,
+                    [&](Evaluator& evaluator, const Architecture& architecture, const Matrix& in) {
+                      const Index layers = layers_through_hidden(architecture, layer);
+                      predict(evaluator, architecture, in, layers,
+                              output(out, in.rows, architecture.layers[layers - 1].outputs));
+                    });
+}
+
+rsg_status rsg_jacobian(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
+                        const rsg_matrix* out) {
+  return evaluating(network, workspace, x,
+                    [&](Evaluator& evaluator, const Architecture& architecture, const Matrix& in) {
+                      jacobian(
+                          evaluator, architecture, in,
+                          output(out, in.rows * architecture.outputs(), architecture.inputs()));
+                    });
+}

@@ -1,0 +1,948 @@
+! librsg for Fortran 2018. Compile this file with your program. docs/embedding.md is the guide, and
+! rsg.h says what each call does.
+!
+! An array of examples is x(features, examples), or x(features) for one. It is of either real kind,
+! and a section is read in place. With `stat`, a call returns 0 or an error code, and rsg_message()
+! says why. Without it, an error stops the program.
+!
+! Assigning a network, predictor or trainer copies only its handle, so free just one of the two.
+module rsg
+  use, intrinsic :: iso_c_binding
+  implicit none
+  private
+  public :: rsg_message
+
+  integer, parameter, public :: rsg_ok = 0, rsg_bad_argument = 1, rsg_bad_file = 2, &
+    rsg_io_error = 3, rsg_out_of_memory = 4, rsg_diverged = 5, rsg_busy = 6, rsg_cancelled = 7, &
+    rsg_internal_error = 8
+
+  integer(c_int32_t), parameter :: f32 = 1, f64 = 2
+
+  ! What is left blank or unallocated takes its default. The last three are for whole runs.
+  type, public :: rsg_options
+    real(c_double), allocatable :: learning_rate, schedule_parameter, beta1, beta2, epsilon
+    real(c_double), allocatable :: weight_decay, jacobian_penalty
+    integer, allocatable :: batch_size, jacobian_probes, seed, threads
+    character(32) :: optimizer = '', schedule = '', sampling = '', update = ''
+    character(32) :: stopping = ''
+    real(c_double), allocatable :: stopping_parameter, denoise_keep
+  end type
+
+  type, public, bind(c) :: rsg_run_report
+    integer(c_size_t) :: size = 0
+    integer(c_int64_t) :: updates = 0, stopped_at = 0
+    real(c_double) :: learning_rate = 0
+    integer(c_int64_t) :: worse = 0
+  end type
+
+  ! A call that changes it puts a new network in its place. Predictors keep the one they were given.
+  type, public :: rsg_network
+    type(c_ptr) :: handle = c_null_ptr
+  contains
+    procedure :: create => create_network, load => load_network, save => save_network
+    procedure :: free => free_network
+    procedure :: inputs, outputs, parameter_count, get_parameters, set_parameters
+    procedure, private :: standardize32, standardize64
+    generic :: standardize => standardize32, standardize64
+    procedure, private :: outside32, outside64
+    generic :: count_outside => outside32, outside64
+    procedure, private :: train32, train64
+    generic :: train => train32, train64
+    procedure, private :: pretrain32, pretrain64
+    generic :: pretrain => pretrain32, pretrain64
+  end type
+
+  ! A network with a workspace: one for each thread.
+  type, public :: rsg_predictor
+    type(c_ptr) :: network = c_null_ptr, workspace = c_null_ptr
+  contains
+    procedure :: create => create_predictor, free => free_predictor
+    procedure, private :: predict32, predict64
+    generic :: predict => predict32, predict64
+    procedure, private :: jacobian32, jacobian64
+    generic :: jacobian => jacobian32, jacobian64
+  end type
+
+  type, public :: rsg_trainer
+    type(c_ptr) :: handle = c_null_ptr
+  contains
+    procedure :: create => create_trainer, load => load_trainer, save => save_trainer
+    procedure :: free => free_trainer
+    procedure :: get_network, set_learning_rate, updates
+    procedure, private :: step32, step64
+    generic :: step => step32, step64
+    procedure, private :: gradient32, gradient64
+    generic :: gradient => gradient32, gradient64
+    procedure, private :: apply32, apply64
+    generic :: apply => apply32, apply64
+    procedure, private :: predict_live32, predict_live64
+    generic :: predict => predict_live32, predict_live64
+  end type
+
+  type, bind(c) :: matrix
+    type(c_ptr) :: data
+    integer(c_int32_t) :: type
+    integer(c_int64_t) :: rows, columns, row_stride, column_stride
+  end type
+
+  type, bind(c) :: c_network_options
+    integer(c_size_t) :: size
+    type(c_ptr) :: activation, output, loss, mask_per
+    real(c_double) :: keep
+    type(c_ptr) :: keep_per_layer
+    real(c_double) :: box
+    type(c_ptr) :: box_per_layer
+    real(c_double) :: max_norm
+    type(c_ptr) :: max_norm_per_layer, metadata
+    integer(c_int64_t) :: seed
+    integer(c_int32_t) :: bias, type
+  end type
+
+  type, bind(c) :: c_trainer_options
+    integer(c_size_t) :: size
+    real(c_double) :: learning_rate
+    type(c_ptr) :: learning_rate_per_layer, schedule
+    real(c_double) :: schedule_parameter
+    integer(c_int64_t) :: batch_size
+    type(c_ptr) :: sampling, optimizer
+    real(c_double) :: beta1, beta2, epsilon, weight_decay, jacobian_penalty
+    integer(c_int64_t) :: jacobian_probes
+    type(c_ptr) :: update
+    integer(c_int64_t) :: seed, threads
+  end type
+
+  type, bind(c) :: c_run_options
+    integer(c_size_t) :: size
+    integer(c_int64_t) :: iterations
+    type(c_ptr) :: stopping
+    real(c_double) :: stopping_parameter
+    type(c_ptr) :: stopping_weights
+    real(c_double) :: denoise_keep
+    type(c_ptr) :: cancel
+  end type
+
+  ! Room for the C strings that a struct of options points at.
+  integer, parameter :: word = 33
+
+  interface view
+    module procedure view32, view64
+  end interface
+
+  interface
+    type(c_ptr) function rsg_last_error() bind(c)
+      import
+    end function
+    integer(c_int) function rsg_refuse(message) bind(c)
+      import
+      character(kind=c_char), intent(in) :: message(*)
+    end function
+    integer(c_int) function rsg_network_options_init(options, size) bind(c)
+      import
+      type(c_network_options) :: options
+      integer(c_size_t), value :: size
+    end function
+    integer(c_int) function rsg_trainer_options_init(options, size) bind(c)
+      import
+      type(c_trainer_options) :: options
+      integer(c_size_t), value :: size
+    end function
+    integer(c_int) function rsg_run_options_init(options, size) bind(c)
+      import
+      type(c_run_options) :: options
+      integer(c_size_t), value :: size
+    end function
+    integer(c_int) function rsg_network_create(widths, count, options, made) bind(c)
+      import
+      integer(c_int64_t), intent(in) :: widths(*)
+      integer(c_int64_t), value :: count
+      type(c_network_options) :: options
+      type(c_ptr), intent(out) :: made
+    end function
+    integer(c_int) function rsg_network_load(path, made) bind(c)
+      import
+      character(kind=c_char), intent(in) :: path(*)
+      type(c_ptr), intent(out) :: made
+    end function
+    integer(c_int) function rsg_network_save(net, path) bind(c)
+      import
+      type(c_ptr), value :: net
+      character(kind=c_char), intent(in) :: path(*)
+    end function
+    integer(c_int) function rsg_network_share(net, made) bind(c)
+      import
+      type(c_ptr), value :: net
+      type(c_ptr), intent(out) :: made
+    end function
+    subroutine rsg_network_free(net) bind(c)
+      import
+      type(c_ptr), value :: net
+    end subroutine
+    integer(c_int64_t) function rsg_network_layers(net) bind(c)
+      import
+      type(c_ptr), value :: net
+    end function
+    integer(c_int64_t) function rsg_network_width(net, level) bind(c)
+      import
+      type(c_ptr), value :: net
+      integer(c_int64_t), value :: level
+    end function
+    integer(c_int64_t) function rsg_network_parameter_count(net) bind(c)
+      import
+      type(c_ptr), value :: net
+    end function
+    integer(c_int) function rsg_network_standardized(net, x, y, made) bind(c)
+      import
+      type(c_ptr), value :: net
+      type(matrix), intent(in) :: x
+      type(matrix), intent(in), optional :: y
+      type(c_ptr), intent(out) :: made
+    end function
+    integer(c_int) function rsg_network_get_parameters(net, values, type, count) bind(c)
+      import
+      type(c_ptr), value :: net, values
+      integer(c_int32_t), value :: type
+      integer(c_int64_t), value :: count
+    end function
+    integer(c_int) function rsg_network_with_parameters(net, values, type, count, project, made) &
+        bind(c)
+      import
+      type(c_ptr), value :: net, values
+      integer(c_int32_t), value :: type, project
+      integer(c_int64_t), value :: count
+      type(c_ptr), intent(out) :: made
+    end function
+    integer(c_int) function rsg_count_outside(net, x, count) bind(c)
+      import
+      type(c_ptr), value :: net
+      type(matrix), intent(in) :: x
+      integer(c_int64_t), intent(inout) :: count
+    end function
+    integer(c_int) function rsg_workspace_create(net, max_rows, made) bind(c)
+      import
+      type(c_ptr), value :: net
+      integer(c_int64_t), value :: max_rows
+      type(c_ptr), intent(out) :: made
+    end function
+    integer(c_int) function rsg_workspace_set_threads(work, threads) bind(c)
+      import
+      type(c_ptr), value :: work
+      integer(c_int64_t), value :: threads
+    end function
+    subroutine rsg_workspace_free(work) bind(c)
+      import
+      type(c_ptr), value :: work
+    end subroutine
+    integer(c_int) function rsg_predict(net, work, x, y) bind(c)
+      import
+      type(c_ptr), value :: net, work
+      type(matrix), intent(in) :: x, y
+    end function
+    integer(c_int) function rsg_jacobian(net, work, x, slopes) bind(c)
+      import
+      type(c_ptr), value :: net, work
+      type(matrix), intent(in) :: x, slopes
+    end function
+    integer(c_int) function rsg_trainer_create(net, options, made) bind(c)
+      import
+      type(c_ptr), value :: net
+      type(c_trainer_options) :: options
+      type(c_ptr), intent(out) :: made
+    end function
+    integer(c_int) function rsg_trainer_load(path, threads, made) bind(c)
+      import
+      character(kind=c_char), intent(in) :: path(*)
+      integer(c_int64_t), value :: threads
+      type(c_ptr), intent(out) :: made
+    end function
+    integer(c_int) function rsg_trainer_save(trainer, path) bind(c)
+      import
+      type(c_ptr), value :: trainer
+      character(kind=c_char), intent(in) :: path(*)
+    end function
+    subroutine rsg_trainer_free(trainer) bind(c)
+      import
+      type(c_ptr), value :: trainer
+    end subroutine
+    integer(c_int) function rsg_trainer_step(trainer, x, y, weights, loss) bind(c)
+      import
+      type(c_ptr), value :: trainer
+      type(matrix), intent(in) :: x, y
+      type(matrix), intent(in), optional :: weights
+      real(c_double), intent(inout) :: loss
+    end function
+    integer(c_int) function rsg_trainer_gradient(trainer, x, y, weights, values, type, count, &
+        loss) bind(c)
+      import
+      type(c_ptr), value :: trainer, values
+      type(matrix), intent(in) :: x, y
+      type(matrix), intent(in), optional :: weights
+      integer(c_int32_t), value :: type
+      integer(c_int64_t), value :: count
+      real(c_double), intent(inout) :: loss
+    end function
+    integer(c_int) function rsg_trainer_apply(trainer, values, type, count) bind(c)
+      import
+      type(c_ptr), value :: trainer, values
+      integer(c_int32_t), value :: type
+      integer(c_int64_t), value :: count
+    end function
+    integer(c_int) function rsg_trainer_predict(trainer, x, y) bind(c)
+      import
+      type(c_ptr), value :: trainer
+      type(matrix), intent(in) :: x, y
+    end function
+    integer(c_int) function rsg_trainer_network(trainer, made) bind(c)
+      import
+      type(c_ptr), value :: trainer
+      type(c_ptr), intent(out) :: made
+    end function
+    integer(c_int) function rsg_trainer_set_learning_rate(trainer, rates, count) bind(c)
+      import
+      type(c_ptr), value :: trainer
+      real(c_double), intent(in) :: rates(*)
+      integer(c_int64_t), value :: count
+    end function
+    integer(c_int64_t) function rsg_trainer_updates(trainer) bind(c)
+      import
+      type(c_ptr), value :: trainer
+    end function
+    integer(c_int) function rsg_train(net, x, y, weights, options, run, made, report) bind(c)
+      import
+      type(c_ptr), value :: net
+      type(matrix), intent(in) :: x, y
+      type(matrix), intent(in), optional :: weights
+      type(c_trainer_options) :: options
+      type(c_run_options) :: run
+      type(c_ptr), intent(out) :: made
+      type(rsg_run_report) :: report
+    end function
+    integer(c_int) function rsg_pretrain(net, x, weights, options, run, made, report) bind(c)
+      import
+      type(c_ptr), value :: net
+      type(matrix), intent(in) :: x
+      type(matrix), intent(in), optional :: weights
+      type(c_trainer_options) :: options
+      type(c_run_options) :: run
+      type(c_ptr), intent(out) :: made
+      type(rsg_run_report) :: report
+    end function
+  end interface
+
+contains
+
+  ! ---- Errors ----
+
+  function rsg_message() result(message)
+    character(:), allocatable :: message
+    character(kind=c_char), pointer :: letters(:)
+    integer :: length
+    call c_f_pointer(rsg_last_error(), letters, [huge(length)])
+    length = 0
+    do while (letters(length + 1) /= c_null_char)
+      length = length + 1
+    end do
+    message = transfer(letters(:length), repeat(' ', length))
+  end function
+
+  subroutine report_to(stat, status)
+    integer, intent(out), optional :: stat
+    integer(c_int), intent(in) :: status
+    character(:), allocatable :: message
+    if (present(stat)) then
+      stat = status
+    else if (status /= rsg_ok) then
+      message = 'rsg: ' // rsg_message()
+      error stop message
+    end if
+  end subroutine
+
+  ! ---- Arrays ----
+
+  integer(c_int64_t) function distance(from, to)
+    type(c_ptr), intent(in) :: from, to
+    distance = transfer(to, 0_c_intptr_t) - transfer(from, 0_c_intptr_t)
+  end function
+
+  type(matrix) function list32(x) result(m)
+    real(c_float), intent(in), target :: x(:)
+    m = matrix(c_null_ptr, f32, 1, size(x, 1, c_int64_t), 0, 0)
+    if (m%columns > 0) m%data = c_loc(x(1))
+    if (m%columns > 1) m%column_stride = distance(m%data, c_loc(x(2)))
+  end function
+
+  type(matrix) function list64(x) result(m)
+    real(c_double), intent(in), target :: x(:)
+    m = matrix(c_null_ptr, f64, 1, size(x, 1, c_int64_t), 0, 0)
+    if (m%columns > 0) m%data = c_loc(x(1))
+    if (m%columns > 1) m%column_stride = distance(m%data, c_loc(x(2)))
+  end function
+
+  type(matrix) function table32(x) result(m)
+    real(c_float), intent(in), target :: x(:, :)
+    m = matrix(c_null_ptr, f32, size(x, 2, c_int64_t), size(x, 1, c_int64_t), 0, 0)
+    if (m%rows == 0 .or. m%columns == 0) return
+    m%data = c_loc(x(1, 1))
+    if (m%columns > 1) m%column_stride = distance(m%data, c_loc(x(2, 1)))
+    if (m%rows > 1) m%row_stride = distance(m%data, c_loc(x(1, 2)))
+  end function
+
+  type(matrix) function table64(x) result(m)
+    real(c_double), intent(in), target :: x(:, :)
+    m = matrix(c_null_ptr, f64, size(x, 2, c_int64_t), size(x, 1, c_int64_t), 0, 0)
+    if (m%rows == 0 .or. m%columns == 0) return
+    m%data = c_loc(x(1, 1))
+    if (m%columns > 1) m%column_stride = distance(m%data, c_loc(x(2, 1)))
+    if (m%rows > 1) m%row_stride = distance(m%data, c_loc(x(1, 2)))
+  end function
+
+  ! These never index x themselves: in `select rank`, gfortran starts a function's result at 0.
+  ! Any other rank gives a matrix of no type, which the library refuses.
+  type(matrix) function view32(x) result(m)
+    real(c_float), intent(in), target :: x(..)
+    m = matrix(c_null_ptr, 0, 0, 0, 0, 0)
+    select rank (x)
+    rank (1)
+      m = list32(x)
+    rank (2)
+      m = table32(x)
+    end select
+  end function
+
+  type(matrix) function view64(x) result(m)
+    real(c_double), intent(in), target :: x(..)
+    m = matrix(c_null_ptr, 0, 0, 0, 0, 0)
+    select rank (x)
+    rank (1)
+      m = list64(x)
+    rank (2)
+      m = table64(x)
+    end select
+  end function
+
+  type(matrix) function turned(m)
+    type(matrix), intent(in) :: m
+    turned = matrix(m%data, m%type, m%columns, m%rows, m%column_stride, m%row_stride)
+  end function
+
+  ! Beside several examples, a list has one value for each.
+  type(matrix) function beside(x, y)
+    type(matrix), intent(in) :: x, y
+    beside = y
+    if (x%rows /= 1 .and. y%rows == 1) beside = turned(y)
+  end function
+
+  ! ---- Options ----
+
+  subroutine set_word(field, room, value)
+    type(c_ptr), intent(inout) :: field
+    character(word, c_char), intent(out), target :: room
+    character(*), intent(in), optional :: value
+    room = ''
+    if (.not. present(value)) return
+    if (value == '') return
+    room = value(:min(len_trim(value), word - 1)) // c_null_char
+    field = c_loc(room)
+  end subroutine
+
+  integer(c_int) function translate(given, options, words) result(status)
+    type(rsg_options), intent(in), optional :: given
+    type(c_trainer_options), intent(out) :: options
+    character(word, c_char), intent(out), target :: words(:)
+    status = rsg_trainer_options_init(options, c_sizeof(options))
+    if (.not. present(given)) return
+    if (allocated(given%learning_rate)) options%learning_rate = given%learning_rate
+    if (allocated(given%schedule_parameter)) options%schedule_parameter = given%schedule_parameter
+    if (allocated(given%beta1)) options%beta1 = given%beta1
+    if (allocated(given%beta2)) options%beta2 = given%beta2
+    if (allocated(given%epsilon)) options%epsilon = given%epsilon
+    if (allocated(given%weight_decay)) options%weight_decay = given%weight_decay
+    if (allocated(given%jacobian_penalty)) options%jacobian_penalty = given%jacobian_penalty
+    if (allocated(given%batch_size)) options%batch_size = given%batch_size
+    if (allocated(given%jacobian_probes)) options%jacobian_probes = given%jacobian_probes
+    if (allocated(given%seed)) options%seed = given%seed
+    if (allocated(given%threads)) options%threads = given%threads
+    call set_word(options%optimizer, words(1), given%optimizer)
+    call set_word(options%schedule, words(2), given%schedule)
+    call set_word(options%sampling, words(3), given%sampling)
+    call set_word(options%update, words(4), given%update)
+  end function
+
+  ! ---- Networks ----
+
+  ! A call that failed has made nothing, and leaves the old network in place.
+  subroutine adopt(self, made)
+    class(rsg_network), intent(inout) :: self
+    type(c_ptr), intent(in) :: made
+    if (.not. c_associated(made)) return
+    call self%free()
+    self%handle = made
+  end subroutine
+
+  ! `keep` has an entry for each layer.
+  subroutine create_network(self, widths, activation, output, loss, keep, mask_per, box, max_norm, &
+      bias, dtype, seed, stat)
+    class(rsg_network), intent(inout) :: self
+    integer, intent(in) :: widths(:)
+    character(*), intent(in), optional :: activation, output, loss, mask_per, dtype
+    real(c_double), intent(in), optional, contiguous, target :: keep(:)
+    real(c_double), intent(in), optional :: box, max_norm
+    logical, intent(in), optional :: bias
+    integer, intent(in), optional :: seed
+    integer, intent(out), optional :: stat
+    type(c_network_options) :: options
+    character(word, c_char), target :: words(4)
+    integer(c_int64_t) :: wide(size(widths))
+    integer(c_int) :: status
+    type(c_ptr) :: made
+    made = c_null_ptr
+    wide = widths
+    status = rsg_network_options_init(options, c_sizeof(options))
+    call set_word(options%activation, words(1), activation)
+    call set_word(options%output, words(2), output)
+    call set_word(options%loss, words(3), loss)
+    call set_word(options%mask_per, words(4), mask_per)
+    if (present(box)) options%box = box
+    if (present(max_norm)) options%max_norm = max_norm
+    if (present(bias)) options%bias = merge(1, 0, bias)
+    if (present(seed)) options%seed = seed
+    if (present(dtype)) then
+      if (dtype /= 'float32' .and. dtype /= 'float64') &
+        status = rsg_refuse('dtype must be "float32" or "float64"' // c_null_char)
+      options%type = merge(f64, f32, dtype == 'float64')
+    end if
+    if (present(keep)) then
+      if (size(keep) /= size(widths) - 1) &
+        status = rsg_refuse('keep needs an entry for each layer' // c_null_char)
+      if (size(keep) > 0) options%keep_per_layer = c_loc(keep)
+    end if
+    if (status == rsg_ok) &
+      status = rsg_network_create(wide, size(wide, kind=c_int64_t), options, made)
+    call report_to(stat, status)
+    call adopt(self, made)
+  end subroutine
+
+  subroutine load_network(self, path, stat)
+    class(rsg_network), intent(inout) :: self
+    character(*), intent(in) :: path
+    integer, intent(out), optional :: stat
+    type(c_ptr) :: made
+    call report_to(stat, rsg_network_load(trim(path) // c_null_char, made))
+    call adopt(self, made)
+  end subroutine
+
+  subroutine save_network(self, path, stat)
+    class(rsg_network), intent(in) :: self
+    character(*), intent(in) :: path
+    integer, intent(out), optional :: stat
+    call report_to(stat, rsg_network_save(self%handle, trim(path) // c_null_char))
+  end subroutine
+
+  subroutine free_network(self)
+    class(rsg_network), intent(inout) :: self
+    call rsg_network_free(self%handle)
+    self%handle = c_null_ptr
+  end subroutine
+
+  integer function inputs(self)
+    class(rsg_network), intent(in) :: self
+    inputs = int(rsg_network_width(self%handle, 0_c_int64_t))
+  end function
+
+  integer function outputs(self)
+    class(rsg_network), intent(in) :: self
+    outputs = int(rsg_network_width(self%handle, rsg_network_layers(self%handle)))
+  end function
+
+  integer(c_int64_t) function parameter_count(self)
+    class(rsg_network), intent(in) :: self
+    parameter_count = rsg_network_parameter_count(self%handle)
+  end function
+
+  ! Layer by layer: the weights as (inputs, outputs), and then the biases.
+  subroutine get_parameters(self, values, stat)
+    class(rsg_network), intent(in) :: self
+    real(c_double), intent(inout), contiguous, target :: values(:)
+    integer, intent(out), optional :: stat
+    type(matrix) :: m
+    m = view(values)
+    call report_to(stat, rsg_network_get_parameters(self%handle, m%data, m%type, m%columns))
+  end subroutine
+
+  subroutine set_parameters(self, values, project, stat)
+    class(rsg_network), intent(inout) :: self
+    real(c_double), intent(in), contiguous, target :: values(:)
+    logical, intent(in), optional :: project
+    integer, intent(out), optional :: stat
+    integer(c_int32_t) :: flag
+    type(matrix) :: m
+    type(c_ptr) :: made
+    m = view(values)
+    flag = 0
+    if (present(project)) flag = merge(1, 0, project)
+    call report_to(stat, &
+      rsg_network_with_parameters(self%handle, m%data, m%type, m%columns, flag, made))
+    call adopt(self, made)
+  end subroutine
+
+  subroutine standardize32(self, x, y, stat)
+    class(rsg_network), intent(inout) :: self
+    real(c_float), intent(in), target :: x(:, :)
+    real(c_float), intent(in), optional, target :: y(..)
+    integer, intent(out), optional :: stat
+    type(c_ptr) :: made
+    if (present(y)) then
+      call report_to(stat, &
+        rsg_network_standardized(self%handle, view(x), beside(view(x), view(y)), made))
+    else
+      call report_to(stat, rsg_network_standardized(self%handle, view(x), made=made))
+    end if
+    call adopt(self, made)
+  end subroutine
+
+  subroutine standardize64(self, x, y, stat)
+    class(rsg_network), intent(inout) :: self
+    real(c_double), intent(in), target :: x(:, :)
+    real(c_double), intent(in), optional, target :: y(..)
+    integer, intent(out), optional :: stat
+    type(c_ptr) :: made
+    if (present(y)) then
+      call report_to(stat, &
+        rsg_network_standardized(self%handle, view(x), beside(view(x), view(y)), made))
+    else
+      call report_to(stat, rsg_network_standardized(self%handle, view(x), made=made))
+    end if
+    call adopt(self, made)
+  end subroutine
+
+  integer(c_int64_t) function outside32(self, x, stat) result(count)
+    class(rsg_network), intent(in) :: self
+    real(c_float), intent(in), target :: x(..)
+    integer, intent(out), optional :: stat
+    count = -1
+    call report_to(stat, rsg_count_outside(self%handle, view(x), count))
+  end function
+
+  integer(c_int64_t) function outside64(self, x, stat) result(count)
+    class(rsg_network), intent(in) :: self
+    real(c_double), intent(in), target :: x(..)
+    integer, intent(out), optional :: stat
+    count = -1
+    call report_to(stat, rsg_count_outside(self%handle, view(x), count))
+  end function
+
+  ! Pretrains if there is no y.
+  subroutine whole_run(self, x, iterations, given, report, stat, y)
+    class(rsg_network), intent(inout) :: self
+    type(matrix), intent(in) :: x
+    integer, intent(in) :: iterations
+    type(rsg_options), intent(in), optional :: given
+    type(rsg_run_report), intent(out), optional :: report
+    integer, intent(out), optional :: stat
+    type(matrix), intent(in), optional :: y
+    character(word, c_char), target :: words(5)
+    type(c_trainer_options) :: options
+    type(c_run_options) :: run
+    type(rsg_run_report) :: own
+    integer(c_int) :: status
+    type(c_ptr) :: made
+    made = c_null_ptr
+    status = translate(given, options, words)
+    if (status == rsg_ok) status = rsg_run_options_init(run, c_sizeof(run))
+    run%iterations = iterations
+    if (present(given)) then
+      call set_word(run%stopping, words(5), given%stopping)
+      if (allocated(given%stopping_parameter)) run%stopping_parameter = given%stopping_parameter
+      if (allocated(given%denoise_keep)) run%denoise_keep = given%denoise_keep
+    end if
+    own%size = c_sizeof(own)
+    if (status == rsg_ok .and. present(y)) then
+      status = rsg_train(self%handle, x, beside(x, y), options=options, run=run, made=made, &
+        report=own)
+    else if (status == rsg_ok) then
+      status = rsg_pretrain(self%handle, x, options=options, run=run, made=made, report=own)
+    end if
+    if (present(report)) report = own
+    call report_to(stat, status)
+    call adopt(self, made)
+  end subroutine
+
+  subroutine train32(self, x, y, iterations, options, report, stat)
+    class(rsg_network), intent(inout) :: self
+    real(c_float), intent(in), target :: x(:, :), y(..)
+    integer, intent(in) :: iterations
+    type(rsg_options), intent(in), optional :: options
+    type(rsg_run_report), intent(out), optional :: report
+    integer, intent(out), optional :: stat
+    call whole_run(self, view(x), iterations, options, report, stat, view(y))
+  end subroutine
+
+  subroutine train64(self, x, y, iterations, options, report, stat)
+    class(rsg_network), intent(inout) :: self
+    real(c_double), intent(in), target :: x(:, :), y(..)
+    integer, intent(in) :: iterations
+    type(rsg_options), intent(in), optional :: options
+    type(rsg_run_report), intent(out), optional :: report
+    integer, intent(out), optional :: stat
+    call whole_run(self, view(x), iterations, options, report, stat, view(y))
+  end subroutine
+
+  subroutine pretrain32(self, x, iterations, options, report, stat)
+    class(rsg_network), intent(inout) :: self
+    real(c_float), intent(in), target :: x(:, :)
+    integer, intent(in) :: iterations
+    type(rsg_options), intent(in), optional :: options
+    type(rsg_run_report), intent(out), optional :: report
+    integer, intent(out), optional :: stat
+    call whole_run(self, view(x), iterations, options, report, stat)
+  end subroutine
+
+  subroutine pretrain64(self, x, iterations, options, report, stat)
+    class(rsg_network), intent(inout) :: self
+    real(c_double), intent(in), target :: x(:, :)
+    integer, intent(in) :: iterations
+    type(rsg_options), intent(in), optional :: options
+    type(rsg_run_report), intent(out), optional :: report
+    integer, intent(out), optional :: stat
+    call whole_run(self, view(x), iterations, options, report, stat)
+  end subroutine
+
+  ! ---- Predictors ----
+
+  subroutine create_predictor(self, net, max_rows, threads, stat)
+    class(rsg_predictor), intent(inout) :: self
+    type(rsg_network), intent(in) :: net
+    integer, intent(in) :: max_rows
+    integer, intent(in), optional :: threads
+    integer, intent(out), optional :: stat
+    type(rsg_predictor) :: made
+    integer(c_int) :: status
+    status = rsg_network_share(net%handle, made%network)
+    if (status == rsg_ok) &
+      status = rsg_workspace_create(made%network, int(max_rows, c_int64_t), made%workspace)
+    if (status == rsg_ok .and. present(threads)) &
+      status = rsg_workspace_set_threads(made%workspace, int(threads, c_int64_t))
+    if (status == rsg_ok) then
+      call self%free()
+      self%network = made%network
+      self%workspace = made%workspace
+    else
+      call made%free()
+    end if
+    call report_to(stat, status)
+  end subroutine
+
+  subroutine free_predictor(self)
+    class(rsg_predictor), intent(inout) :: self
+    call rsg_workspace_free(self%workspace)
+    call rsg_network_free(self%network)
+    self%workspace = c_null_ptr
+    self%network = c_null_ptr
+  end subroutine
+
+  subroutine predict32(self, x, y, stat)
+    class(rsg_predictor), intent(in) :: self
+    real(c_float), intent(in), target :: x(..)
+    real(c_float), intent(inout), target :: y(..)
+    integer, intent(out), optional :: stat
+    call report_to(stat, &
+      rsg_predict(self%network, self%workspace, view(x), beside(view(x), view(y))))
+  end subroutine
+
+  subroutine predict64(self, x, y, stat)
+    class(rsg_predictor), intent(in) :: self
+    real(c_double), intent(in), target :: x(..)
+    real(c_double), intent(inout), target :: y(..)
+    integer, intent(out), optional :: stat
+    call report_to(stat, &
+      rsg_predict(self%network, self%workspace, view(x), beside(view(x), view(y))))
+  end subroutine
+
+  ! For one example: slopes(i, j) is the derivative of output i by input j.
+  subroutine jacobian32(self, x, slopes, stat)
+    class(rsg_predictor), intent(in) :: self
+    real(c_float), intent(in), target :: x(:)
+    real(c_float), intent(inout), target :: slopes(:, :)
+    integer, intent(out), optional :: stat
+    call report_to(stat, rsg_jacobian(self%network, self%workspace, view(x), turned(view(slopes))))
+  end subroutine
+
+  subroutine jacobian64(self, x, slopes, stat)
+    class(rsg_predictor), intent(in) :: self
+    real(c_double), intent(in), target :: x(:)
+    real(c_double), intent(inout), target :: slopes(:, :)
+    integer, intent(out), optional :: stat
+    call report_to(stat, rsg_jacobian(self%network, self%workspace, view(x), turned(view(slopes))))
+  end subroutine
+
+  ! ---- Trainers ----
+
+  subroutine adopt_trainer(self, made)
+    class(rsg_trainer), intent(inout) :: self
+    type(c_ptr), intent(in) :: made
+    if (.not. c_associated(made)) return
+    call self%free()
+    self%handle = made
+  end subroutine
+
+  subroutine create_trainer(self, net, options, stat)
+    class(rsg_trainer), intent(inout) :: self
+    type(rsg_network), intent(in) :: net
+    type(rsg_options), intent(in) :: options
+    integer, intent(out), optional :: stat
+    character(word, c_char), target :: words(4)
+    type(c_trainer_options) :: translated
+    integer(c_int) :: status
+    type(c_ptr) :: made
+    made = c_null_ptr
+    status = translate(options, translated, words)
+    if (options%stopping /= '' .or. allocated(options%denoise_keep)) &
+      status = rsg_refuse('stopping and denoise_keep are for whole runs' // c_null_char)
+    if (status == rsg_ok) status = rsg_trainer_create(net%handle, translated, made)
+    call report_to(stat, status)
+    call adopt_trainer(self, made)
+  end subroutine
+
+  subroutine load_trainer(self, path, threads, stat)
+    class(rsg_trainer), intent(inout) :: self
+    character(*), intent(in) :: path
+    integer, intent(in), optional :: threads
+    integer, intent(out), optional :: stat
+    integer(c_int64_t) :: count
+    type(c_ptr) :: made
+    count = 1
+    if (present(threads)) count = threads
+    call report_to(stat, rsg_trainer_load(trim(path) // c_null_char, count, made))
+    call adopt_trainer(self, made)
+  end subroutine
+
+  subroutine save_trainer(self, path, stat)
+    class(rsg_trainer), intent(in) :: self
+    character(*), intent(in) :: path
+    integer, intent(out), optional :: stat
+    call report_to(stat, rsg_trainer_save(self%handle, trim(path) // c_null_char))
+  end subroutine
+
+  subroutine free_trainer(self)
+    class(rsg_trainer), intent(inout) :: self
+    call rsg_trainer_free(self%handle)
+    self%handle = c_null_ptr
+  end subroutine
+
+  subroutine get_network(self, net, stat)
+    class(rsg_trainer), intent(in) :: self
+    type(rsg_network), intent(inout) :: net
+    integer, intent(out), optional :: stat
+    type(c_ptr) :: made
+    call report_to(stat, rsg_trainer_network(self%handle, made))
+    call adopt(net, made)
+  end subroutine
+
+  subroutine set_learning_rate(self, rate, stat)
+    class(rsg_trainer), intent(inout) :: self
+    real(c_double), intent(in) :: rate
+    integer, intent(out), optional :: stat
+    call report_to(stat, rsg_trainer_set_learning_rate(self%handle, [rate], 1_c_int64_t))
+  end subroutine
+
+  integer(c_int64_t) function updates(self)
+    class(rsg_trainer), intent(in) :: self
+    updates = rsg_trainer_updates(self%handle)
+  end function
+
+  ! A step; or with `values`, its gradient.
+  subroutine pass(self, x, y, loss, stat, weights, values)
+    class(rsg_trainer), intent(inout) :: self
+    type(matrix), intent(in) :: x, y
+    real(c_double), intent(out), optional :: loss
+    integer, intent(out), optional :: stat
+    type(matrix), intent(in), optional :: weights, values
+    real(c_double) :: before
+    before = 0
+    if (present(values)) then
+      call report_to(stat, rsg_trainer_gradient(self%handle, x, beside(x, y), weights, &
+        values%data, values%type, values%columns, before))
+    else
+      call report_to(stat, rsg_trainer_step(self%handle, x, beside(x, y), weights, before))
+    end if
+    if (present(loss)) loss = before
+  end subroutine
+
+  subroutine step32(self, x, y, loss, sample_weight, stat)
+    class(rsg_trainer), intent(inout) :: self
+    real(c_float), intent(in), target :: x(..), y(..)
+    real(c_double), intent(out), optional :: loss
+    real(c_float), intent(in), optional, target :: sample_weight(:)
+    integer, intent(out), optional :: stat
+    if (present(sample_weight)) then
+      call pass(self, view(x), view(y), loss, stat, turned(view(sample_weight)))
+    else
+      call pass(self, view(x), view(y), loss, stat)
+    end if
+  end subroutine
+
+  subroutine step64(self, x, y, loss, sample_weight, stat)
+    class(rsg_trainer), intent(inout) :: self
+    real(c_double), intent(in), target :: x(..), y(..)
+    real(c_double), intent(out), optional :: loss
+    real(c_double), intent(in), optional, target :: sample_weight(:)
+    integer, intent(out), optional :: stat
+    if (present(sample_weight)) then
+      call pass(self, view(x), view(y), loss, stat, turned(view(sample_weight)))
+    else
+      call pass(self, view(x), view(y), loss, stat)
+    end if
+  end subroutine
+
+  subroutine gradient32(self, x, y, values, loss, stat)
+    class(rsg_trainer), intent(inout) :: self
+    real(c_float), intent(in), target :: x(..), y(..)
+    real(c_float), intent(inout), contiguous, target :: values(:)
+    real(c_double), intent(out), optional :: loss
+    integer, intent(out), optional :: stat
+    call pass(self, view(x), view(y), loss, stat, values=view(values))
+  end subroutine
+
+  subroutine gradient64(self, x, y, values, loss, stat)
+    class(rsg_trainer), intent(inout) :: self
+    real(c_double), intent(in), target :: x(..), y(..)
+    real(c_double), intent(inout), contiguous, target :: values(:)
+    real(c_double), intent(out), optional :: loss
+    integer, intent(out), optional :: stat
+    call pass(self, view(x), view(y), loss, stat, values=view(values))
+  end subroutine
+
+  subroutine apply32(self, values, stat)
+    class(rsg_trainer), intent(inout) :: self
+    real(c_float), intent(in), contiguous, target :: values(:)
+    integer, intent(out), optional :: stat
+    type(matrix) :: m
+    m = view(values)
+    call report_to(stat, rsg_trainer_apply(self%handle, m%data, m%type, m%columns))
+  end subroutine
+
+  subroutine apply64(self, values, stat)
+    class(rsg_trainer), intent(inout) :: self
+    real(c_double), intent(in), contiguous, target :: values(:)
+    integer, intent(out), optional :: stat
+    type(matrix) :: m
+    m = view(values)
+    call report_to(stat, rsg_trainer_apply(self%handle, m%data, m%type, m%columns))
+  end subroutine
+
+  subroutine predict_live32(self, x, y, stat)
+    class(rsg_trainer), intent(in) :: self
+    real(c_float), intent(in), target :: x(..)
+    real(c_float), intent(inout), target :: y(..)
+    integer, intent(out), optional :: stat
+    call report_to(stat, rsg_trainer_predict(self%handle, view(x), beside(view(x), view(y))))
+  end subroutine
+
+  subroutine predict_live64(self, x, y, stat)
+    class(rsg_trainer), intent(in) :: self
+    real(c_double), intent(in), target :: x(..)
+    real(c_double), intent(inout), target :: y(..)
+    integer, intent(out), optional :: stat
+    call report_to(stat, rsg_trainer_predict(self%handle, view(x), beside(view(x), view(y))))
+  end subroutine
+
+end module

@@ -1,0 +1,158 @@
+#include "io/archive.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <iomanip>
+#include <utility>
+
+#include "io/crc32.hpp"
+
+namespace rsg::io {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "safetensors files are little-endian");
+
+constexpr const char* format_name = "rsgcore";  // and our key in the header's metadata
+constexpr const char* metadata_key = "__metadata__";
+constexpr Index length_bytes = 8;
+
+Index element_bytes(const std::string& dtype) {
+  if (dtype == "F64") return 8;
+  if (dtype == "F32") return 4;
+  if (dtype != "U8") refuse("a tensor has the unknown type ", excerpt(dtype));
+  return 1;
+}
+
+std::string checksum(const Json::Object& description, const Tensors& tensors) {
+  std::uint32_t sum = crc32(Json(description).dump());
+  for (const auto& [name, tensor] : tensors) {
+    sum = crc32(Json(Json::Array{name, tensor.dtype, Json::list(tensor.shape)}).dump(), sum);
+    sum = crc32(tensor.bytes, sum);
+  }
+  return text("crc32:", std::hex, std::setfill('0'), std::setw(8), sum);
+}
+
+// Returns the header, and sets where the tensors start.
+Json read_header(const Source& source, Index& start) {
+  if (source.size <= length_bytes) refuse("it is cut short, at ", source.size, " bytes");
+  const std::string first = source.read(0, length_bytes + 1);
+  if (first.back() != '{') refuse("it is not a safetensors file");
+  std::uint64_t length = 0;
+  std::memcpy(&length, first.data(), sizeof length);
+  if (length > most_header_bytes)
+    refuse("its header claims ", length, " bytes, and the limit is ", most_header_bytes);
+  start = length_bytes + static_cast<Index>(length);
+  if (start > source.size) refuse("it is cut short, inside its header");
+  return Json::parse(source.read(length_bytes, start - length_bytes));
+}
+
+Json read_description(const Json& header) {
+  if (!header.has(metadata_key) || !header[metadata_key].has(format_name))
+    refuse("it is a safetensors file, but rsgcore did not write it");
+  const std::string& written = header[metadata_key][format_name].string();
+  Json description = Json::parse(written);
+  if (description["format"].string() != format_name) refuse("it names another format");
+  const Index version = description["version"].count();
+  if (version > format_version) {
+    refuse("it has format version ", version, ", and this rsgcore reads up to version ",
+           format_version, ": upgrade rsgcore");
+  }
+  if (version == 0 || description.dump() != written) refuse("its description is damaged");
+  return description;
+}
+
+struct Extent {
+  Index begin, end;
+  Tensor* tensor;
+};
+
+Extent read_extent(const std::string& name, const Json& entry, Tensor& tensor) {
+  tensor = {entry["dtype"].string(), entry["shape"].counts(), {}};
+  const std::vector<Index> offsets = entry["data_offsets"].counts();
+  Index bytes = element_bytes(tensor.dtype);
+  bool overflow = false;
+  for (const Index size : tensor.shape) overflow |= __builtin_mul_overflow(bytes, size, &bytes);
+  if (overflow || offsets.size() != 2 || offsets[1] - offsets[0] != bytes)
+    refuse("the shape of tensor ", excerpt(name), " does not match its bytes");
+  return {offsets[0], offsets[1], &tensor};
+}
+
+Tensors read_tensors(const Json& header, const Source& source, Index start) {
+  Tensors tensors;
+  std::vector<Extent> extents;
+  for (const auto& [name, entry] : header.object()) {
+    if (name != metadata_key) extents.push_back(read_extent(name, entry, tensors[name]));
+  }
+  std::ranges::sort(extents, {},
+                    [](const Extent& each) { return std::pair(each.begin, each.end); });
+  Index end = 0;
+  for (const Extent& extent : extents) {
+    if (extent.begin != end) refuse("its tensors overlap, or have gaps between them");
+    end = extent.end;
+  }
+  const Index held = source.size - start;
+  if (end != held) {
+    refuse(end > held ? "it is cut short" : "it is too long", ": its tensors take ", end,
+           " bytes, and it has ", held, " for them");
+  }
+  for (const Extent& extent : extents)
+    extent.tensor->bytes = source.read(start + extent.begin, extent.end - extent.begin);
+  return tensors;
+}
+
+}  // namespace
+
+Source Source::in_memory(std::string_view bytes) {
+  return {std::ssize(bytes),
+          [bytes](Index offset, Index count) { return std::string(bytes.substr(offset, count)); }};
+}
+
+std::string pack(const Archive& archive) {
+  Json::Object description = archive.description;
+  description["format"] = format_name;
+  description["version"] = format_version;
+  description["checksum"] = checksum(description, archive.tensors);
+
+  // Wider elements come first, so that every tensor is aligned.
+  Json::Object entries{{metadata_key, Json::Object{{format_name, Json(description).dump()}}}};
+  std::vector<const Tensor*> order;
+  Index end = 0;
+  for (const Index width : {8, 4, 1}) {
+    for (const auto& [name, tensor] : archive.tensors) {
+      if (element_bytes(tensor.dtype) != width) continue;
+      const Index begin = std::exchange(end, end + std::ssize(tensor.bytes));
+      entries[name] = Json::Object{{"dtype", tensor.dtype},
+                                   {"shape", Json::list(tensor.shape)},
+                                   {"data_offsets", Json::Array{begin, end}}};
+      order.push_back(&tensor);
+    }
+  }
+  std::string header = Json(std::move(entries)).dump();
+  const Index length = round_up(std::ssize(header), length_bytes);
+  if (length > most_header_bytes) {
+    refuse("the file's header would take ", length, " bytes, and the limit is ", most_header_bytes,
+           ": the metadata is too large, or the layers are too many");
+  }
+  header.resize(length, ' ');
+
+  std::string file;
+  file.reserve(length_bytes + length + end);
+  file.append(reinterpret_cast<const char*>(&length), length_bytes).append(header);
+  for (const Tensor* tensor : order) file += tensor->bytes;
+  return file;
+}
+
+Archive unpack(const Source& source) {
+  Index start = 0;
+  const Json header = read_header(source, start);
+  const Json description = read_description(header);
+  Archive archive{description.object(), read_tensors(header, source, start)};
+  archive.description.erase("checksum");
+  if (description["checksum"].string() != checksum(archive.description, archive.tensors))
+    refuse("it is damaged: its checksum does not match");
+  archive.description.erase("format");
+  archive.description.erase("version");
+  return archive;
+}
+
+}  // namespace rsg::io

@@ -1,0 +1,23 @@
+// Architectures and trainers' options as JSON, under the names that Python gives them.
+#pragma once
+
+#include "io/json.hpp"
+#include "train/trainer.hpp"
+
+namespace rsg::io {
+
+constexpr int most_metadata_nesting = 32;
+
+// A user's JSON object, checked, in the form that `Notes` holds.
+std::string checked_metadata(std::string_view json);
+
+// The entries "kind", "architecture", "seed" and "metadata". Scaling is in tensors.
+Json::Object describe(const Architecture& architecture);
+Architecture described_architecture(const Json& description);
+
+// The number of threads belongs to a machine, and is left out.
+Json describe(const TrainerOptions& options, const Schedule& schedule);
+TrainerOptions described_options(const Json& trainer);
+Schedule described_schedule(const Json& trainer);
+
+}  // namespace rsg::io

@@ -1,0 +1,186 @@
+#include "io/model_file.hpp"
+
+#include "io/description.hpp"
+#include "io/disk.hpp"
+
+namespace rsg::io {
+namespace {
+
+constexpr std::string_view run_prefix = "run.";
+
+const char* dtype_of(ElementType type) { return type == ElementType::float32 ? "F32" : "F64"; }
+
+std::string moment_prefix(Index moment) { return text("moments.", moment, '.'); }
+
+void put(Tensors& tensors, const std::string& name, const Matrix& values) {
+  check_fits(name.c_str(), values, all_rows(values), values.type);
+  Tensor& tensor = tensors[name] = {dtype_of(values.type), {values.rows}, {}};
+  if (!values.flat) tensor.shape.push_back(values.columns);
+  tensor.bytes.resize(values.rows * values.columns * bytes_of_element(values.type));
+  copy_elements(values, dense(reinterpret_cast<std::byte*>(tensor.bytes.data()), values.type,
+                              values.rows, values.columns));
+}
+
+void put(Tensors& tensors, const std::string& name, const std::vector<double>& values) {
+  put(tensors, name,
+      dense(reinterpret_cast<const std::byte*>(values.data()), ElementType::float64,
+            std::ssize(values), 1, true));
+}
+
+void put(Tensors& tensors, const std::string& prefix, const Architecture& architecture,
+         const Parameters& parameters) {
+  for (Index l = 0; l < architecture.depth(); ++l) {
+    if (l < architecture.matrices())
+      put(tensors, text(prefix, "weights.", l), parameters.weights(l));
+    put(tensors, text(prefix, "biases.", l), parameters.biases(l));
+  }
+}
+
+Archive archive_of(const Network& network) {
+  const Architecture& architecture = network.architecture;
+  Archive archive{describe(architecture), {}};
+  put(archive.tensors, "", architecture, network.parameters);
+  const auto put_scaling = [&](const std::string& name, const SharedScaling& scaling) {
+    if (!scaling) return;
+    put(archive.tensors, name + "_shift", scaling->shift);
+    put(archive.tensors, name + "_scale", scaling->scale);
+  };
+  put_scaling("x", architecture.x_scaling);
+  if (!architecture.tied) put_scaling("y", architecture.y_scaling);
+  if (network.seen.known()) {
+    put(archive.tensors, "x_lowest", network.seen.lowest());
+    put(archive.tensors, "x_highest", network.seen.highest());
+  }
+  return archive;
+}
+
+// Hands out each tensor once, if it has the shape that is asked for.
+class Reader {
+ public:
+  explicit Reader(Tensors tensors) : unread_(std::move(tensors)) {}
+
+  // Nothing of the network's size is allocated before the file is known to hold as much.
+  struct Layers {
+    std::vector<Matrix> weights, biases;
+  };
+  Layers layers(const std::string& prefix, const Architecture& architecture) {
+    Layers found;
+    for (Index l = 0; l < architecture.depth(); ++l) {
+      const Layer& layer = architecture.layers[l];
+      if (l < architecture.matrices()) {
+        found.weights.push_back(
+            take(text(prefix, "weights.", l), architecture.type, {layer.outputs, layer.inputs}));
+      }
+      found.biases.push_back(take(text(prefix, "biases.", l), architecture.type, {layer.outputs}));
+    }
+    return found;
+  }
+
+  SharedScaling scaling(const std::string& name, Index width) {
+    if (!unread_.contains(name + "_shift")) return nullptr;
+    return std::make_shared<Scaling>(name.c_str(), list(name + "_shift", width),
+                                     list(name + "_scale", width));
+  }
+
+  InputRange range(Index inputs) {
+    if (!unread_.contains("x_lowest")) return {};
+    return {inputs, list("x_lowest", inputs), list("x_highest", inputs)};
+  }
+
+  // What is left must belong to a run.
+  Tensors rest(bool has_run) {
+    Tensors attached;
+    for (auto& [name, tensor] : unread_) {
+      if (!has_run || !name.starts_with(run_prefix))
+        refuse("it has the unknown tensor ", excerpt(name));
+      attached[name.substr(run_prefix.size())] = std::move(tensor);
+    }
+    return attached;
+  }
+
+ private:
+  Matrix take(const std::string& name, ElementType type, const std::vector<Index>& shape) {
+    if (!unread_.contains(name)) refuse("it lacks the tensor ", name);
+    const Tensor& tensor = read_.insert(unread_.extract(name)).position->second;
+    if (tensor.dtype != dtype_of(type) || tensor.shape != shape)
+      refuse("tensor ", name, " must be ", dtype_of(type), " of shape ", Json::list(shape).dump());
+    const bool flat = shape.size() == 1;
+    return dense(reinterpret_cast<const std::byte*>(tensor.bytes.data()), type, shape[0],
+                 flat ? 1 : shape[1], flat);
+  }
+
+  std::vector<double> list(const std::string& name, Index size) {
+    const Matrix found = take(name, ElementType::float64, {size});
+    std::vector<double> values(size);
+    std::memcpy(values.data(), found.data, size * sizeof(double));
+    return values;
+  }
+
+  Tensors unread_;
+  Tensors read_;
+};
+
+Network read_network(const Json& description, Reader& reader) {
+  const Architecture bare = described_architecture(description);
+  const Architecture architecture =
+      bare.scaled(reader.scaling("x", bare.inputs()), reader.scaling("y", bare.outputs()));
+  const auto [weights, biases] = reader.layers("", architecture);
+  Network network = make_network(architecture, weights, biases, false);
+  network.seen = reader.range(architecture.inputs());
+  return network;
+}
+
+void read_trainer(const Json& description, Reader& reader, Snapshot& trainer) {
+  const Architecture& architecture = trainer.network.architecture;
+  trainer.options = described_options(description["trainer"]);
+  trainer.schedule = described_schedule(description["trainer"]);
+  trainer.state.updates = description["updates"].count();
+  layer_rates(architecture, trainer.options.learning_rate);
+  check_options(architecture, trainer.options);
+  check_range("updates", trainer.state.updates, 0, most_iterations);
+  for (Index moment = 0; moment < trainer.options.optimizer.moments; ++moment) {
+    const auto [weights, biases] = reader.layers(moment_prefix(moment), architecture);
+    trainer.state.moments.push_back(make_parameters(architecture, weights, biases));
+  }
+}
+
+Contents contents_of(Archive archive) {
+  const Json description(std::move(archive.description));
+  Reader reader(std::move(archive.tensors));
+  Contents contents{
+      {read_network(description, reader), {}, {}, {}}, description.has("trainer"), {}};
+  if (contents.is_trainer) {
+    read_trainer(description, reader, contents.snapshot);
+    if (description.has("run")) contents.run.description = description["run"].object();
+  }
+  contents.run.tensors = reader.rest(!contents.run.description.is_null());
+  return contents;
+}
+
+}  // namespace
+
+std::string encode(const Network& network) { return pack(archive_of(network)); }
+
+std::string encode(const Network& network, const TrainerOptions& options, const Schedule& schedule,
+                   const TrainerState& state, const Attachment& run) {
+  Archive archive = archive_of(network);
+  archive.description["trainer"] = describe(options, schedule);
+  archive.description["updates"] = state.updates;
+  for (Index moment = 0; moment < options.optimizer.moments; ++moment)
+    put(archive.tensors, moment_prefix(moment), network.architecture, state.moments.at(moment));
+  if (!run.description.is_null()) archive.description["run"] = run.description;
+  for (const auto& [name, tensor] : run.tensors) archive.tensors[text(run_prefix, name)] = tensor;
+  return pack(archive);
+}
+
+Contents decode(const Source& source, const std::string& name) {
+  try {
+    return contents_of(unpack(source));
+  } catch (const std::invalid_argument& error) {
+    throw BadFile(text("cannot load ", name, ": ", error.what()));
+  }
+}
+
+Contents load(const std::string& path) { return decode(open_file(path), path); }
+
+}  // namespace rsg::io

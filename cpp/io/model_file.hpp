@@ -1,0 +1,29 @@
+// Networks and trainers, to and from the bytes of a file.
+#pragma once
+
+#include "io/archive.hpp"
+#include "train/trainer.hpp"
+
+namespace rsg::io {
+
+// What a whole run adds to its trainer's file. Only rsgcore.train reads it.
+struct Attachment {
+  Json description;  // null if there is none
+  Tensors tensors;
+};
+
+struct Contents {
+  Snapshot snapshot;  // only its network, unless `is_trainer`
+  bool is_trainer;
+  Attachment run;
+};
+
+std::string encode(const Network& network);
+std::string encode(const Network& network, const TrainerOptions& options, const Schedule& schedule,
+                   const TrainerState& state, const Attachment& run = {});
+
+// Throws `BadFile`, whose message calls the source by this name.
+Contents decode(const Source& source, const std::string& name = "the data");
+Contents load(const std::string& path);
+
+}  // namespace rsg::io

@@ -1,0 +1,86 @@
+#include "train/pretraining.hpp"
+
+#include <cmath>
+
+#include "train/inference.hpp"
+
+namespace rsg {
+namespace {
+
+constexpr Index encoded_at_once = 1024;
+
+bool inputs_in_unit_range(const Architecture& architecture, Index l, const Dataset& data) {
+  if (l > 0) return std::string_view(architecture.activation.name) == Sigmoid::name;
+  return !architecture.x_scaling && data.targets().lowest >= 0 && data.targets().highest <= 1;
+}
+
+}  // namespace
+
+Index layers_to_pretrain(const Architecture& architecture) {
+  if (architecture.tied) refuse("pretraining is for a network: train an autoencoder directly");
+  if (architecture.depth() == 1)
+    refuse("pretrain trains the hidden layers, and this network has none");
+  return architecture.depth() - 1;
+}
+
+Network layer_autoencoder(const Network& network, Index l, double keep, const Dataset& data) {
+  const Architecture& whole = network.architecture;
+  const Layer& layer = whole.layers[l];
+  const bool bounded = inputs_in_unit_range(whole, l, data);
+  const Architecture architecture =
+      Architecture(AutoencoderOptions{
+                       .visible = layer.inputs,
+                       .hidden = layer.outputs,
+                       .activation = whole.activation.name,
+                       .output = bounded ? SigmoidOutput::output_name : LinearOutput::output_name,
+                       .keep = keep,
+                       .box = layer.box,
+                       .max_norm = layer.max_norm,
+                       .bias = whole.bias,
+                       .dtype = name_of(whole.type)})
+          .noted(whole.notes->seed, "{}")
+          .scaled(l == 0 ? whole.x_scaling : nullptr, nullptr);
+  Network result{architecture, Parameters(architecture), l == 0 ? network.seen : InputRange()};
+  copy_elements(network.parameters.weights(l), result.parameters.weights(0));
+  copy_elements(network.parameters.biases(l), result.parameters.biases(0));
+  return result;
+}
+
+Network with_encoder(const Network& network, Index l, const Network& autoencoder) {
+  Network result = network.copy();
+  copy_elements(autoencoder.parameters.weights(0), result.parameters.weights(l));
+  copy_elements(autoencoder.parameters.biases(0), result.parameters.biases(l));
+  if (l == 0) result.seen = autoencoder.seen;
+  return result;
+}
+
+Codes::Codes(const Network& autoencoder, const Dataset& data,
+             const EvaluatorFactory& make_evaluator, Pacer& pacer) {
+  const Architecture& architecture = autoencoder.architecture;
+  const Batch& batch = data.batch();
+  const Matrix& x = batch.examples.x;
+  const Index rows = batch.rows.count;
+  const Index hidden = architecture.layers[0].outputs;
+  values_ = Buffer(rows * hidden * bytes_of_element(architecture.type));
+  const OutputMatrix codes = dense(values_.as<std::byte>(), architecture.type, rows, hidden);
+  const Buffer gathered(smaller(rows, encoded_at_once) * x.columns * bytes_of_element(x.type));
+  const auto evaluator = make_evaluator(autoencoder);
+  for (Index first = 0; first < rows; first += encoded_at_once, pacer.pause()) {
+    const Index count = smaller(encoded_at_once, rows - first);
+    const OutputMatrix some = dense(gathered.as<std::byte>(), x.type, count, x.columns);
+    for_each_place(some.read_only(), [&](Index row, Index column) {
+      some.set(row, column, x.at(batch.rows[first + row], column));
+    });
+    predict(*evaluator, architecture, some.read_only(), 1,
+            dense(codes.address(first, 0), codes.type, count, hidden));
+  }
+  examples_ = Examples::unlabelled(codes.read_only());
+  if (const auto& given = batch.examples.sample_weight) {
+    weights_ = Buffer(rows * bytes_of_element(given->type));
+    const OutputMatrix weights = dense(weights_.as<std::byte>(), given->type, rows, 1, true);
+    for (Index row = 0; row < rows; ++row) weights.set(row, 0, given->at(batch.rows[row], 0));
+    examples_.sample_weight = weights.read_only();
+  }
+}
+
+}  // namespace rsg

@@ -1,0 +1,53 @@
+// One whole run of Algorithms 1 to 3, for hosts that have no Python. rsgcore.train adds histories
+// and choices to the same rules, and gives the same bits.
+#pragma once
+
+#include "train/rate_search.hpp"
+#include "train/stopping.hpp"
+
+namespace rsg {
+
+// If a run at an automatic rate blows up, it starts again at a lower one, this many times in all.
+constexpr int auto_tries = 5;
+double lowered(double rate);
+
+// Says how, if training has made the loss far worse than at `start`. Throws `Divergence` if it has
+// overflowed.
+std::optional<std::string> harm_done(const Network& start, Trainer& trainer, const Dataset& data,
+                                     const EvaluatorFactory& make_evaluator, Pacer& pacer);
+
+// What a poll throws to end a run early, with its work kept.
+struct Cancelled : std::runtime_error {
+  Cancelled() : std::runtime_error("the call was cancelled") {}
+};
+
+struct RunPlan {
+  TrainerOptions options;
+  Schedule schedule;
+  bool auto_rate;  // then `options.learning_rate` is not read
+  Index iterations;
+  std::optional<Stopping> stopping;
+};
+
+struct RunResult {
+  Network network;
+  Index updates = 0;
+  Index stopped_at = 0;      // R, if one was drawn
+  double learning_rate = 0;  // the largest of the layers', once there is one
+  bool harmed = false;
+  bool cancelled = false;
+};
+
+struct Device {
+  EvaluatorFactory make_evaluator;
+  BackendFactory make_backend;
+};
+
+RunResult train(const Network& network, const Dataset& data, const RunPlan& plan,
+                const Device& device, Pacer& pacer);
+
+// The plan is for each hidden layer, and the result has the last one's R and rate.
+RunResult pretrain(const Network& network, const Dataset& data, const RunPlan& plan,
+                   double denoise_keep, const Device& device, Pacer& pacer);
+
+}  // namespace rsg

@@ -1,0 +1,1 @@
+"""Models to and from other libraries, each of which is imported on use."""

@@ -1,0 +1,72 @@
+"""Export to ONNX."""
+
+import json
+
+from .. import _core, _extras
+from .._arrays import Array
+from .._model import Model
+from .folding import narrowed, plain_layers
+
+_OPSET, _IR_VERSION = 17, 8
+
+# LeakyRelu's default slope is ours, and Softmax's default axis is the last.
+_OPERATORS = {
+    "sigmoid": "Sigmoid",
+    "tanh": "Tanh",
+    "relu": "Relu",
+    "leaky_relu": "LeakyRelu",
+    "linear": "Identity",
+    "softmax": "Softmax",
+}
+
+
+def exported(model: Model) -> bytes:
+    onnx = _extras.need("onnx", "onnx", "to_onnx")
+    helper, layers = onnx.helper, plain_layers(model)
+    nodes, constants = [], []
+
+    def constant(name: str, values: Array) -> str:
+        constants.append(onnx.numpy_helper.from_array(narrowed(values, model), name))
+        return name
+
+    def node(operator: str, inputs: list[str], output: str, **attributes: int) -> str:
+        nodes.append(helper.make_node(operator, inputs, [output], output, **attributes))
+        return output
+
+    def table(name: str, columns: int) -> object:
+        kind = helper.np_dtype_to_tensor_dtype(model.dtype)
+        return helper.make_tensor_value_info(name, kind, ["rows", columns])
+
+    # In the biases, a large shift would cancel the digits of x. Only its rounding goes there.
+    values = "x"
+    if model.x_shift is not None:
+        rounded = narrowed(model.x_shift, model)
+        values = node("Sub", [values, constant("x_shift", rounded)], "centred")
+        weights, biases = layers[0]
+        layers[0] = weights, biases - (weights * (model.x_shift - rounded)).sum(axis=1)
+    tied = len(model.weights) < len(layers)
+    for layer, (weights, biases) in enumerate(layers):
+        inputs = [
+            values,
+            constant(f"weights.{layer}", weights),
+            constant(f"biases.{layer}", biases),
+        ]
+        sums = node("Gemm", inputs, f"sums.{layer}", transB=1)
+        if layer + 1 == len(layers):
+            node(_OPERATORS[model.output], [sums], "y")
+        else:
+            name = "code" if tied else f"hidden.{layer}"
+            values = node(_OPERATORS[model.activation], [sums], name)
+    outputs = [table("y", len(layers[-1][1])), *[table("code", len(layers[0][1]))] * tied]
+    graph = helper.make_graph(
+        nodes, "rsgcore", [table("x", layers[0][0].shape[1])], outputs, constants
+    )
+    result = helper.make_model(
+        graph,
+        opset_imports=[helper.make_opsetid("", _OPSET)],
+        ir_version=_IR_VERSION,
+        producer_name="rsgcore",
+        producer_version=_core.version,
+    )
+    helper.set_model_props(result, {key: json.dumps(each) for key, each in model.metadata.items()})
+    return bytes(result.SerializeToString())

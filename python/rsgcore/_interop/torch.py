@@ -1,0 +1,132 @@
+"""To and from PyTorch.
+
+Its dropout scales up what it keeps, and ours scales down in prediction. So its weights are ours
+times the keep rate.
+"""
+
+import dataclasses
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .. import _extras
+from .._arrays import Array
+from .._network import Network
+from .folding import narrowed, plain_layers
+
+_MODULES = {
+    "sigmoid": "Sigmoid",
+    "tanh": "Tanh",
+    "relu": "ReLU",
+    "leaky_relu": "LeakyReLU",
+    "softmax": "Softmax",
+}
+_LEAK = 0.01
+
+
+def exported(net: Network) -> Any:
+    torch = _extras.need("torch", "torch", "to_torch")
+    nn, modules = torch.nn, []
+    for layer, (weights, biases) in enumerate(plain_layers(net)):
+        shifted = layer == 0 and net.x_shift is not None
+        if shifted:
+            biases = biases - (weights * net.x_shift).sum(axis=1)
+        # Dropout would zero an input, where we take it to its mean; and it cannot drop weights.
+        if net.keep[layer] < 1 and not shifted and net.mask_per != "weight":
+            modules.append(nn.Dropout(1 - net.keep[layer]))
+        # On the meta device it draws no initial weights from the user's generator.
+        linear = nn.Linear(*weights.shape[::-1], bias=net.bias or biases.any(), device="meta")
+        linear.weight = nn.Parameter(torch.from_numpy(narrowed(weights, net)))
+        if linear.bias is not None:
+            linear.bias = nn.Parameter(torch.from_numpy(narrowed(biases, net)))
+        modules.append(linear)
+        name = net.output if layer + 1 == len(net.weights) else net.activation
+        if name != "linear":
+            modules.append(nn.Softmax(-1) if name == "softmax" else getattr(nn, _MODULES[name])())
+    return nn.Sequential(*modules).eval()
+
+
+@dataclasses.dataclass
+class _Layer:
+    weights: Array
+    biases: Array | None
+    keep: float
+    function: str = "linear"
+
+
+def imported(sequential: Any) -> Network:
+    torch = _extras.need("torch", "torch", "from_torch")
+    if not _is_sequential(torch.nn, sequential):
+        raise TypeError(
+            f"sequential must be a torch.nn.Sequential, not {type(sequential).__name__}"
+        )
+    layers = _layers(torch, sequential)
+    activations = {layer.function for layer in layers[:-1]} or {"sigmoid"}
+    if len(activations) > 1:
+        raise ValueError(f"a network has one hidden activation, but this has {sorted(activations)}")
+    wide = any(layer.weights.dtype == np.float64 for layer in layers)
+    blank = Network(
+        [layers[0].weights.shape[1], *(len(layer.weights) for layer in layers)],
+        activation=activations.pop(),
+        output=layers[-1].function,
+        keep=[layer.keep for layer in layers],
+        mask_per="sample" if any(layer.keep < 1 for layer in layers) else "batch",
+        bias=any(layer.biases is not None for layer in layers),
+        dtype="float64" if wide else "float32",
+        seed=0,
+    )
+    return blank.replace(
+        weights=[layer.weights.astype(np.float64) / layer.keep for layer in layers],
+        biases=[
+            np.zeros(len(each.weights)) if each.biases is None else each.biases for each in layers
+        ],
+    )
+
+
+def _is_sequential(nn: Any, module: Any) -> bool:
+    return isinstance(module, nn.Sequential) and type(module).forward is nn.Sequential.forward
+
+
+def _flattened(nn: Any, module: Any) -> Iterator[Any]:
+    if module._forward_hooks or module._forward_pre_hooks:
+        raise ValueError(f"{type(module).__name__} has a hook, which may change what it computes")
+    if _is_sequential(nn, module):
+        for child in module:
+            yield from _flattened(nn, child)
+    elif type(module) is not nn.Identity:
+        yield module
+
+
+def _layers(torch: Any, sequential: Any) -> list[_Layer]:
+    def array(tensor: Any) -> Any:
+        if tensor is None:
+            return None
+        return tensor.detach().cpu().to(torch.promote_types(tensor.dtype, torch.float32)).numpy()
+
+    nn, keep = torch.nn, 1.0
+    layers: list[_Layer] = []
+    functions = {getattr(nn, module): name for name, module in _MODULES.items()}
+    for module in _flattened(nn, sequential):
+        kind = type(module)
+        if kind is nn.Linear:
+            layers.append(_Layer(array(module.weight), array(module.bias), keep))
+            keep = 1.0
+        elif kind is nn.Dropout:
+            keep *= 1 - module.p
+        elif kind is nn.Flatten and not layers:
+            continue  # rows are flat already
+        elif kind not in functions or not layers or layers[-1].function != "linear":
+            raise ValueError(
+                f"a network has no place for {module}: it takes Linear layers, each with at most "
+                f"Dropout before it, and one of {', '.join(_MODULES.values())} after it"
+            )
+        elif getattr(module, "negative_slope", _LEAK) != _LEAK:
+            raise ValueError(f"a network's leaky ReLU has a slope of {_LEAK}, unlike {module}")
+        elif getattr(module, "dim", None) not in (None, 1, -1):
+            raise ValueError(f"a network's softmax is over each row, unlike {module}")
+        else:
+            layers[-1].function = functions[kind]
+    if not layers or keep < 1:
+        raise ValueError("sequential must have a Linear layer, and no Dropout after the last")
+    return layers

@@ -1,0 +1,86 @@
+"""From the core's reader to networks, autoencoders and trainers."""
+
+import dataclasses
+import json
+import os
+from typing import IO, Any
+
+from . import _arguments, _core, optimizers, schedules
+from ._autoencoder import Autoencoder
+from ._base_trainer import Options
+from ._model import Model, Template
+from ._network import Network
+from ._saving import Path, checked_path
+from ._trainer import Trainer
+
+Source = Path | bytes | bytearray | memoryview | IO[bytes]
+
+
+@dataclasses.dataclass(frozen=True)
+class Contents:
+    model: Model
+    options: Options | None  # if it is a trainer's
+    state: _core.TrainerState
+    run: dict[str, Any] | None  # if it is a checkpoint's
+    tensors: dict[str, tuple[str, list[int], bytes]]
+
+
+def load(source: Source, *, threads: int | None = None) -> Any:
+    """Return the `Network`, `Autoencoder` or `Trainer` that was saved. A checkpoint is a trainer.
+
+    Nothing in a file is run as code.
+
+    Parameters
+    ----------
+    source : path, bytes or binary file
+    threads : int, optional
+        A trainer's option of that name, which a file does not hold.
+
+    Raises
+    ------
+    FileFormatError
+        With the cause.
+    """
+    contents = read(source)
+    if contents.options is None:
+        if threads is not None:
+            raise TypeError("threads is for a trainer, and this file has a model alone")
+        return contents.model
+    count = _arguments.optional("threads", threads, _arguments.integer)
+    options = dataclasses.replace(contents.options, threads=count)
+    return Trainer._resumed(contents.model, options, contents.state)
+
+
+def read(source: Source) -> Contents:
+    if hasattr(source, "read"):
+        source = _arguments.instance("what a file gives", source.read(), bytes, "bytes")
+    if isinstance(source, bytes | bytearray | memoryview):
+        opened = _core.decode(bytes(source))
+    else:
+        path = checked_path("source", source, "a path, bytes or a binary file")
+        opened = _core.load(os.fsencode(path))
+    text, network, state, tensors = opened
+    description = json.loads(text)
+    options = _options(description["trainer"]) if "trainer" in description else None
+    return Contents(model_around(network), options, state, description["run"], tensors)
+
+
+def model_around(core: _core.Network) -> Any:
+    description = json.loads(core.architecture.describe())
+    kind = Autoencoder if description["kind"] == "autoencoder" else Network
+    return Template(kind, kind._plain(description["architecture"])).around(core)
+
+
+def _options(saved: dict[str, Any]) -> Options:
+    schedule, optimizer = saved["schedule"], saved["optimizer"]
+    if schedule is not None:
+        kinds: dict[str, Any] = {"power": schedules.Power, "cosine": schedules.Cosine}
+        schedule = kinds[schedule.pop("name")](**schedule)
+    name = optimizer.pop("name")
+    if name == "adam":
+        optimizer = optimizers.Adam(**optimizer)
+    elif name == "sgd":
+        optimizer = optimizers.SGD()
+    else:
+        optimizer = optimizers.Momentum(optimizer["beta1"], nesterov=name == "nesterov")
+    return Options.checked(**saved | {"schedule": schedule, "optimizer": optimizer})
