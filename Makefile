@@ -5,7 +5,8 @@ BENCHMARK_FLAGS ?=
 VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 IN_VENV := PATH="$(BIN):$$PATH"
-CXX_FILES = $(shell find cpp python/bindings tests/cpp -name '*.cpp' -o -name '*.hpp' -o -name '*.h')
+CXX_FILES = $(shell find cpp python/bindings tests examples benchmarks \
+  -name '*.cpp' -o -name '*.hpp' -o -name '*.c' -o -name '*.h')
 
 .PHONY: demo test install lint format benchmark clean
 
@@ -34,7 +35,7 @@ install: $(VENV)/ready
 	  --config-settings cmake.define.RSG_TESTS=ON \
 	  --config-settings cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
 
-# clang-tidy takes the files that this processor's build compiles.
+# clang-tidy takes the files that this processor's build compiles, and the programs that use librsg.
 lint: $(VENV)/lint-ready install
 	$(IN_VENV) ruff check .
 	$(IN_VENV) ruff format --check .
@@ -42,6 +43,8 @@ lint: $(VENV)/lint-ready install
 	$(IN_VENV) clang-format --dry-run --Werror $(CXX_FILES)
 	sed -n 's/^ *"file": "\(.*\)",*$$/\1/p' build/python/compile_commands.json | tr '\n' '\0' | \
 	  $(IN_VENV) xargs -0 -n 1 -P "$$(getconf _NPROCESSORS_ONLN)" clang-tidy --quiet -p build/python
+	$(IN_VENV) clang-tidy --quiet examples/*.cpp -- -std=c++17 -Icpp/include
+	$(IN_VENV) clang-tidy --quiet $(filter %.c,$(CXX_FILES)) -- -std=c99 -Icpp/include
 
 format: $(VENV)/lint-ready
 	$(IN_VENV) ruff check --fix-only .

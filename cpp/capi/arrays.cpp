@@ -25,12 +25,6 @@ OutputMatrix checked(const char* name, const rsg_matrix* pointer) {
           matrix.column_stride};
 }
 
-// As one row, which is the fast way to look at them all.
-void check_fit(const char* name, const Matrix& values, ElementType real) {
-  const Matrix row = dense(values.data, values.type, 1, values.rows);
-  if (!fits(row, all_rows(row), real)) check_fits(name, values, all_rows(values), real);
-}
-
 Matrix flat_if_one_column(Matrix matrix) {
   matrix.flat = matrix.columns == 1;
   return matrix;
@@ -103,11 +97,11 @@ void Flat::write(const Parameters& from) const {
     copy_elements(from.weights(l), weights);
     copy_elements(from.biases(l), biases);
   });
-  check_fit(name_, whole_.read_only(), whole_.type);
+  check_fits(name_, whole_.read_only(), {nullptr, whole_.rows}, whole_.type);
 }
 
 void Flat::read(Parameters& to) const {
-  check_fit(name_, whole_.read_only(), architecture_.type);
+  check_fits(name_, whole_.read_only(), {nullptr, whole_.rows}, architecture_.type);
   for_each_layer([&](Index l, const OutputMatrix& weights, const OutputMatrix& biases) {
     copy_elements(weights.read_only(), to.weights(l));
     copy_elements(biases.read_only(), to.biases(l));

@@ -108,12 +108,7 @@ class CpuBackend final : public Backend {
       level.scale = 1;  // a keep rate belongs to the layer above, which is not asked for
       forward(pass, x, layers, [&](Range examples) {
         if (whole) take_outputs(pass, examples);
-        for (Index e = examples.first; e < examples.end; ++e) {
-          for (Index unit = 0; unit < level.width; ++unit) {
-            const double value = level.values.row(e)[unit];
-            out.set(pass.rows[e], unit, scaling != nullptr ? scaling->to_user(value, unit) : value);
-          }
-        }
+        store_values(pass, level, examples, scaling, out);
       });
     });
   }
@@ -136,7 +131,7 @@ class CpuBackend final : public Backend {
   [[nodiscard]] std::span<const Parameters> moments() override { return mover_.moments; }
 
   void reserve(Index rows, bool jacobians) override {
-    most_predicted_ = std::min(rows, prediction_rows * threads_for(rows));
+    most_predicted_ = std::min(rows, usual_chunk(rows));
     make_room({.rows = most_predicted_, .tangents = jacobians});
   }
 
@@ -187,16 +182,23 @@ class CpuBackend final : public Backend {
   }
 
   [[nodiscard]] Index threads_for(Index rows) const {
-    Index weights = 0;
-    for (const Layer& layer : network_.architecture.layers) weights += layer.inputs * layer.outputs;
+    const Index weights = network_.architecture.weights();
     const Index work = network_.architecture.mask_per == MaskPer::weight ? connection_work : 2;
     const Index useful =
         useful_threads(std::min(rows, most_batch_rows), work * weights, most_threads);
     return useful > 1 ? std::min(useful, machine_.threads()) : 1;
   }
 
+  // A small network needs more rows to make a chunk worth sharing.
+  [[nodiscard]] Index usual_chunk(Index rows) const {
+    const Index threads = threads_for(rows);
+    if (threads == 1) return prediction_rows;
+    const Index worthwhile = 2 * work_per_thread / network_.architecture.weights();
+    return threads * std::clamp(worthwhile, prediction_rows, most_prediction_rows);
+  }
+
   [[nodiscard]] Index prediction_chunk(Index rows) const {
-    return most_predicted_ > 0 ? most_predicted_ : prediction_rows * threads_for(rows);
+    return most_predicted_ > 0 ? most_predicted_ : usual_chunk(rows);
   }
 
   [[nodiscard]] bool connected(const Masks& masks) const {

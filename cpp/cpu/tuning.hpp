@@ -30,6 +30,7 @@ constexpr Index weights_per_own_row = 2500;
 
 // Rows that a thread predicts at once.
 constexpr Index prediction_rows = 144;
+constexpr Index most_prediction_rows = 1024;
 
 // A thread must get this many multiply-adds, about 10 microseconds, to be worth its hand-over.
 constexpr Index work_per_thread = 500'000;

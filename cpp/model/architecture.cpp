@@ -165,6 +165,12 @@ Architecture Architecture::noted(std::uint64_t seed, std::string metadata) const
   return result;
 }
 
+Index Architecture::weights() const {
+  Index count = 0;
+  for (const Layer& layer : layers) count += layer.inputs * layer.outputs;
+  return count;
+}
+
 double Architecture::share_in_use(Index l) const {
   if (mask_per != MaskPer::batch) return 1;
   return layers[l].keep * (l + 1 < depth() ? layers[l + 1].keep : 1);
@@ -172,13 +178,10 @@ double Architecture::share_in_use(Index l) const {
 
 double Architecture::share_in_use() const {
   double used = 0;
-  double all = 0;
   for (Index l = 0; l < depth(); ++l) {
-    const auto weights = static_cast<double>(layers[l].inputs * layers[l].outputs);
-    all += weights;
-    used += weights * share_in_use(l);
+    used += static_cast<double>(layers[l].inputs * layers[l].outputs) * share_in_use(l);
   }
-  return used / all;
+  return used / static_cast<double>(weights());
 }
 
 Architecture Architecture::scaled(const SharedScaling& x, const SharedScaling& y) const {

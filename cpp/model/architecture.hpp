@@ -95,6 +95,7 @@ struct Architecture {
   [[nodiscard]] Index outputs() const { return layers.back().outputs; }
   // The layers that have weights, a mask and a learning rate of their own.
   [[nodiscard]] Index matrices() const { return tied ? 1 : depth(); }
+  [[nodiscard]] Index weights() const;  // that a row meets
   // The mean share of layer l's weights that a step touches, and that of all the weights.
   [[nodiscard]] double share_in_use(Index l) const;
   [[nodiscard]] double share_in_use() const;

@@ -32,6 +32,13 @@ void copy_elements(const Matrix& from, const OutputMatrix& to) {
 Index first_misfit(const Matrix& matrix, RowSet rows, ElementType real) {
   return with_real(matrix.type, [&]<class T>(T) {
     const auto limit = static_cast<T>(std::min(largest_value(real), largest_value(matrix.type)));
+    // Short rows that lie end to end are faster to look at as one.
+    const bool gapless = rows.list == nullptr &&
+                         matrix.row_stride == matrix.columns * bytes_of<T> &&
+                         (matrix.column_stride == bytes_of<T> || matrix.columns == 1);
+    if (gapless &&
+        within(matrix.address(rows.first, 0), rows.count * matrix.columns, bytes_of<T>, limit))
+      return rows.count;
     for (Index position = 0; position < rows.count; ++position) {
       const std::byte* row = matrix.address(rows[position], 0);
       const bool good = matrix.column_stride == bytes_of<T>

@@ -29,14 +29,12 @@ inline py::array values_after(const Network& network, const py::array& x, Index 
 // keeps the one, and holds the other, which also keeps out other threads.
 class Predictor {
  public:
-  explicit Predictor(const Network& network) : network_(network) {
-    for (const Layer& layer : network.architecture.layers) weights_ += layer.inputs * layer.outputs;
-  }
+  explicit Predictor(const Network& network) : network_(network) {}
 
   py::array outputs(const py::array& x) {
     const Architecture& architecture = network_.architecture;
     const Matrix in = view(x);
-    if (in.rows > most_rows || in.rows * weights_ > most_work)
+    if (in.rows > most_rows || in.rows * architecture.weights() > most_work)
       return values_after(network_, x, architecture.depth());
     py::array result(dtype_of(architecture.type), {in.rows, architecture.outputs()});
     if (const cpu::InstructionSet* set = machine().instruction_set; set != set_) {
@@ -52,7 +50,6 @@ class Predictor {
   static constexpr Index most_work = 500'000;  // multiply-adds
 
   const Network& network_;
-  Index weights_ = 0;
   const cpu::InstructionSet* set_ = nullptr;
   std::unique_ptr<Evaluator> evaluator_;
 };

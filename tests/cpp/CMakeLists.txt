@@ -1,14 +1,28 @@
+add_library(rsg_harness OBJECT allocations.cpp main.cpp)
+target_include_directories(rsg_harness PUBLIC ${PROJECT_SOURCE_DIR}/cpp)
+
 add_executable(rsg_tests
-  main.cpp test_backend.cpp test_functions.cpp test_host.cpp test_random.cpp emulated/avx512.cpp)
-target_link_libraries(rsg_tests PRIVATE rsg_core)
+  test_backend.cpp test_files.cpp test_functions.cpp test_host.cpp test_random.cpp
+  emulated/avx512.cpp)
+target_compile_definitions(rsg_tests PRIVATE RSG_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures/v1")
+target_link_libraries(rsg_tests PRIVATE rsg_core rsg_harness)
 # Sixteen lanes without AVX-512 are passed in memory, and are slow to optimise.
 set_source_files_properties(emulated/avx512.cpp PROPERTIES
   INCLUDE_DIRECTORIES ${CMAKE_CURRENT_SOURCE_DIR}/emulated/include
   COMPILE_OPTIONS "-Wno-psabi;-O1")
 
-foreach(suite backend functions host random)
+foreach(suite backend files functions host random)
   add_test(NAME ${suite} COMMAND rsg_tests ${suite})
 endforeach()
+
+add_executable(rsg_api_tests test_api.cpp)
+target_link_libraries(rsg_api_tests PRIVATE rsg::rsg rsg_harness)
+add_test(NAME api COMMAND rsg_api_tests)
+
+# It links only under Clang, with -fsanitize=fuzzer-no-link in CMAKE_CXX_FLAGS.
+add_executable(rsg_fuzz_reader EXCLUDE_FROM_ALL fuzz_reader.cpp)
+target_link_libraries(rsg_fuzz_reader PRIVATE rsg_core)
+target_link_options(rsg_fuzz_reader PRIVATE -fsanitize=fuzzer)
 
 if(CMAKE_NM)
   add_test(NAME kernels_share_no_symbol

@@ -2,7 +2,7 @@
 #include <iostream>
 #include <string_view>
 
-#include "testing.hpp"
+#include "harness.hpp"
 
 int main(int count, char** arguments) {
   int passed = 0;

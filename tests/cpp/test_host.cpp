@@ -2,30 +2,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cfenv>
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <new>
 
+#include "allocations.hpp"
 #include "problem.hpp"
-
-namespace {
-std::atomic<long> allocations = 0;
-}
-
-// A workspace has vectors as well as its buffer, so this sees one being made, too.
-[[gnu::noinline]] void* operator new(std::size_t size) {
-  ++allocations;
-  void* memory = std::malloc(size + 1);
-  if (memory == nullptr) throw std::bad_alloc();
-  return memory;
-}
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::size_t /*size*/) noexcept {
-  std::free(memory);
-}
 
 namespace rsg::testing {
 namespace {
@@ -37,12 +19,12 @@ RSG_TEST(host, steps_allocate_nothing) {
     for (const Index threads : {1, 2}) {
       const Dataset data(problem.examples());
       problem.trainer(best(), threads).run(data, 1);  // starts the pool's threads
-      const long at_start = allocations;
+      const long at_start = allocations();
       Trainer trainer = problem.trainer(best(), threads);
-      const long before = allocations;
+      const long before = allocations();
       trainer.run(data, 5);
       trainer.step(problem.examples());
-      const long made = allocations - before;
+      const long made = allocations() - before;
       expect(before > at_start, "allocations are not counted");
       expect(made == 0, made, " allocations on ", threads, " threads for ", name);
     }

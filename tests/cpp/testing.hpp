@@ -1,41 +1,17 @@
-// A few lines of test harness, so that the C++ tests need nothing but the compiler.
+// For tests of the insides.
 #pragma once
 
-#include <stdexcept>
 #include <string>
 #include <vector>
 
 #include "cpu/backend.hpp"
+#include "harness.hpp"
 
 namespace rsg::cpu {
 extern const InstructionSet emulated_avx512_set;
 }
 
 namespace rsg::testing {
-
-// Registers a test, when it is defined at namespace scope.
-struct Test {
-  Test(const char* in_suite, const char* named, void (*running)()) noexcept
-      : suite(in_suite), name(named), body(running) {
-    first = this;
-  }
-
-  static inline const Test* first = nullptr;
-  const char* suite;
-  const char* name;
-  void (*body)();
-  const Test* next = first;
-};
-
-#define RSG_TEST(suite, name)                                  \
-  void name();                                                 \
-  const ::rsg::testing::Test name##_test(#suite, #name, name); \
-  void name()
-
-template <class... Parts>
-void expect(bool holds, const Parts&... context) {
-  if (!holds) throw std::logic_error(text(context...));
-}
 
 // The vector exp, with fused multiply-adds.
 float fused_exp(float x);

@@ -75,6 +75,29 @@ def test_a_rate_that_blows_up_after_the_pilots_is_lowered(monkeypatch):
     )
 
 
+def test_a_run_that_its_callback_ended_is_not_started_again():
+    net, x, y = PROBLEMS["relu"]
+    calls = []
+
+    def wreck(trainer, _):
+        calls.append(trainer.updates)
+        trainer.learning_rate = 1e3
+        return trainer.updates >= 20
+
+    with pytest.warns(RuntimeWarning, match="made the loss worse"):
+        rsg.train(net, x, y, iterations=1000, seed=0, callback=wreck)
+    assert calls == [10, 20]
+
+
+def test_a_blow_up_that_uses_up_the_patience_lowers_the_rate_too(monkeypatch):
+    monkeypatch.setattr(_core, "choose_rate", lambda *_: 2.0)
+    net = network([64, 10], output="linear")
+    options = {"validation": (X, Y), "patience": 2, "record_every": 1, "seed": 0}
+    run = rsg.train(net, X, Y, iterations=100, **options)
+    assert run.learning_rate < 0.3
+    assert run.validation_loss < net.evaluate(X, Y)
+
+
 def test_one_rate_serves_all_runs_on_any_number_of_threads():
     net, x, y = PROBLEMS["sigmoid"]
     alone = rsg.train(net, x, y, iterations=300, seed=1, threads=1)

@@ -119,3 +119,18 @@ def test_a_callbacks_error_carries_the_run_so_far(kind, runs):
 def test_train_refuses(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         rsg.train(NET, DATA, iterations=5, **STEPS, **options)
+
+
+def test_a_divergence_carries_the_best_that_patience_kept_even_from_a_job():
+    net = rsg.Network([1, 1], output="linear", seed=0)
+    rows = np.arange(8.0)[:, None], np.arange(8.0)
+
+    def wreck(trainer, _):
+        trainer.learning_rate = 1e-3 if trainer.updates < 30 else 1e30
+
+    options = {"validation": rows, "patience": 99, "record_every": 10, "callback": wreck}
+    job = rsg.Job(net, iterations=100, learning_rate=1e-3, seed=0, **options)
+    (error,) = rsg.train_many([job], *rows, errors="return")
+    assert isinstance(error, rsg.DivergenceError)
+    assert error.run.updates == 30
+    assert error.run.validation_loss == error.run.network.evaluate(*rows) < net.evaluate(*rows)

@@ -5,6 +5,8 @@ import numpy as np
 from .._arrays import Array
 from .._model import Model
 
+LEAK = 0.01  # the leaky ReLU's slope
+
 
 def plain_layers(model: Model) -> list[tuple[Array, Array]]:
     """Weights and biases in float64, with all folded in but the shift of x."""

@@ -2,10 +2,12 @@
 
 import json
 
+import numpy as np
+
 from .. import _core, _extras
 from .._arrays import Array
 from .._model import Model
-from .folding import narrowed, plain_layers
+from .folding import LEAK, narrowed, plain_layers
 
 _OPSET, _IR_VERSION = 17, 8
 
@@ -56,7 +58,14 @@ def exported(model: Model) -> bytes:
             node(_OPERATORS[model.output], [sums], "y")
         else:
             name = "code" if tied else f"hidden.{layer}"
-            values = node(_OPERATORS[model.activation], [sums], name)
+            if model.activation == "leaky_relu" and model.dtype == np.float64:
+                # LeakyRelu holds its slope in float32.
+                leaked = node(
+                    "Mul", [sums, constant(f"leak.{layer}", np.array(LEAK))], f"leaked.{layer}"
+                )
+                values = node("Max", [sums, leaked], name)
+            else:
+                values = node(_OPERATORS[model.activation], [sums], name)
     outputs = [table("y", len(layers[-1][1])), *[table("code", len(layers[0][1]))] * tied]
     graph = helper.make_graph(
         nodes, "rsgcore", [table("x", layers[0][0].shape[1])], outputs, constants

@@ -13,7 +13,7 @@ import numpy as np
 from .. import _extras
 from .._arrays import Array
 from .._network import Network
-from .folding import narrowed, plain_layers
+from .folding import LEAK, narrowed, plain_layers
 
 _MODULES = {
     "sigmoid": "Sigmoid",
@@ -22,7 +22,6 @@ _MODULES = {
     "leaky_relu": "LeakyReLU",
     "softmax": "Softmax",
 }
-_LEAK = 0.01
 
 
 def exported(net: Network) -> Any:
@@ -116,13 +115,19 @@ def _layers(torch: Any, sequential: Any) -> list[_Layer]:
             keep *= 1 - module.p
         elif kind is nn.Flatten and not layers:
             continue  # rows are flat already
-        elif kind not in functions or not layers or layers[-1].function != "linear":
+        # The ReLUs commute with dropout, and the others do not.
+        elif (
+            kind not in functions
+            or not layers
+            or layers[-1].function != "linear"
+            or (keep < 1 and "relu" not in functions[kind])
+        ):
             raise ValueError(
                 f"a network has no place for {module}: it takes Linear layers, each with at most "
                 f"Dropout before it, and one of {', '.join(_MODULES.values())} after it"
             )
-        elif getattr(module, "negative_slope", _LEAK) != _LEAK:
-            raise ValueError(f"a network's leaky ReLU has a slope of {_LEAK}, unlike {module}")
+        elif getattr(module, "negative_slope", LEAK) != LEAK:
+            raise ValueError(f"a network's leaky ReLU has a slope of {LEAK}, unlike {module}")
         elif getattr(module, "dim", None) not in (None, 1, -1):
             raise ValueError(f"a network's softmax is over each row, unlike {module}")
         else:

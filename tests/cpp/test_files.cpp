@@ -1,0 +1,81 @@
+// The reader, on the committed files and on seeded mutations of them.
+#include <filesystem>
+#include <locale>
+#include <random>
+
+#include "io/disk.hpp"
+#include "mutation.hpp"
+#include "testing.hpp"
+
+namespace rsg::testing {
+namespace {
+
+std::vector<std::string> fixtures() {
+  std::vector<std::string> files;
+  for (const auto& entry : std::filesystem::directory_iterator(RSG_FIXTURES)) {
+    if (entry.path().extension() != ".safetensors") continue;
+    const io::Source source = io::open_file(entry.path());
+    files.push_back(source.read(0, source.size));
+  }
+  std::ranges::sort(files);
+  expect(files.size() >= 4, "the fixtures are missing");
+  return files;
+}
+
+RSG_TEST(files, any_flipped_bit_and_any_cut_is_refused) {
+  std::vector<std::string> files = fixtures();
+  std::string& file = *std::ranges::min_element(files, {}, &std::string::size);
+  expect(loads_soundly(file), "the whole file");
+  for (std::size_t byte = 0; byte < file.size(); ++byte) {
+    expect(!loads_soundly(file.substr(0, byte)), "cut at byte ", byte);
+    for (int bit = 0; bit < 8; ++bit) {
+      std::string flipped = file;
+      flipped[byte] = static_cast<char>(flipped[byte] ^ 1 << bit);
+      expect(!loads_soundly(flipped), "bit ", bit, " of byte ", byte);
+    }
+  }
+}
+
+RSG_TEST(files, mutations_are_refused_or_load_soundly) {
+  const std::vector<std::string> pieces{
+      "0",       "1",      "9",  "-1",   "16777216", "4294967296", "9223372036854775807",
+      "1e999",   "1e-320", "[]", "null", "{}",       "true",       "\"\"",
+      "\\u0000", "\xFF",   ",",  ""};
+  int loaded = 0;
+  int tried = 0;
+  for (const std::string& file : fixtures()) {
+    std::mt19937 generator(file.size());
+    for (const std::string& original : {file, recipe_of(file)}) {
+      expect(try_as_file_and_as_recipe(original), "the original");
+      for (int trial = 0; trial < 1000; ++trial, ++tried) {
+        std::string bytes = original;
+        for (auto edits = 1 + generator() % 2; edits > 0; --edits) {
+          const std::size_t anywhere = generator() % bytes.size();
+          const std::size_t digit = bytes.find_first_of("0123456789", anywhere);
+          const std::size_t at =
+              generator() % 4 == 0 || digit == std::string::npos ? anywhere : digit;
+          bytes.replace(at, 1, pieces[generator() % pieces.size()]);
+        }
+        loaded += try_as_file_and_as_recipe(bytes) ? 1 : 0;
+      }
+    }
+  }
+  expect(loaded > tried / 100 && loaded < tried / 2, loaded, " of ", tried, " loaded");
+}
+
+RSG_TEST(files, a_decimal_comma_in_the_global_locale_changes_no_byte) {
+  struct Commas : std::numpunct<char> {
+    [[nodiscard]] char do_decimal_point() const override { return ','; }
+    [[nodiscard]] char do_thousands_sep() const override { return '.'; }
+    [[nodiscard]] std::string do_grouping() const override { return "\1"; }
+  };
+  for (const std::string& file : fixtures()) {
+    const std::locale before = std::locale::global({std::locale::classic(), new Commas});
+    const std::string again = encoded(io::decode(io::Source::in_memory(file)));
+    std::locale::global(before);
+    expect(again == file, "the bytes changed");
+  }
+}
+
+}  // namespace
+}  // namespace rsg::testing

@@ -1,0 +1,191 @@
+"""The installed librsg, from programs in C, C++ and Fortran."""
+
+import ctypes
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import rsgcore as rsg
+from support import assert_close, network
+
+ROOT = Path(__file__).parents[2]
+STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
+
+
+def call(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout.strip()
+
+
+def config(*flags):
+    return call(sys.executable, "-m", "rsgcore", "config", *flags)
+
+
+def tool(name):
+    return shutil.which(name) or pytest.skip(f"needs {name}")
+
+
+LIB = Path(config("--pkgconfig-dir")).parent
+FLAGS = shlex.split(config("--cflags", "--libs"))
+HEADER = re.sub(r"/\*.*?\*/", "", (LIB.parent / "include/rsg/rsg.h").read_text(), flags=re.DOTALL)
+FUNCTIONS = re.findall(r"^(\w[\w *]*) (rsg_\w+)\((.*?)\);", HEADER, re.DOTALL | re.MULTILINE)
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the symbols of ELF files")
+@pytest.mark.parametrize(("library", "flag"), [("librsg.so", "-D"), ("librsg.a", "-g")])
+def test_the_libraries_export_the_header_and_nothing_else(library, flag):
+    listed = re.findall(
+        r"^\w+ \w (\S+)", call(tool("nm"), flag, "--defined-only", LIB / library), re.MULTILINE
+    )
+    assert sorted(listed) == sorted(name for _, name, _ in FUNCTIONS)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="loads librsg.so")
+@pytest.mark.parametrize(("result", "name", "parameters"), FUNCTIONS, ids=[f[1] for f in FUNCTIONS])
+def test_null_handles_give_an_error_and_freeing_null_does_nothing(result, name, parameters):
+    library = ctypes.CDLL(LIB / "librsg.so")
+    library.rsg_last_error.restype = ctypes.c_char_p
+    library.rsg_refuse(b"earlier")
+    function = getattr(library, name)
+    function.restype = {"int64_t": ctypes.c_int64, "const char*": ctypes.c_char_p}.get(
+        result, ctypes.c_int
+    )
+    answer = function(*[None] * (parameters.count(",") + 1))
+    if result == "void" or parameters == "void":
+        assert library.rsg_last_error() == b"earlier"
+    else:
+        assert answer == {"rsg_status": 1, "int64_t": -1, "const char*": None}[result]
+        assert re.search(b"NULL|not initialised", library.rsg_last_error())
+
+
+def test_c_and_python_give_the_same_bits():
+    table = np.arange(300).reshape(50, 6)
+    x, y, weights = (table**2 % 101 / 32)[:, :4], np.arange(50) % 3, np.arange(50) % 4
+    given = network([4, 6, 3], keep=0.8, max_norm=0.9).standardized(x)
+    trainer = rsg.Trainer(given, learning_rate=0.01, optimizer="adam", sampling="shuffle")
+    trainer.run(rsg.Dataset(x[:5], y[:5]), 3)
+    trainer.save("given")
+    call(tool("cc"), "-std=c99", *STRICT, ROOT / "tests/hosts/same_bits.c", *FLAGS, "-o", "host")
+    printed = [list(map(float.fromhex, line.split())) for line in call("./host").splitlines()]
+
+    net = rsg.Network(
+        [4, 9, 5, 3],
+        activation="tanh",
+        output="softmax",
+        keep=[1, 0.75, 0.5],
+        box=[0.5, None, None],
+        metadata={"a": "é", "z": 1},
+        seed=7,
+    ).standardized(x)
+    net = rsg.pretrain(net, rsg.Dataset(x, None, weights), iterations=200, seed=8).network
+    options = {"schedule": rsg.schedules.Cosine(200), "stopping": rsg.stopping.Gamma(3), "seed": 8}
+    run = rsg.train(net, x, y, iterations=200, optimizer="nesterov", **options)
+    given = trainer.network
+    halved = given.replace(
+        weights=[w / 2 for w in given.weights], biases=[b / 2 for b in given.biases]
+    )
+    trainer.step(x, y)
+    trainer.learning_rate = 0.125
+    trainer.run(rsg.Dataset(x, y), 10)
+    for name, saved in {"trained": run.network, "continued": trainer, "halved": halved}.items():
+        assert Path(name).read_bytes() == saved.to_bytes(), name
+    layers = zip(given.weights, given.biases, strict=True)
+    expected = [
+        [run.updates, run.stopped_at, run.learning_rate],
+        given.predict(x),
+        given.transform(x),
+        given.jacobian(x),
+        np.concatenate([array.ravel() for layer in layers for array in layer]),
+        ((x < x[:5].min(axis=0)) | (x > x[:5].max(axis=0))).sum(),
+        halved.predict(x),
+    ]
+    assert printed == [np.ravel(values).tolist() for values in expected]
+
+
+@pytest.mark.parametrize("optimisation", [["-O0", "-fcheck=bounds,pointer"], ["-O3"]])
+def test_fortran_passes_the_right_elements(optimisation):
+    sources = [config("--fortran-source"), ROOT / "tests/hosts/module.f90"]
+    call(tool("gfortran"), "-std=f2018", *optimisation, *STRICT, *sources, *FLAGS, "-o", "host")
+    done = subprocess.run(["./host"], capture_output=True, text=True, check=False)
+    assert done.returncode != 0
+    assert "rsg: network is NULL" in done.stderr
+    printed = [list(map(float, line.split())) for line in done.stdout.splitlines()]
+
+    x, y = np.arange(1.0, 7).reshape(3, 2), np.arange(1.0, 10).reshape(3, 3) ** 2
+    shape = {"activation": "tanh", "output": "linear", "keep": [1, 0.75], "box": 2}
+    net = rsg.Network([2, 4, 3], dtype="float64", seed=5, **shape)
+    assert Path("created").read_bytes() == net.to_bytes()
+    options = {"learning_rate": 0.01, "seed": 0}
+    start = rsg.pretrain(net.standardized(x, y), x, iterations=10, denoise_keep=0.5, **options)
+    run = rsg.train(start.network, x, y, iterations=30, stopping=rsg.stopping.Tail(5), seed=2)
+    options.update(optimizer=rsg.optimizers.Adam(0.5), weight_decay=0.25, batch_size=3, seed=4)
+    trainer = rsg.Trainer(run.network, **options)
+    expected = [
+        *(net.predict(factor * x) for factor in (1, 2, 0.5, 1)),
+        np.kron(net.predict(x[:, ::-1]), [1, 0]),
+        net.predict(x)[::-1],
+        np.float32(net.predict(x)),
+        net.predict(x[:1]),
+        net.jacobian(x)[1].T,
+        rsg.Network([5, 3], dtype="float64", seed=0).predict([[1, 3, 5, 7, 9]]),
+        [run.stopped_at, run.learning_rate, 4],
+        trainer.step(x, y, sample_weight=[1, 3, 5]),
+    ]
+    assert printed[:-1] == [np.ravel(values).tolist() for values in expected]
+    assert Path("trainer").read_bytes() == trainer.to_bytes()
+    trainer.learning_rate = 0.02
+    trainer.step(x, y)
+    assert_close(np.reshape(printed[-1], (3, 3)), trainer.predict(x))
+    assert_close(rsg.load("projected").weights[0], np.clip(100 * trainer.network.weights[0], -2, 2))
+
+
+def test_pkg_config_links_either_library():
+    environment = os.environ | {"PKG_CONFIG_PATH": config("--pkgconfig-dir")}
+    for static in ([], ["--static"]):
+        flags = shlex.split(
+            call(tool("pkg-config"), "--cflags", "--libs", *static, "rsg", env=environment)
+        )
+        flags = ["-l:librsg.a" if static and flag == "-lrsg" else flag for flag in flags]
+        call(tool("cc"), ROOT / "examples/minimal.c", *flags, "-lm", "-o", "minimal")
+        assert float(call("./minimal").split()[-1]) == pytest.approx(np.sin(1), abs=0.03)
+
+
+@pytest.fixture(scope="module")
+def examples(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples")
+    options = [f"-Drsg_DIR={config('--cmake-dir')}", "-DCMAKE_BUILD_TYPE=Release"]
+    options += [
+        f"-DCMAKE_{language}_FLAGS={' '.join(STRICT)}" for language in ("C", "CXX", "Fortran")
+    ]
+    call(tool("cmake"), "-S", ROOT / "examples", "-B", folder, *options)
+    call("cmake", "--build", folder)
+    return folder
+
+
+def test_the_simulator_restarts_exactly(examples):
+    call(examples / "learn_closure", "300")
+    unbroken = Path("restart.bin").read_bytes()
+    os.remove("restart.bin")
+    for steps in ("1", "120", "300"):
+        call(examples / "learn_closure", steps)
+    assert Path("restart.bin").read_bytes() == unbroken
+
+
+def test_the_closure_that_cpp_learns_gives_fortran_the_true_climate(examples):
+    tool("gfortran")
+    printed = call(examples / "learn_closure", "10000") + "\n" + call(examples / "run_closure")
+    true, unclosed, closed = map(float, re.findall(r"spread ([\d.]+)", printed))
+    assert abs(closed - true) < abs(unclosed - true) / 5
