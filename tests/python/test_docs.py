@@ -6,8 +6,9 @@ import pytest
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
-def test_the_examples_run_and_learn(page):
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/files.md"])
+def test_the_examples_run_and_learn(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     names = {}
     for example in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL):
         exec(example, names)
