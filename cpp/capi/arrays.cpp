@@ -1,5 +1,7 @@
 #include "capi/arrays.hpp"
 
+#include <cmath>
+
 namespace rsg::capi {
 namespace {
 
@@ -25,6 +27,17 @@ OutputMatrix checked(const char* name, const rsg_matrix* pointer) {
           matrix.column_stride};
 }
 
+// Whole rows must lie apart, or else whole columns.
+bool overlaps_itself(const OutputMatrix& matrix) {
+  const auto apart = [&](Index lines, Index between, Index length, Index along) {
+    const double extent = static_cast<double>(length - 1) * std::abs(static_cast<double>(along));
+    return (length == 1 || along != 0) &&
+           (lines == 1 || std::abs(static_cast<double>(between)) > extent);
+  };
+  return !apart(matrix.rows, matrix.row_stride, matrix.columns, matrix.column_stride) &&
+         !apart(matrix.columns, matrix.column_stride, matrix.rows, matrix.row_stride);
+}
+
 Matrix flat_if_one_column(Matrix matrix) {
   matrix.flat = matrix.columns == 1;
   return matrix;
@@ -34,7 +47,9 @@ Matrix flat_if_one_column(Matrix matrix) {
 
 ElementType element_type(const char* name, std::int32_t type) {
   if (type == RSG_F32) return ElementType::float32;
-  if (type != RSG_F64) refuse("the type of ", name, " must be RSG_F32 or RSG_F64, not ", type);
+  if (type != RSG_F64)
+    refuse("the type of ", name, " must be RSG_F32 or RSG_F64, not ", type,
+           type == 0 ? " (in Fortran, its rank must be 1 or 2)" : "");
   return ElementType::float64;
 }
 
@@ -46,8 +61,8 @@ OutputMatrix output(const rsg_matrix* matrix, Index rows, Index columns) {
   const OutputMatrix out = checked("out", matrix);
   if (out.rows != rows || out.columns != columns)
     refuse("out has shape ", out.shape(), ", but the result has (", rows, ", ", columns, ")");
-  if ((rows > 1 && out.row_stride == 0) || (columns > 1 && out.column_stride == 0))
-    refuse("out has a stride of 0, so its elements would overwrite each other");
+  if (rows > 0 && columns > 0 && overlaps_itself(out))
+    refuse("the strides of out make its elements overlap");
   return out;
 }
 

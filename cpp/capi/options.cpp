@@ -55,13 +55,18 @@ rsg_status initialise(Struct* options, std::size_t size, const Struct& defaults)
 }
 
 template <class Struct>
-const Struct& checked(const Struct* options, const Struct& defaults) {
+Struct checked(const Struct* options, const Struct& defaults) {
   if (options != nullptr) check_size<Struct>("options", options->size);
   return options != nullptr ? *options : defaults;
 }
 
 std::string word(const char* value, const char* otherwise) {
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.StringChecker): no default is null
   return value != nullptr ? value : otherwise;
+}
+
+void refuse_unused(const char* name, bool set, bool used, const char* chooser) {
+  if (set && !used) refuse(name, " is set, but this ", chooser, " does not use it");
 }
 
 PerLayer per_layer(double value, const double* each, Index layers) {
@@ -88,6 +93,8 @@ std::string_view one_of(const char* option, const char* name,
 }
 
 Schedule schedule_from(const rsg_trainer_options& options) {
+  refuse_unused("schedule_parameter", options.schedule_parameter != 0, options.schedule != nullptr,
+                "schedule");
   if (options.schedule == nullptr) return {};
   if (one_of("schedule", options.schedule, {"power", "cosine"}) == "power")
     return Schedule::power(options.schedule_parameter);
@@ -109,7 +116,7 @@ Stopping stopping_from(const rsg_run_options& run) {
 
 Architecture architecture_from(const std::int64_t* widths, Index count,
                                const rsg_network_options* options) {
-  const rsg_network_options& own = checked(options, network_defaults);
+  const rsg_network_options own = checked(options, network_defaults);
   given("widths", widths);
   check_range("the count of widths", count, 2, most_layers + 1);
   const NetworkOptions all{
@@ -127,7 +134,7 @@ Architecture architecture_from(const std::int64_t* widths, Index count,
 }
 
 RunPlan plan_from(const Architecture& architecture, const rsg_trainer_options* options) {
-  const rsg_trainer_options& own = checked(options, trainer_defaults);
+  const rsg_trainer_options own = checked(options, trainer_defaults);
   const TrainerOptions all{
       .learning_rate =
           per_layer(own.learning_rate, own.learning_rate_per_layer, architecture.matrices()),
@@ -142,6 +149,10 @@ RunPlan plan_from(const Architecture& architecture, const rsg_trainer_options* o
                                     own.beta2, own.epsilon),
       .weight_decay = own.weight_decay,
       .sampling = sampling_named(word(own.sampling, trainer_defaults.sampling))};
+  const int moments = all.optimizer.moments;
+  refuse_unused("beta1", own.beta1 != trainer_defaults.beta1, moments > 0, "optimizer");
+  refuse_unused("beta2", own.beta2 != trainer_defaults.beta2, moments > 1, "optimizer");
+  refuse_unused("epsilon", own.epsilon != trainer_defaults.epsilon, moments > 1, "optimizer");
   return {all, schedule_from(own), own.learning_rate == 0 && own.learning_rate_per_layer == nullptr,
           0, std::nullopt};
 }
@@ -151,6 +162,10 @@ void add_run_options(const rsg_run_options& run, RunPlan& plan) {
   check_range("iterations", run.iterations, 0, most_iterations);
   plan.iterations = run.iterations;
   if (run.stopping != nullptr) plan.stopping = stopping_from(run);
+  const std::string_view name = run.stopping != nullptr ? run.stopping : "";
+  refuse_unused("stopping_parameter", run.stopping_parameter != 0,
+                name == "tail" || name == "gamma", "stopping");
+  refuse_unused("stopping_weights", run.stopping_weights != nullptr, name == "custom", "stopping");
 }
 
 }  // namespace rsg::capi

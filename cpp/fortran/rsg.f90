@@ -22,7 +22,8 @@ module rsg
   type, public :: rsg_options
     real(c_double), allocatable :: learning_rate, schedule_parameter, beta1, beta2, epsilon
     real(c_double), allocatable :: weight_decay, jacobian_penalty
-    integer, allocatable :: batch_size, jacobian_probes, seed, threads
+    integer, allocatable :: batch_size, jacobian_probes, threads
+    integer(c_int64_t), allocatable :: seed
     character(32) :: optimizer = '', schedule = '', sampling = '', update = ''
     character(32) :: stopping = ''
     real(c_double), allocatable :: stopping_parameter, denoise_keep
@@ -129,8 +130,12 @@ module rsg
   end interface
 
   interface
-    type(c_ptr) function rsg_last_error() bind(c)
+    pure type(c_ptr) function rsg_last_error() bind(c)
       import
+    end function
+    pure integer(c_size_t) function strlen(text) bind(c)
+      import
+      type(c_ptr), value :: text
     end function
     integer(c_int) function rsg_refuse(message) bind(c)
       import
@@ -332,27 +337,25 @@ contains
 
   ! ---- Errors ----
 
+  ! Its length is not deferred, because gfortran shares such a length between threads.
   function rsg_message() result(message)
-    character(:), allocatable :: message
+    character(strlen(rsg_last_error())) :: message
     character(kind=c_char), pointer :: letters(:)
-    integer :: length
-    call c_f_pointer(rsg_last_error(), letters, [huge(length)])
-    length = 0
-    do while (letters(length + 1) /= c_null_char)
-      length = length + 1
-    end do
-    message = transfer(letters(:length), repeat(' ', length))
+    call c_f_pointer(rsg_last_error(), letters, [len(message)])
+    if (len(message) > 0) message = transfer(letters, message)
   end function
 
   subroutine report_to(stat, status)
     integer, intent(out), optional :: stat
     integer(c_int), intent(in) :: status
-    character(:), allocatable :: message
     if (present(stat)) then
       stat = status
     else if (status /= rsg_ok) then
-      message = 'rsg: ' // rsg_message()
-      error stop message
+      block
+        character(:), allocatable :: message
+        message = 'rsg: ' // rsg_message()
+        error stop message
+      end block
     end if
   end subroutine
 
@@ -478,7 +481,7 @@ contains
     self%handle = made
   end subroutine
 
-  ! `keep` has an entry for each layer.
+  ! `keep` has an entry for each layer, and `seed` is an integer of 32 or 64 bits.
   subroutine create_network(self, widths, activation, output, loss, keep, mask_per, box, max_norm, &
       bias, dtype, seed, stat)
     class(rsg_network), intent(inout) :: self
@@ -487,7 +490,7 @@ contains
     real(c_double), intent(in), optional, contiguous, target :: keep(:)
     real(c_double), intent(in), optional :: box, max_norm
     logical, intent(in), optional :: bias
-    integer, intent(in), optional :: seed
+    class(*), intent(in), optional :: seed
     integer, intent(out), optional :: stat
     type(c_network_options) :: options
     character(word, c_char), target :: words(4)
@@ -504,7 +507,16 @@ contains
     if (present(box)) options%box = box
     if (present(max_norm)) options%max_norm = max_norm
     if (present(bias)) options%bias = merge(1, 0, bias)
-    if (present(seed)) options%seed = seed
+    if (present(seed)) then
+      select type (seed)
+      type is (integer(c_int32_t))
+        options%seed = seed
+      type is (integer(c_int64_t))
+        options%seed = seed
+      class default
+        status = rsg_refuse('seed must be an integer' // c_null_char)
+      end select
+    end if
     if (present(dtype)) then
       if (dtype /= 'float32' .and. dtype /= 'float64') &
         status = rsg_refuse('dtype must be "float32" or "float64"' // c_null_char)

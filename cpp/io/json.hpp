@@ -24,6 +24,7 @@ class Json {
   using Object = std::map<std::string, Json, std::less<>>;
 
   Json() = default;  // null
+  // NOLINTBEGIN(misc-explicit-constructor): so that values can be written as literals
   Json(bool value) : value_(value) {}
   Json(double value);  // null for infinity, which stands for no limit
   template <std::integral Whole>
@@ -32,6 +33,7 @@ class Json {
   Json(std::string value) : value_(std::move(value)) {}
   Json(Array value) : value_(std::move(value)) {}
   Json(Object value) : value_(std::move(value)) {}
+  // NOLINTEND(misc-explicit-constructor)
 
   template <class T>
   static Json list(const std::vector<T>& values) {

@@ -116,7 +116,7 @@ TargetSummary summarize_targets(const Batch& batch) {
     for (Index position = 0; position < batch.rows.count; ++position) {
       Index positive = 0;
       for (Index column = 0; column < y.columns; ++column) {
-        const double value = read_as<T>(y.address(batch.rows[position], column));
+        const auto value = static_cast<double>(read_as<T>(y.address(batch.rows[position], column)));
         summary.lowest = std::min(summary.lowest, value);
         summary.highest = std::max(summary.highest, value);
         summary.whole = summary.whole && value == std::floor(value);

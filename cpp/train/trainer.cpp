@@ -9,7 +9,7 @@ namespace rsg {
 // Holds the trainer for the length of one call.
 class Trainer::Turn {
  public:
-  enum class Need : std::uint8_t { change, look };
+  enum class Need : std::uint8_t { change, look, no_weights };
 
   explicit Turn(Trainer& trainer, Need need = Need::change) : trainer_(trainer) {
     std::thread::id user;
@@ -18,7 +18,7 @@ class Trainer::Turn {
       nested_ = need == Need::look && user == std::this_thread::get_id();
       if (!nested_) throw Busy();
     }
-    if (trainer.spoilt_) {
+    if (trainer.spoilt_ && need != Need::no_weights) {
       const Index iteration = trainer.updates_ + 1;
       leave();
       throw Divergence(iteration, "the weights");
@@ -156,9 +156,15 @@ Snapshot Trainer::snapshot() {
 }
 
 void Trainer::set_parameters(const Parameters& parameters) {
-  const Turn turn(*this);
+  const Turn turn(*this, Turn::Need::no_weights);
   check_shape(parameters);
+  if (spoilt_) {
+    std::vector<Parameters> zeros;
+    while (std::ssize(zeros) < options_.optimizer.moments) zeros.emplace_back(architecture_);
+    backend_->set_moments(zeros);
+  }
   backend_->set_parameters(parameters);
+  spoilt_ = false;
 }
 
 void Trainer::predict_in_batches() {
@@ -167,7 +173,7 @@ void Trainer::predict_in_batches() {
 }
 
 void Trainer::set_learning_rate(const PerLayer& learning_rate) {
-  const Turn turn(*this);
+  const Turn turn(*this, Turn::Need::no_weights);
   rates_ = layer_rates(architecture_, learning_rate);
   options_.learning_rate = learning_rate;
 }

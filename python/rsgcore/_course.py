@@ -87,6 +87,8 @@ class Course(Generic[M]):
             if plan.patience:
                 self.best = self._snapshot(self._recorder.validation_loss(poll))
             self._measure()
+        elif self.rules.ended_by == "callback":
+            self._ask_again()
 
     def history(self, to_now: bool = True) -> History:
         return _history.from_columns(self._recorder.history(to_now, self.poll))
@@ -137,7 +139,14 @@ class Course(Generic[M]):
             if waited == plan.patience:
                 self._end("patience")
         if plan.callback is not None and plan.callback(self.trainer, self.history()):
-            self._end("callback")
+            self._end(self.rules.ended_by or "callback")
+
+    def _ask_again(self) -> None:
+        """A callback may have ended the run for good, or only until there was time to go on."""
+        callback, rate = self._plan.callback, self.trainer.learning_rate
+        if callback is None or not callback(self.trainer, self.history()):
+            self.rules = dataclasses.replace(self.rules, ended_by=None)
+        self.trainer.learning_rate = rate  # it has had its say at this point
 
     def _snapshot(self, validation_loss: float) -> Snapshot[M]:
         trainer = self.trainer

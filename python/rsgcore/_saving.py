@@ -17,7 +17,9 @@ def checked_path(name: str, value: Any, wanted: str = "a path") -> str:
 
 def write(target: Path | IO[bytes], data: bytes) -> None:
     if hasattr(target, "write"):
-        target.write(data)
+        rest = data
+        while rest:  # an unbuffered file may take only some
+            rest = rest[target.write(rest) or len(rest) :]
     else:
         _core.write_file(os.fsencode(checked_path("path", target, "a path or a binary file")), data)
 

@@ -23,7 +23,7 @@ struct Table {
   }
 
   Index rows, columns;
-  std::vector<double> values;
+  mutable std::vector<double> values;  // an output is written through its view
 };
 
 Network dropping(const std::vector<Index>& widths, const char* mask_per = "batch") {
@@ -89,7 +89,7 @@ RSG_TEST(api, threads_share_a_network) {
   const Table x(200, 100);
   const Table y(200, 4);
   const auto work = [&](Index threads) {
-    Table out(200, 4);
+    const Table out(200, 4);
     Predictor predictor(net, 200);
     check(rsg_workspace_set_threads(predictor.get(), threads));
     Trainer trainer(Network::from_bytes(net.to_bytes()), adam(threads));
@@ -235,11 +235,37 @@ RSG_TEST(api, a_cancelled_run_keeps_its_work_and_a_second_thread_is_refused) {
     expect(run.cancelled && run.network.parameters() == net.parameters(), "a flag that was set");
 }
 
+RSG_TEST(api, good_weights_rescue_a_trainer_that_diverged) {
+  NetworkOptions shape;
+  shape.output = "linear";
+  const Network net({3, 2}, shape);
+  Table x(4, 3);
+  const Table y(4, 2);
+  for (double& value : x.values) value *= 1e10;
+  const rsg_matrix in = x.view();
+  const rsg_matrix targets = y.view();
+  TrainerOptions options;
+  options.learning_rate = 1e30;
+  options.optimizer = "momentum";
+  Trainer trainer(net, options);
+  expect_status(rsg_trainer_step(trainer.get(), &in, &targets, nullptr, nullptr), RSG_DIVERGED,
+                "weights");
+  expect_status(rsg_trainer_predict(trainer.get(), &in, &targets), RSG_DIVERGED, "weights");
+  const std::vector<double> values = net.parameters();
+  options.learning_rate = 1e-22;
+  trainer.set_learning_rate(options.learning_rate);
+  check(rsg_trainer_set_parameters(trainer.get(), values.data(), RSG_F64, std::ssize(values), 0));
+  Trainer fresh(net, options);
+  trainer.step(in, targets);
+  fresh.step(in, targets);
+  expect(trainer.to_bytes() == fresh.to_bytes(), "the divergence left a trace");
+}
+
 RSG_TEST(api, bad_calls_give_a_code_and_a_cause) {
   const Network net({3, 4, 2});
   const Network other({3, 4, 2});
   const Predictor predictor(net, 2);
-  Trainer trainer(net, adam());
+  const Trainer trainer(net, adam());
   const auto before = trainer.to_bytes();
   const Table x(2, 3);
   const Table y(2, 2);
@@ -258,8 +284,9 @@ RSG_TEST(api, bad_calls_give_a_code_and_a_cause) {
   refused(predict({in.data, 0, 2, 3, 24, 8}, out), "RSG_F32 or RSG_F64");
   refused(predict({nullptr, RSG_F64, 2, 3, 24, 8}, out), "x.data is NULL");
   refused(predict({in.data, RSG_F64, -2, 3, 24, 8}, out), "negative");
-  refused(predict(in, {out.data, RSG_F64, 2, 2, 0, 8}), "stride of 0");
-  expect(predict({nullptr, RSG_F64, 0, 3, 24, 8}, {nullptr, RSG_F64, 0, 2, 16, 8}) == RSG_OK,
+  refused(predict(in, {out.data, RSG_F64, 2, 2, 0, 8}), "overlap");
+  refused(predict(in, {out.data, RSG_F64, 2, 2, 8, 8}), "overlap");
+  expect(predict({nullptr, RSG_F64, 0, 3, 24, 8}, {nullptr, RSG_F64, 0, 2, 0, 0}) == RSG_OK,
          "no rows");
 
   std::vector<double> values = net.parameters();
@@ -276,6 +303,13 @@ RSG_TEST(api, bad_calls_give_a_code_and_a_cause) {
   refused(rsg_trainer_create(net.get(), &blank, &made), "not initialised");
   expect(made == nullptr, "the handle of a failed call");
   refused(rsg_trainer_create(net.get(), nullptr, &made), "needs a learning_rate");
+  TrainerOptions unused;
+  unused.learning_rate = 1;
+  unused.beta1 = 0.5;
+  refused(rsg_trainer_create(net.get(), &unused, &made), "beta1 is set");
+  unused.optimizer = "momentum";
+  unused.schedule_parameter = 2;
+  refused(rsg_trainer_create(net.get(), &unused, &made), "schedule_parameter is set");
   expect_status(rsg_trainer_load("no/such/file", 1, &made), RSG_IO_ERROR, "no/such/file");
   expect(errno == ENOENT, "errno");
   const std::vector<char> file = net.to_bytes();

@@ -24,7 +24,7 @@ std::vector<std::string> fixtures() {
 
 RSG_TEST(files, any_flipped_bit_and_any_cut_is_refused) {
   std::vector<std::string> files = fixtures();
-  std::string& file = *std::ranges::min_element(files, {}, &std::string::size);
+  const std::string& file = *std::ranges::min_element(files, {}, &std::string::size);
   expect(loads_soundly(file), "the whole file");
   for (std::size_t byte = 0; byte < file.size(); ++byte) {
     expect(!loads_soundly(file.substr(0, byte)), "cut at byte ", byte);
@@ -65,6 +65,7 @@ RSG_TEST(files, mutations_are_refused_or_load_soundly) {
 
 RSG_TEST(files, a_decimal_comma_in_the_global_locale_changes_no_byte) {
   struct Commas : std::numpunct<char> {
+   protected:
     [[nodiscard]] char do_decimal_point() const override { return ','; }
     [[nodiscard]] char do_thousands_sep() const override { return '.'; }
     [[nodiscard]] std::string do_grouping() const override { return "\1"; }

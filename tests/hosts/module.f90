@@ -1,6 +1,6 @@
 ! Uses each procedure of the Fortran module, and prints or saves results for test_embedding.py.
 program use_module
-  use, intrinsic :: iso_fortran_env, only: real32, real64
+  use, intrinsic :: iso_fortran_env, only: int64, real32, real64
   use rsg
   implicit none
 
@@ -28,6 +28,7 @@ program use_module
   call predictor%create(net, max_rows=2, threads=2)
   call net%free()
 
+  call predictor%predict(x(:, 1:0), y(:, 1:0))
   call predictor%predict(x, y)
   print *, y
   call predictor%predict(2 * x, y)
@@ -47,7 +48,7 @@ program use_module
   print *, one
   call predictor%jacobian(x(:, 2), slopes)
   print *, slopes
-  call net%create([5, 3], dtype='float64')
+  call net%create([5, 3], dtype='float64', seed=2_int64**40)
   call predictor%create(net, 1)
   call predictor%predict(list(1:10:2), one)
   print *, one
@@ -66,7 +67,7 @@ program use_module
   call net%train(x, y, 30, rsg_options(stopping='tail', stopping_parameter=5.0_real64, seed=2), report)
   print *, report%stopped_at, report%learning_rate, net%count_outside(2 * x)
   call trainer%create(net, rsg_options(learning_rate=0.01_real64, optimizer='adam', beta1=0.5_real64, &
-    weight_decay=0.25_real64, batch_size=3, seed=4))
+    weight_decay=0.25_real64, batch_size=3, seed=2_int64**40))
   call trainer%step(x, y, loss, sample_weight=list(1:5:2))
   print *, loss
   call trainer%save('trainer')

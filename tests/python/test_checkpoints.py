@@ -109,6 +109,19 @@ def test_what_a_callback_did_is_kept(path):
         assert facts(rsg.train(NET, X, Y, checkpoint=path, callback=steer, **PLAIN)) == unbroken
 
 
+def test_a_run_that_its_callback_paused_goes_on(path):
+    def until(updates):
+        def steer(trainer, _):
+            trainer.learning_rate *= 0.99
+            return trainer.updates >= updates
+
+        return steer
+
+    for updates in (90, 150, 300):
+        run = rsg.train(NET, X, Y, checkpoint=path, callback=until(updates), **PLAIN)
+        assert facts(run) == facts(rsg.train(NET, X, Y, callback=until(updates), **PLAIN))
+
+
 def test_a_lowered_automatic_rate_and_a_drawn_seed_are_kept(path, monkeypatch):
     monkeypatch.setattr(_core, "choose_rate", lambda *_: 30.0)
     net = NET.replace(activation="relu", output="linear", box=None)

@@ -131,7 +131,7 @@ def test_fortran_passes_the_right_elements(optimisation):
     options = {"learning_rate": 0.01, "seed": 0}
     start = rsg.pretrain(net.standardized(x, y), x, iterations=10, denoise_keep=0.5, **options)
     run = rsg.train(start.network, x, y, iterations=30, stopping=rsg.stopping.Tail(5), seed=2)
-    options.update(optimizer=rsg.optimizers.Adam(0.5), weight_decay=0.25, batch_size=3, seed=4)
+    options.update(optimizer=rsg.optimizers.Adam(0.5), weight_decay=0.25, batch_size=3, seed=2**40)
     trainer = rsg.Trainer(run.network, **options)
     expected = [
         *(net.predict(factor * x) for factor in (1, 2, 0.5, 1)),
@@ -140,7 +140,7 @@ def test_fortran_passes_the_right_elements(optimisation):
         np.float32(net.predict(x)),
         net.predict(x[:1]),
         net.jacobian(x)[1].T,
-        rsg.Network([5, 3], dtype="float64", seed=0).predict([[1, 3, 5, 7, 9]]),
+        rsg.Network([5, 3], dtype="float64", seed=2**40).predict([[1, 3, 5, 7, 9]]),
         [run.stopped_at, run.learning_rate, 4],
         trainer.step(x, y, sample_weight=[1, 3, 5]),
     ]

@@ -275,6 +275,15 @@ def test_what_the_system_refuses_is_an_os_error(tmp_path):
         NET.save(tmp_path / "pipe")
 
 
+def test_a_file_that_takes_a_little_at_a_time_gets_it_all():
+    class Slow(io.BytesIO):
+        def write(self, data):
+            return super().write(data[:100])
+
+    NET.save(file := Slow())
+    assert file.getvalue() == NET.to_bytes()
+
+
 def test_a_save_keeps_links_and_permissions(tmp_path):
     (target := tmp_path / "target").touch(0o600)
     (link := tmp_path / "link").symlink_to("target")

@@ -97,11 +97,25 @@ RSG_INLINE void for_each_example(Block<T> z, Block<const T> y, Shape shape, F f)
 
 template <class V, class Objective, class T = typename V::Scalar>
 void predict(Block<T> z, Shape shape) {
-  const Block<const T> no_targets = z;
-  for_each_example<V>(z, no_targets, shape, [](auto& row, Index) RSG_LAMBDA {
+  const auto to_outputs = [](auto& row, Index) RSG_LAMBDA {
     row.map([](V logit, V) RSG_LAMBDA { return logit + nan_unless_finite(logit); });
     Objective::predict(row);
-  });
+  };
+  const Block<const T> no_targets = z;
+  if (shape.columns > 1 || shape.rows < V::lanes) {
+    for_each_example<V>(z, no_targets, shape, to_outputs);
+    return;
+  }
+  // A lone output is never a softmax, so many examples can share a vector.
+  constexpr Index at_once = 64;
+  T logits[at_once] = {};
+  for (Index first = 0; first < shape.rows; first += at_once) {
+    const Index count = smaller(at_once, shape.rows - first);
+    for (Index r = 0; r < count; ++r) logits[r] = *z.row(first + r);
+    OutputRow<V, Span::any> all(logits, logits, count);
+    to_outputs(all, 0);
+    for (Index r = 0; r < count; ++r) *z.row(first + r) = logits[r];
+  }
 }
 
 template <class V, class Objective, class T = typename V::Scalar>

@@ -210,7 +210,8 @@ rsg_status rsg_trainer_predict(rsg_trainer* trainer, const rsg_matrix* x, const 
 /* A snapshot, for the caller to free. */
 rsg_status rsg_trainer_network(rsg_trainer* trainer, rsg_network** network);
 
-/* The optimizer's state stays. */
+/* The optimizer's state stays. But this also rescues a trainer whose weights have overflowed, and
+ * then the state starts from zero. */
 rsg_status rsg_trainer_set_parameters(rsg_trainer* trainer, const void* values, int32_t type,
                                       int64_t count, int32_t project);
 
@@ -242,7 +243,7 @@ typedef struct rsg_run_options {
   const char* stopping;      /* NULL, "uniform", "tail", "step_weighted", "gamma" or "custom" */
   double stopping_parameter; /* the tail's length, or the gamma's shape */
   const double* stopping_weights; /* for "custom": N of them */
-  double denoise_keep;            /* 0.7; for pretraining */
+  double denoise_keep;            /* 0.7; only pretraining reads it */
   const rsg_cancel* cancel;       /* NULL */
 } rsg_run_options;
 

@@ -13,7 +13,7 @@
 
 #include "rsg/rsg.h"
 
-namespace rsg {
+namespace rsg {  // NOLINT(modernize-concat-nested-namespaces): not in C++17
 // So that these names never meet the library's own at link time.
 inline namespace api {
 
