@@ -1,6 +1,7 @@
 /* Calls rsg_predict again and again, so that Python can time it without timing itself. */
 #include <rsg/rsg.h>
 
+/* NOLINTNEXTLINE(misc-use-internal-linkage): Python calls it */
 int predict_loop(const char* path, const float* x, float* y, int64_t calls) {
   rsg_network* net = NULL;
   rsg_workspace* workspace = NULL;

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define ROWS 200
+enum { ROWS = 200 };
 
 static void check(rsg_status status) {
   if (status == RSG_OK) return;

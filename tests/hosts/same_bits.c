@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define ROWS 50
+enum { ROWS = 50 };
 
 static void check(rsg_status status) {
   if (status == RSG_OK) return;
