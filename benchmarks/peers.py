@@ -35,13 +35,16 @@ def drawing(work: Workload) -> Callable[[], Draws]:
     )
 
 
-def _trainer(kind: Any, work: Workload, x: Array, y: Array) -> Contender:
-    trainer = kind(work.network(), learning_rate=RATE, batch_size=work.batch, seed=0)
-    data = rsg.Dataset(x, y)
+def training(trainer: Any, data: rsg.Dataset, steps: int) -> Contender:
     return Contender(
-        lambda: trainer.run(data, work.steps),
+        lambda: trainer.run(data, steps),
         lambda: (trainer.network.weights, trainer.network.biases),
     )
+
+
+def _trainer(kind: Any, work: Workload, x: Array, y: Array) -> Contender:
+    trainer = kind(work.network(), learning_rate=RATE, batch_size=work.batch, seed=0)
+    return training(trainer, rsg.Dataset(x, y), work.steps)
 
 
 def _numpy_gathered(work: Workload, x: Array, y: Array) -> Contender:
@@ -121,8 +124,23 @@ def _torch(work: Workload, x: Array, y: Array, *, compiled: bool) -> Contender:
     return Contender(run, lambda: (weights, biases))
 
 
+def scanning(
+    jax: Any, step: Any, data: Any, state: Any, draw: Callable[[], Any], split: Callable[[Any], Any]
+) -> Contender:
+    """A whole round is one compiled loop. `split` gives the state's weights and biases."""
+
+    @jax.jit
+    def steps(data: Any, parameters: Any, draws: Any) -> Any:
+        return jax.lax.scan(functools.partial(step, data), parameters, draws)[0]
+
+    def run() -> None:
+        nonlocal state
+        state = jax.block_until_ready(steps(data, state, draw()))
+
+    return Contender(run, lambda: split(state))
+
+
 def _jax(work: Workload, x: Array, y: Array) -> Contender:
-    """A whole round is one compiled loop."""
     jax = pytest.importorskip("jax")
     net, draw = work.network(), drawing(work)
     state, data = jax.device_put((list(net.weights), list(net.biases))), jax.device_put((x, y))
@@ -138,15 +156,7 @@ def _jax(work: Workload, x: Array, y: Array) -> Contender:
         (*hidden, last), biases = jax.tree.map(lambda p, s: p - RATE * s, parameters, slopes)
         return ([*(w.clip(-BOX, BOX) for w in hidden), last], biases), None
 
-    @jax.jit
-    def steps(data: Any, parameters: Any, draws: Draws) -> Any:
-        return jax.lax.scan(functools.partial(step, data), parameters, draws)[0]
-
-    def run() -> None:
-        nonlocal state
-        state = jax.block_until_ready(steps(data, state, draw()))
-
-    return Contender(run, lambda: state)
+    return scanning(jax, step, data, state, draw, lambda parameters: parameters)
 
 
 def _scikit_learn(work: Workload, x: Array, y: Array) -> Contender:

@@ -6,7 +6,7 @@ from typing import Any
 import pytest
 
 import rsgcore as rsg
-from peers import Contender, drawing, torch_passes
+from peers import Contender, drawing, torch_passes, training
 from timing import assert_same_parameters, time_rounds
 from workloads import BOX, WORKLOADS, Array, Workload
 
@@ -19,11 +19,7 @@ def _rsgcore(work: Workload, x: Array, y: Array) -> Contender:
     trainer = rsg.Trainer(
         work.network(), learning_rate=RATE, optimizer="adam", batch_size=work.batch, seed=0
     )
-    data = rsg.Dataset(x, y)
-    return Contender(
-        lambda: trainer.run(data, work.steps),
-        lambda: (trainer.network.weights, trainer.network.biases),
-    )
+    return training(trainer, rsg.Dataset(x, y), work.steps)
 
 
 def _torch(work: Workload, x: Array, y: Array) -> Contender:

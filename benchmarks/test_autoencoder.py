@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import rsgcore as rsg
-from peers import Contender
+from peers import Contender, scanning, training
 from timing import assert_same_parameters, time_rounds
 from workloads import BOX, ROWS, Array
 
@@ -43,11 +43,7 @@ class Workload:
 
 def _trainer(kind: Any, work: Workload, x: Array) -> Contender:
     trainer = kind(work.network(), learning_rate=RATE, batch_size=work.batch, seed=0)
-    data = rsg.Dataset(x)
-    return Contender(
-        lambda: trainer.run(data, work.steps),
-        lambda: (trainer.network.weights, trainer.network.biases),
-    )
+    return training(trainer, rsg.Dataset(x), work.steps)
 
 
 def _torch(work: Workload, x: Array, *, compiled: bool) -> Contender:
@@ -79,7 +75,6 @@ def _torch(work: Workload, x: Array, *, compiled: bool) -> Contender:
 
 
 def _jax(work: Workload, x: Array) -> Contender:
-    """A whole round is one compiled loop."""
     jax = pytest.importorskip("jax")
     net, draw = work.network(), work.drawing()
     state, data = jax.device_put(net.weights + net.biases), jax.device_put(x)
@@ -94,15 +89,7 @@ def _jax(work: Workload, x: Array) -> Contender:
         w, b, c = jax.tree.map(lambda p, s: p - RATE * s, parameters, slopes)
         return (w.clip(-BOX, BOX), b, c), None
 
-    @jax.jit
-    def steps(data: Any, parameters: Any, draws: Any) -> Any:
-        return jax.lax.scan(functools.partial(step, data), parameters, draws)[0]
-
-    def run() -> None:
-        nonlocal state
-        state = jax.block_until_ready(steps(data, state, draw()))
-
-    return Contender(run, lambda: (state[:1], state[1:]))
+    return scanning(jax, step, data, state, draw, lambda arrays: (arrays[:1], arrays[1:]))
 
 
 PEERS: dict[str, Callable[[Workload, Array], Contender]] = {

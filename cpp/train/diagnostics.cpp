@@ -15,13 +15,9 @@ Network in_float64(const Network& network) {
   Architecture architecture = network.architecture;
   architecture.type = ElementType::float64;
   Network wide{architecture, Parameters(architecture)};
-  const auto copy = [](const Matrix& from, const OutputMatrix& to) {
-    for_each_place(from,
-                   [&](Index row, Index column) { to.set(row, column, from.at(row, column)); });
-  };
   for (Index l = 0; l < architecture.depth(); ++l) {
-    copy(network.parameters.weights(l), wide.parameters.weights(l));
-    copy(network.parameters.biases(l), wide.parameters.biases(l));
+    copy_elements(network.parameters.weights(l), wide.parameters.weights(l));
+    copy_elements(network.parameters.biases(l), wide.parameters.biases(l));
   }
   return wide;
 }
@@ -41,7 +37,7 @@ void check_tolerance(double tolerance) {
 Diagnostics::Diagnostics(const Network& network, const Batch& data, std::uint64_t seed,
                          EvaluatorFactory make_evaluator, Pacer& pacer)
     : centre_(in_float64(network)),
-      moved_{centre_.architecture, centre_.parameters.copy()},
+      moved_(centre_.copy()),
       data_(data),
       masks_(Masks::for_measuring(seed)),
       make_evaluator_(std::move(make_evaluator)),

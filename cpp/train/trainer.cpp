@@ -110,21 +110,16 @@ void Trainer::apply(const Parameters& gradient) {
   record({.steps = fault == Fault::none ? 1 : 0, .fault = fault});
 }
 
-double Trainer::measure(const Batch& batch, std::uint64_t seed, Parameters& projected,
-                        Pacer& pacer) {
+Trainer::Measurement Trainer::measure(const Batch& batch, std::uint64_t seed, Parameters& projected,
+                                      Pacer& pacer) {
   const Turn turn(*this);
   const Evaluator::Paced paced(*backend_, pacer);
   check_shape(projected);
   const double loss = backend_->gradient(batch, Masks::for_measuring(seed), projected);
   add_decay(architecture_, backend_->parameters(), options_.weight_decay, projected);
   project_gradient(architecture_, backend_->parameters(), rates_, projected);
-  return loss;
-}
-
-double Trainer::gradient_norm2(const Batch& batch, Parameters& projected, Pacer& pacer) {
-  const double loss = measure(batch, 0, projected, pacer);
   const double norm2 = squared_norm(architecture_.type, projected);
-  return std::isfinite(loss) && std::isfinite(norm2) ? norm2 : HUGE_VAL;
+  return {loss, std::isfinite(loss) && std::isfinite(norm2) ? norm2 : HUGE_VAL};
 }
 
 double Trainer::sampled_loss(const Dataset& data, Index most_rows, Pacer& pacer) {

@@ -58,12 +58,14 @@ class Trainer {
   double gradient(const Examples& examples, Parameters& gradient);
   void apply(const Parameters& gradient);
 
-  // Leaves the projected gradient on rows that were checked, under `Masks::for_measuring` and at
-  // the rates without the schedule. Returns their loss. Neither need be finite.
-  double measure(const Batch& batch, std::uint64_t seed, Parameters& projected, Pacer& pacer);
+  struct Measurement {
+    double loss;            // it need not be finite
+    double gradient_norm2;  // infinity if it, or the loss, is not finite
+  };
 
-  // The squared norm of what `measure` leaves at seed 0, or infinity.
-  double gradient_norm2(const Batch& batch, Parameters& projected, Pacer& pacer);
+  // Leaves the projected gradient on rows that were checked, under `Masks::for_measuring` and at
+  // the rates without the schedule.
+  Measurement measure(const Batch& batch, std::uint64_t seed, Parameters& projected, Pacer& pacer);
 
   // The function of that name in inference.hpp, on the live weights.
   double sampled_loss(const Dataset& data, Index most_rows, Pacer& pacer);

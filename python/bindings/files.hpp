@@ -13,9 +13,8 @@ using RawTensors = std::map<std::string, std::tuple<std::string, std::vector<Ind
 
 inline py::tuple opened(io::Contents contents) {
   Snapshot& saved = contents.snapshot;
-  io::Json::Object description = io::describe(saved.network.architecture);
+  io::Json::Object description{{"run", contents.run.description}};
   if (contents.is_trainer) description["trainer"] = io::describe(saved.options, saved.schedule);
-  description["run"] = contents.run.description;
   RawTensors tensors;
   for (const auto& [name, tensor] : contents.run.tensors)
     tensors[name] = {tensor.dtype, tensor.shape, py::bytes(tensor.bytes)};

@@ -7,6 +7,7 @@ namespace {
 
 void bind_machine(py::module_& module) {
   module.def("instruction_set", [] { return machine().instruction_set->name; });
+  module.attr("most_threads") = most_threads;
   module.def("threads", [] { return machine().threads(); });
   module.def("available_instruction_sets", [] {
     std::vector<std::string> names;

@@ -94,7 +94,7 @@ inline void bind_trainer(const py::module_& module) {
              data.check_for(architecture);
              Parameters gradient(architecture);
              const double loss = paced(poll, [&](Pacer& pacer) {
-               return self.measure(data.batch(), seed, gradient, pacer);
+               return self.measure(data.batch(), seed, gradient, pacer).loss;
              });
              if (!std::isfinite(loss) || !gradient.finite()) {
                refuse_overflow(architecture, "the gradient");
@@ -106,7 +106,7 @@ inline void bind_trainer(const py::module_& module) {
              data.check_for(self.architecture());
              Parameters gradient(self.architecture());
              return paced(poll, [&](Pacer& pacer) {
-               return self.gradient_norm2(data.batch(), gradient, pacer);
+               return self.measure(data.batch(), 0, gradient, pacer).gradient_norm2;
              });
            })
       .def("network", &Trainer::network)

@@ -15,6 +15,7 @@ _RecorderState: TypeAlias = tuple[list[list[float]], int, float, int]
 
 version: str
 auto_tries: int
+most_threads: int
 
 def instruction_set() -> str: ...
 def available_instruction_sets() -> list[str]: ...

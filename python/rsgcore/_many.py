@@ -9,14 +9,12 @@ from typing import Any, Generic, Literal, overload
 
 from numpy.typing import ArrayLike
 
-from . import _arguments, _arrays, _checkpoint, _plan
+from . import _arguments, _arrays, _checkpoint, _core, _plan
 from ._contest import Contest, hold, keeping
 from ._dataset import Dataset, as_dataset
 from ._errors import add_note
 from ._model import M
 from ._run import Run
-
-_MOST_THREADS = 1024
 
 
 class Job(Generic[M]):
@@ -132,7 +130,7 @@ def train_many(
         With the list as its attribute ``results``. Unfinished jobs have their runs so far.
     """
     _arguments.choice("errors", errors, ["raise", "return"])
-    threads = None if threads is None else _arguments.count("threads", threads, _MOST_THREADS)
+    threads = None if threads is None else _arguments.count("threads", threads, _core.most_threads)
     progress = _arguments.optional("progress", progress, _arguments.flag)
     listed = list(_arguments.instance("jobs", jobs, Iterable, "a list of rsgcore.Job"))
     for place, job in enumerate(listed):

@@ -141,9 +141,14 @@ class Trajectory(Generic[M]):
             if standing := course.standing():
                 checkpoint.save(attempt, stop.stopped_at, standing)
 
+        def at_point() -> None:
+            ending = course.rules.ended_by or course.trainer.updates >= stop.updates
+            if checkpoint.due and not ending:  # the end has a save of its own
+                save()
+
         save()  # so that a bad path shows before the work
         try:
-            course.run_to(stop.updates, lambda: save() if checkpoint.due else None)
+            course.run_to(stop.updates, at_point)
         except BaseException as error:
             if not isinstance(error, DivergenceError):
                 with contextlib.suppress(OSError, MemoryError):
