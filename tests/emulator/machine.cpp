@@ -1,0 +1,60 @@
+#include "machine.hpp"
+
+#include <pthread.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+#include <vector>
+
+namespace emulator {
+namespace {
+
+std::string_view setting(const char* name, const char* otherwise) {
+  const char* const value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+  return value != nullptr && *value != '\0' ? value : otherwise;
+}
+
+Failure driver_from(std::string_view name) {
+  if (name == "missing") return {cudaErrorInsufficientDriver, "no CUDA driver is installed"};
+  if (name == "empty") return {cudaErrorNoDevice, "the CUDA driver found no device"};
+  if (name != "present") die("RSG_EMULATOR_DRIVER is present, missing or empty");
+  return {};
+}
+
+void enter_child() {
+  Machine& machine = the_machine();
+  if (machine.initialized) {
+    machine.driver = {cudaErrorInitializationError, "CUDA was initialised before this fork"};
+  }
+  machine.mutex.unlock();
+}
+
+}  // namespace
+
+Machine::Machine()
+    : driver(driver_from(setting("RSG_EMULATOR_DRIVER", "present"))),
+      order(setting("RSG_EMULATOR_ORDER", "forward")) {
+  // A child must not inherit the lock from a thread that it does not have.
+  pthread_atfork([] { the_machine().mutex.lock(); }, [] { the_machine().mutex.unlock(); },
+                 enter_child);
+}
+
+void Machine::initialize() {
+  require(driver.code == cudaSuccess, driver.code, driver.why);
+  initialized = true;
+}
+
+void Machine::upload(void* to, const void* from, std::size_t bytes, Stream& on) {
+  const auto* const source = static_cast<const std::byte*>(from);
+  streams.enqueue(on, [to, staged = std::vector<std::byte>(source, source + bytes)] {
+    std::memcpy(to, staged.data(), staged.size());
+  });
+}
+
+Machine& the_machine() {
+  static Machine& machine = *new Machine;  // never destroyed: other destructors free memory at exit
+  return machine;
+}
+
+}  // namespace emulator
