@@ -9,10 +9,11 @@ function(add_emulator name)
   target_link_libraries(rsg_${name} PUBLIC Threads::Threads)
 
   if(TARGET rsg_harness)
-    add_executable(rsg_${name}_tests checks/memory_bugs.cpp checks/planted_bugs.cpp)
+    add_executable(rsg_${name}_tests
+      checks/memory_bugs.cpp checks/planted_bugs.cpp checks/test_runtime.cpp)
     target_include_directories(rsg_${name}_tests PRIVATE ../cpp)
     target_link_libraries(rsg_${name}_tests PRIVATE rsg_${name} rsg_harness)
-    foreach(suite planted twins)
+    foreach(suite planted runtime twins)
       add_test(NAME ${name}_${suite} COMMAND rsg_${name}_tests ${suite})
     endforeach()
   endif()
