@@ -79,18 +79,32 @@ def _numpy_gathered(work: Workload, x: Array, y: Array) -> Contender:
     return Contender(run, lambda: (weights, biases))
 
 
+def _through_sigmoid(error: Any, value: Any) -> Any:
+    return error * value * (1 - value)
+
+
 def torch_passes(
-    weights: Any, biases: Any, x: Any, y: Any, masks: Any, rate: float
+    weights: Any,
+    biases: Any,
+    x: Any,
+    y: Any,
+    masks: Any,
+    rate: float,
+    through_sigmoid: Callable[[Any, Any], Any] = _through_sigmoid,
 ) -> Iterator[tuple[int, Any, Any]]:
-    """From the top down: each layer's number, its errors times the rate, and its inputs."""
+    """From the top down: each layer's number, its errors times the rate, and its inputs.
+
+    With a further axis in front, the arrays are those of several runs.
+    """
     values = [x]
     for n, weight in enumerate(weights):
-        if masks:
+        if masks and masks[n] is not None:
             values[n] = values[n] * masks[n]
-        values.append(biases[n].addmm(values[n], weight.T).sigmoid())
-    error = (values[-1] - y) * (2 * rate / len(x))
+        affine = biases[n].addmm if x.ndim == 2 else biases[n].baddbmm
+        values.append(affine(values[n], weight.mT).sigmoid())
+    error = (values[-1] - y) * (2 * rate / x.shape[-2])
     for n in range(len(weights) - 1, -1, -1):
-        slope = error * values[n + 1] * (1 - values[n + 1])
+        slope = through_sigmoid(error, values[n + 1])
         if n > 0:
             error = slope @ weights[n]
         yield n, slope, values[n]

@@ -13,7 +13,10 @@ def time_rounds(benchmark: Any, name: str, steps: int, contender: Contender, sta
     benchmark.extra_info["steps"] = steps
     time.sleep(0.2)  # lets the last peer's spinning threads go to sleep
     benchmark.pedantic(contender.run, rounds=7, warmup_rounds=1)
-    weights, _ = contender.parameters()
+    assert_trained(contender.parameters()[0], start)
+
+
+def assert_trained(weights: Any, start: Any) -> None:
     for trained, initial in zip(weights, start.weights, strict=True):
         assert np.isfinite(np.asarray(trained)).all()
         assert (np.asarray(trained) != initial).mean() > 0.5

@@ -2,6 +2,9 @@
 
 It shares the core's argument checks and none of its arithmetic. With the same seed it draws the
 same rows and masks, so whole runs agree up to rounding.
+
+`Trainer` also runs on CuPy. NumPy's functions hand CuPy arrays over to CuPy's own, so the formulas
+are written once, and only the places that make or move an array name `xp`.
 """
 
 from ._measures import (

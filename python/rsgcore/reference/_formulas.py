@@ -67,7 +67,7 @@ def _hinge(output: str, z: Array, y: Array) -> tuple[Array, Array]:
         direction = np.where(y > 0, -1, 1).astype(z.dtype)
     else:
         direction = -(y > 0).astype(z.dtype)
-        direction[np.arange(len(z)), np.where(y > 0, -np.inf, z).argmax(axis=1)] = 1
+        direction[np.arange(len(z), like=z), np.where(y > 0, -np.inf, z).argmax(axis=1)] = 1
     gap = 1 + (direction * z).sum(axis=1)
     return np.maximum(gap, 0), direction * (gap > 0)[:, None]
 

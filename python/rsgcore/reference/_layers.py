@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Iterator, Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -85,15 +86,17 @@ class Extra:
 class Layers:
     """An autoencoder is two layers, of which the second has a transposed view of the weights."""
 
-    def __init__(self, net: Model, dtype: np.dtype[Any]) -> None:
+    def __init__(self, net: Model, dtype: np.dtype[Any], xp: ModuleType = np) -> None:
         layers = net._core.architecture.layers
+        self.xp = xp
         self.dtype, self.output, self.bias = dtype, net.output, net.bias
         self.tied = isinstance(net, Autoencoder)
         self.mask_per: str = getattr(net, "mask_per", "sample")
-        self.matrices = [w.astype(dtype) for w in net.weights]
+        self.matrices = [xp.asarray(w.astype(dtype)) for w in net.weights]
         self.weights = self.matrices + [self.matrices[0].T] * self.tied
-        self.biases = [b.astype(dtype) for b in net.biases]
-        self._x_scaling, self._y_scaling = (net.x_shift, net.x_scale), (net.y_shift, net.y_scale)
+        self.biases = [xp.asarray(b.astype(dtype)) for b in net.biases]
+        self._x_scaling = self.upload(net.x_shift), self.upload(net.x_scale)
+        self._y_scaling = self.upload(net.y_shift), self.upload(net.y_scale)
         if self.tied:
             self._y_scaling = self._x_scaling
         self.keep = [layer.keep for layer in layers]
@@ -102,6 +105,13 @@ class Layers:
         self._loss = _formulas.LOSSES[net.loss]
         self._limits = [_inside(layer.box, net.dtype) for layer in layers]
         self._max_norms = [layer.max_norm for layer in layers]
+
+    def upload(self, array: Array | None) -> Array | None:
+        return None if array is None else self.xp.asarray(array)
+
+    def download(self, array: Array) -> Array:
+        """As a NumPy array. From a GPU, this waits for the work that is queued."""
+        return array if self.xp is np else self.xp.asnumpy(array)
 
     def standard_x(self, x: Array) -> Array:
         return _standard(x, *self._x_scaling).astype(self.dtype, copy=False)
@@ -123,10 +133,12 @@ class Layers:
         for layer, (weights, keep) in enumerate(zip(self.weights, self.keep, strict=True)):
             if keep == 1:
                 layers.append([None] * len(steps))
-            elif self.mask_per == "weight":
-                layers.append(_streams.weight_masks(seed, steps, layer, rows, weights.shape, keep))
+                continue
+            if self.mask_per == "weight":
+                drawn = _streams.weight_masks(seed, steps, layer, rows, weights.shape, keep)
             else:
-                layers.append(_streams.masks(seed, steps, layer, rows, weights.shape[1], keep))
+                drawn = _streams.masks(seed, steps, layer, rows, weights.shape[1], keep)
+            layers.append(self.xp.asarray(drawn))
         return [list(masks) for masks in zip(*layers, strict=True)]
 
     def forward(self, x: Array, masks: Sequence[Mask]) -> Forward:
@@ -137,11 +149,11 @@ class Layers:
             seen.logits = up(seen.inputs[-1], weights, mask) + biases
         return seen
 
-    def score(self, seen: Forward, y: Array, shares: Array) -> tuple[float, Array]:
-        """The mean loss, and its derivative by the logits."""
+    def score(self, seen: Forward, y: Array, shares: Array) -> tuple[Array, Array]:
+        """The summed loss, left on its device, and the mean loss's derivative by the logits."""
         losses, errors = self._loss(self.output, seen.logits, y)
         errors *= shares[:, None] / len(y)
-        return float(shares @ losses) / len(y), errors
+        return shares @ losses, errors
 
     def backward(
         self,
@@ -181,7 +193,8 @@ class Layers:
     ) -> tuple[float, list[Array]]:
         """The mean loss, and its derivative by `matrices + biases`."""
         seen = self.forward(x, masks)
-        loss, errors = self.score(seen, y, shares)
+        total, errors = self.score(seen, y, shares)
+        loss = float(total) / len(y)
         layers = [slopes for _, slopes in self.backward(seen, errors, [1] * len(masks), Extra())][
             ::-1
         ]

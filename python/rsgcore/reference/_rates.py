@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _arguments
-from .._base_trainer import Options
+from .._base_trainer import BaseTrainer, Options
 from .._dataset import Dataset, as_dataset
 from .._errors import DivergenceError
 from .._model import Model
@@ -30,9 +30,8 @@ def choose_rate(
     **options: Any,
 ) -> float:
     """The rate that `train` starts with, given the same options of a `Trainer`."""
-    allowed = [
-        name for name in _arguments.keywords_of(Trainer) if name not in ("net", "learning_rate")
-    ]
+    names = _arguments.keywords_of(BaseTrainer.__init__)
+    allowed = [name for name in names if name not in ("net", "learning_rate")]
     _arguments.check_keywords("choose_rate", options, allowed)
     data, horizon = as_dataset(x, y), min(max(iterations, 1), 50_000)
     checked = Options.checked(learning_rate=1, seed=seed, **options)

@@ -1,8 +1,10 @@
 """Algorithms 1 to 3 on whole matrices."""
 
 import math
+import weakref
 from collections.abc import Sequence
-from typing import NoReturn
+from types import ModuleType
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,14 +31,32 @@ class Trainer(BaseTrainer[M]):
     `threads` is checked but has no effect: NumPy's BLAS has its own setting. Overflowed
     weights are looked for at the end of a call, not in every step, and a box can hide them.
     What it saves loads as a compiled trainer, and so it is not pickled or copied.
+
+    Parameters
+    ----------
+    xp : module
+        `numpy`, or `cupy` to keep the weights and the rows on CuPy's current device and do the
+        arithmetic there. `predict` then returns a CuPy array. So as not to wait for the GPU in each
+        step, `run` looks at the losses only now and then: a `DivergenceError` names the right
+        iteration, but the trainer may have gone past it.
     """
 
-    __slots__ = ("_layers", "_net", "_seen", "_states", "_updates")
+    __slots__ = ("_all", "_layers", "_net", "_rows", "_seen", "_states", "_updates", "_xp")
+
+    def __init__(self, net: M, *, xp: ModuleType = np, **options: Any) -> None:
+        allowed = [*_arguments.keywords_of(BaseTrainer.__init__), "xp"]
+        _arguments.check_keywords("Trainer", options, allowed)
+        if xp is not np and not hasattr(xp, "asnumpy"):
+            raise TypeError(f"xp must be the module numpy or cupy, not {xp!r}")
+        self._xp = xp
+        super().__init__(net, **options)
 
     def _start(self, net: M) -> None:
         net._core.architecture.check_options(self._options.compiled())
         self._net = net
-        self._layers = Layers(net, net.dtype)
+        self._layers = Layers(net, net.dtype, self._xp)
+        self._rows: weakref.WeakKeyDictionary[Dataset, Rows] = weakref.WeakKeyDictionary()
+        self._all = self._xp.ones(1, bool)  # the mask that drops nothing
         arrays = zip(self._layers.weights, self._layers.biases, strict=True)
         self._states = [
             [_optimizers.initial_state(self.optimizer, array) for array in pair] for pair in arrays
@@ -55,8 +75,8 @@ class Trainer(BaseTrainer[M]):
     def network(self) -> M:
         self._check_weights()
         return self._net.replace(
-            weights=self._layers.matrices,
-            biases=self._layers.biases,
+            weights=self._downloaded(self._layers.matrices),
+            biases=self._downloaded(self._layers.biases),
             x_lowest=self._seen[0],
             x_highest=self._seen[1],
         )
@@ -65,11 +85,17 @@ class Trainer(BaseTrainer[M]):
         core, matrices = self.network._core, len(self._layers.matrices)
         weights, biases = zip(*self._states, strict=True)
         moments = [
-            ([each[moment] for each in weights[:matrices]], [each[moment] for each in biases])
+            (
+                self._downloaded([each[moment] for each in weights[:matrices]]),
+                self._downloaded([each[moment] for each in biases]),
+            )
             for moment in range(len(biases[0]))
         ]
         state = _core.TrainerState(core.architecture, self._updates, moments)
         return self._options.encode(core, state)
+
+    def _downloaded(self, arrays: list[Array]) -> list[Array]:
+        return [self._layers.download(array) for array in arrays]
 
     def __reduce__(self) -> NoReturn:
         raise TypeError("a reference trainer cannot be pickled or copied: use save, or its network")
@@ -89,18 +115,23 @@ class Trainer(BaseTrainer[M]):
         checked_dataset(data)._core.check_for(self._net._core.architecture)
         if _arguments.integer("iterations", iterations) < 0:
             raise ValueError(f"iterations cannot be negative, but is {iterations}")
-        layers, rows = self._layers, Rows(data, self._layers)
+        if data not in self._rows:
+            self._rows[data] = Rows(data, self._layers)
+        layers, rows, on_host = self._layers, self._rows[data], self._xp is np
         draw_rows = _streams.batches if self.sampling == "iid" else _streams.shuffled_batches
         end, total = self._updates + iterations, 0.0
         draws = max(w.size if layers.mask_per == "weight" else w.shape[1] for w in layers.weights)
         bulk = max(1, _BULK // (draws * (1 if layers.mask_per == "batch" else self.batch_size)))
         while self._updates < end:
             steps = range(self._updates + 1, min(self._updates + bulk, end) + 1)
-            batches = draw_rows(self.seed, steps, self.batch_size, len(rows))
-            for batch, masks in zip(
-                batches, layers.draw_masks(self.seed, steps, self.batch_size), strict=True
+            batches = self._xp.asarray(draw_rows(self.seed, steps, self.batch_size, len(rows)))
+            drawn = zip(batches, layers.draw_masks(self.seed, steps, self.batch_size), strict=True)
+            losses = [self._update(*rows[batch], masks, check=on_host) for batch, masks in drawn]
+            for step, loss in zip(
+                steps, losses if on_host else layers.download(np.stack(losses)), strict=True
             ):
-                total += self._update(*rows[batch], masks)
+                self._check_loss(loss, step)
+                total += float(loss) / self.batch_size
         if iterations:
             self._see(data)
         self._check_weights()
@@ -123,25 +154,36 @@ class Trainer(BaseTrainer[M]):
             )
         else:
             architecture.check_masks(given, len(data))
-            chosen = [mask if mask.ndim == 1 else mask[rows.live] for mask in given] + [
-                None
-            ] * layers.tied
-        loss = self._update(*rows[:], chosen)
+            chosen = [layers.upload(mask if mask.ndim == 1 else mask[rows.live]) for mask in given]
+            chosen += [None] * layers.tied
+        loss = float(self._update(*rows[:], chosen, check=True)) / len(rows)
         self._see(data)
         self._check_weights()
         return loss
 
     def predict(self, x: ArrayLike) -> Array:
-        inputs, layers = _arrays.inputs(x), self._layers
-        self._net._core.architecture.check_inputs(inputs)
+        inputs, layers = self._checked_inputs(x), self._layers
         with np.errstate(over="ignore", invalid="ignore"):
             logits = layers.forward(layers.standard_x(inputs), layers.keep).logits
             if not (finite := np.isfinite(logits).all(axis=1)).all():
-                raise ValueError(f"the result for row {finite.argmin()} of x overflowed")
+                raise ValueError(f"the result for row {int(finite.argmin())} of x overflowed")
             return layers.outputs(logits)
 
-    def _update(self, x: Array, y: Array, shares: Array, masks: list[Mask]) -> float:
-        """One step of Algorithm 3.
+    def _checked_inputs(self, x: ArrayLike) -> Array:
+        given, layers = _arrays.inputs(x), self._layers
+        inputs: Array = self._xp.asarray(given)
+        check = self._net._core.architecture.check_inputs
+        if isinstance(given, np.ndarray):
+            check(given)
+        elif (
+            inputs.shape[1] != layers.weights[0].shape[1]
+            or not np.isfinite(inputs.astype(layers.dtype, copy=False)).all()
+        ):
+            check(layers.download(inputs))  # rows leave the GPU only to have their fault named
+        return inputs
+
+    def _update(self, x: Array, y: Array, shares: Array, masks: list[Mask], check: bool) -> Array:
+        """One step of Algorithm 3. Returns the summed loss, which only `check` waits for.
 
         A dropped unit has no value and no error, so the gradient of all its weights is zero.
         """
@@ -149,8 +191,8 @@ class Trainer(BaseTrainer[M]):
         with np.errstate(over="ignore", invalid="ignore"):
             seen = layers.forward(x, masks)
             loss, errors = layers.score(seen, y, shares)
-            if not math.isfinite(loss):
-                raise self._diverged(self._updates + 1)
+            if check:
+                self._check_loss(loss, self._updates + 1)
             extra = self._penalty(seen, shares) if self.jacobian_penalty else Extra()
             rates, plain = self._rates(), self.optimizer == SGD() and not self.weight_decay
             # A plain step's rate goes on the errors, which are far fewer than the weights.
@@ -174,7 +216,9 @@ class Trainer(BaseTrainer[M]):
             [*masks, None][level] if layers.mask_per == "batch" else None
             for level in (layer, layer + 1)
         )
-        inputs, outputs = (True if mask is None else mask.ravel() for mask in (inputs, outputs))
+        inputs, outputs = (
+            self._all if mask is None else mask.ravel() for mask in (inputs, outputs)
+        )
 
         def step(part: int, gradient: Array, kept: Array) -> Array:
             state = self._states[layer][part]
@@ -189,7 +233,7 @@ class Trainer(BaseTrainer[M]):
         if weights is not None:
             decayed = weights + self.weight_decay * layers.weights[layer]
             weights = step(0, decayed, np.outer(outputs, inputs))
-        return weights, step(1, biases, np.asarray(outputs))
+        return weights, step(1, biases, outputs)
 
     def _moves(self, layer: int) -> bool:
         return bool(np.broadcast_to(self.learning_rate, len(self._layers.weights))[layer] > 0)
@@ -201,9 +245,10 @@ class Trainer(BaseTrainer[M]):
                 _streams.signs(self.seed, self._updates + 1, probe, *x.shape)
                 for probe in range(count)
             )
-            probes = [signs.astype(x.dtype) / math.sqrt(count) for signs in drawn]
+            probes = [self._xp.asarray(signs.astype(x.dtype)) / math.sqrt(count) for signs in drawn]
         else:
-            probes = [np.broadcast_to(axis, x.shape) for axis in np.eye(x.shape[1], dtype=x.dtype)]
+            axes = self._xp.eye(x.shape[1], dtype=x.dtype)
+            probes = [np.broadcast_to(axis, x.shape) for axis in axes]
         return _penalty.differentiate(
             self._layers, seen, probes, self.jacobian_penalty * shares / len(x)
         )
@@ -216,6 +261,10 @@ class Trainer(BaseTrainer[M]):
         elif isinstance(schedule, Cosine):
             factor = (1 + math.cos(math.pi * min(1, self._updates / schedule.iterations))) / 2
         return [float(each) * factor for each in np.broadcast_to(rate, len(self._layers.weights))]
+
+    def _check_loss(self, loss: Array, iteration: int) -> None:
+        if not math.isfinite(float(loss)):
+            raise self._diverged(iteration)
 
     def _check_weights(self) -> None:
         if not all(

@@ -1,0 +1,146 @@
+"""Time per step on a GPU, for one run and for many, and a check that PyTorch does the same work."""
+
+import dataclasses
+import functools
+
+import pytest
+
+import rsgcore as rsg
+from gpu_peers import GPU_PEERS, TorchTrainer, card_name, paced
+from peers import Contender
+from timing import assert_same_parameters, assert_trained
+from workloads import RATE, WORKLOADS, Workload
+
+pytestmark = pytest.mark.filterwarnings("default")  # the peers' warnings are not our errors
+
+needs_gpu = pytest.mark.skipif(
+    not rsg.info()["cuda"]["available"], reason="needs a CUDA build of rsgcore, and a GPU"
+)
+
+RUNS, ITERATIONS, SMALL = 64, 5000, ["tiny", "design"]
+
+
+class Table:
+    """Times rounds, and prints their medians when pytest ends."""
+
+    def __init__(self):
+        self.microseconds = {}
+
+    def time(self, benchmark, name, peer, steps, run, **rounds):
+        benchmark.group = f"GPU, {name}: rounds differ in steps, so see the table below"
+        benchmark.extra_info.update(steps=steps, card=card_name())
+        result = benchmark.pedantic(run, **rounds)
+        if benchmark.stats:  # there are none under --benchmark-disable
+            each = 1e6 * benchmark.stats.stats.median / steps
+            self.microseconds.setdefault(name, {})[peer] = each
+        return result
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_terminal_summary(self, terminalreporter):
+        if not self.microseconds:
+            return
+        peers, write = [*GPU_PEERS, "torch-bmm"], terminalreporter.write_line
+        write(f"{card_name()}: median microseconds per step of one run (and rsgcore's lead)")
+        write(" " * 12 + "".join(f"{peer:>19}" for peer in peers))
+        for name, times in self.microseconds.items():
+            write(f"{name:12}" + "".join(f"{self.cell(times, peer):>19}" for peer in peers))
+
+    @staticmethod
+    def cell(times, peer):
+        if peer not in times:
+            return "-"
+        if peer == "rsgcore" or "rsgcore" not in times:
+            return f"{times[peer]:.2f}"
+        return f"{times[peer]:.2f} ({times[peer] / times['rsgcore']:.1f}x)"
+
+
+@pytest.fixture(scope="module")
+def table(pytestconfig):
+    pytestconfig.pluginmanager.register(table := Table())
+    return table
+
+
+@functools.lru_cache(maxsize=1)
+def rows_of(name):
+    return WORKLOADS[name].data()
+
+
+def assert_all_trained_apart(runs_weights, start):
+    for weights in runs_weights:
+        assert_trained(weights, start)
+    assert len({weights[0].tobytes() for weights in runs_weights}) == len(runs_weights)
+
+
+@needs_gpu
+@pytest.mark.parametrize("peer", GPU_PEERS)
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_training(benchmark, table, name, peer):
+    work = paced(WORKLOADS[name], peer)
+    contender = GPU_PEERS[peer](work, *rows_of(name))
+    table.time(benchmark, name, peer, work.steps, contender.run, rounds=5, warmup_rounds=1)
+    assert_trained(contender.parameters()[0], work.network())
+
+
+@needs_gpu
+@pytest.mark.parametrize("name", SMALL)
+def test_many_runs(benchmark, table, name):
+    work = WORKLOADS[name]
+    net, data = work.network(), rsg.Dataset(*rows_of(name))
+    options = {"iterations": ITERATIONS, "learning_rate": RATE, "batch_size": work.batch}
+    jobs = [rsg.Job(net, seed=seed, device="cuda", **options) for seed in range(RUNS)]
+    train = functools.partial(rsg.train_many, jobs, data, progress=False)
+    runs = table.time(benchmark, f"{RUNS} x {name}", "rsgcore", RUNS * ITERATIONS, train, rounds=3)
+    assert [run.updates for run in runs] == [ITERATIONS] * RUNS
+    assert_all_trained_apart([run.network.weights for run in runs], net)
+
+
+@needs_gpu
+@pytest.mark.parametrize("name", SMALL)
+def test_many_runs_in_turn_in_torch(benchmark, table, name):
+    """A round is one of the runs. They all share one graph, whose capture is not timed."""
+    work = dataclasses.replace(WORKLOADS[name], steps=ITERATIONS)
+    trainer, results = TorchTrainer(work, *rows_of(name), "cuda"), []
+    trainer.capture()
+
+    def train():
+        trainer.restart()
+        trainer.run()
+        results.append(trainer.parameters()[0])
+
+    table.time(benchmark, f"{RUNS} x {name}", "torch-graph", ITERATIONS, train, rounds=3)
+    assert_all_trained_apart(results, work.network())
+
+
+@needs_gpu
+@pytest.mark.parametrize("name", SMALL)
+def test_many_runs_stacked_in_torch(benchmark, table, name):
+    work = dataclasses.replace(WORKLOADS[name], steps=ITERATIONS)
+    trainer = TorchTrainer(work, *rows_of(name), "cuda", RUNS)
+    trainer.capture()
+    steps, rounds = RUNS * ITERATIONS, {"setup": trainer.restart, "rounds": 3}
+    table.time(benchmark, f"{RUNS} x {name}", "torch-bmm", steps, trainer.run, **rounds)
+    assert_all_trained_apart([trainer.parameters(run)[0] for run in range(RUNS)], work.network())
+
+
+@pytest.mark.parametrize("keep", [0.5, 1.0])
+@pytest.mark.parametrize("runs", [None, 3])
+@pytest.mark.parametrize(
+    ("device", "captured"),
+    [("cpu", False), *(pytest.param("cuda", each, marks=needs_gpu) for each in (False, True))],
+)
+def test_torch_takes_the_same_steps(device, captured, runs, keep):
+    work = Workload((12, 10, 9, 3), batch=8, keep=keep, steps=20)
+    x, y = work.data()
+    theirs = TorchTrainer(work, x, y, device, runs)
+    if captured:
+        theirs.capture()
+    earlier = theirs.rows.clone()
+    theirs.run()
+    assert not theirs.rows.equal(earlier)  # a replay draws afresh
+    for run in [None] if runs is None else range(runs):
+        draws = [each.cpu().numpy() for each in (theirs.rows, *theirs.masks)]
+        ours = rsg.Trainer(work.network(), learning_rate=RATE)
+        for rows, *masks in zip(*(d if run is None else d[:, run] for d in draws), strict=True):
+            ours.step(x[rows], y[rows], [mask.ravel() for mask in masks] or None)
+        contender = Contender(theirs.run, functools.partial(theirs.parameters, run))
+        assert_same_parameters(contender, ours.network)
