@@ -12,9 +12,12 @@
 #if defined(__SANITIZE_ADDRESS__) || defined(RSG_ADDRESS_SANITIZER)
 #include <sanitizer/asan_interface.h>
 #else
-#define __sanitizer_start_switch_fiber(fake_stack, ...) static_cast<void>(fake_stack)
-#define __sanitizer_finish_switch_fiber(...)
-#define __asan_unpoison_memory_region(...)
+namespace {
+void ignore(const auto&... /*arguments*/) {}
+}  // namespace
+#define __sanitizer_start_switch_fiber ignore
+#define __sanitizer_finish_switch_fiber ignore
+#define __asan_unpoison_memory_region ignore
 #endif
 
 #ifndef RSG_EMULATOR_UCONTEXT

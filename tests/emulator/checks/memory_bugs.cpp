@@ -14,8 +14,10 @@ __global__ void write_shared(Job job) {
   job.data()[threadIdx.x] = tile[threadIdx.x];
 }
 
+// Clang checks alignment when a reference is bound, but not when a whole struct is copied.
 __global__ void load_four(Job job) {
-  const float4 four = *reinterpret_cast<const float4*>(job.data() + (job.bug ? 2 : 4));
+  const auto& place = *reinterpret_cast<const float4*>(job.data() + (job.bug ? 2 : 4));
+  const float4 four = place;
   __syncthreads();
   job.data()[threadIdx.x] = four.x + four.y + four.z + four.w + 1;
 }

@@ -22,7 +22,7 @@ __global__ void use_shuffles(Job job) {
   const T fifth = __shfl_sync(~0U, mine, 5);
   const T fifth_of_eight = __shfl_sync(~0U, mine, 5, 8);
   job.data()[threadIdx.x] =
-      sum == static_cast<T>((32 * first) + 496) && below == (lane < 3 ? mine : mine - 3) &&
+      sum == (32 * static_cast<T>(first)) + 496 && below == (lane < 3 ? mine : mine - 3) &&
       fifth == static_cast<T>(first) + 5 && fifth_of_eight == static_cast<T>(threadIdx.x & ~7U) + 5;
 }
 

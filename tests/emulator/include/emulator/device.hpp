@@ -76,6 +76,7 @@ struct uint3 {
 };
 
 struct dim3 {
+  // NOLINTNEXTLINE(misc-explicit-constructor): in CUDA a number is a dim3
   constexpr dim3(unsigned along_x = 1, unsigned along_y = 1, unsigned along_z = 1) noexcept
       : x(along_x), y(along_y), z(along_z) {}
   unsigned x, y, z;
