@@ -7,6 +7,8 @@ project(rsg VERSION ${version} LANGUAGES CXX)
 option(RSG_PYTHON "Build the Python extension" OFF)
 option(RSG_TESTS "Build the C++ tests" OFF)
 option(RSG_WERROR "Treat warnings as errors" OFF)
+option(RSG_SANITIZE_EMULATOR "With the tests, build the emulated CUDA back end under sanitizers too" OFF)
+set(RSG_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for wherever nvcc is")
 
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
   message(FATAL_ERROR "rsg needs GCC or Clang: its kernels use their vector extensions")
@@ -24,13 +26,14 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 # Only the multiply-adds that we write are fused, so that inlining and tile shapes change no bits.
-add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow)
+set(flags -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT APPLE)
-  add_compile_options(-fno-gnu-unique) # such symbols could not be hidden in librsg.a
+  list(APPEND flags -fno-gnu-unique) # such symbols could not be hidden in librsg.a
 endif()
 if(RSG_WERROR)
-  add_compile_options(-Werror)
+  list(APPEND flags -Werror)
 endif()
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:${flags}>")
 
 if(RSG_PYTHON) # the library goes inside the package
   set(CMAKE_INSTALL_LIBDIR rsgcore/lib)
@@ -38,11 +41,19 @@ if(RSG_PYTHON) # the library goes inside the package
 endif()
 include(GNUInstallDirs)
 
+include(cuda/toolkit.cmake)
+add_subdirectory(cuda)
 add_subdirectory(cpp)
 if(RSG_PYTHON)
+  set(PYBIND11_FINDPYTHON ON)
+  find_package(pybind11 CONFIG REQUIRED)
   add_subdirectory(python/bindings)
 endif()
 if(RSG_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)
+  if(RSG_PYTHON)
+    add_subdirectory(tests/emulator)
+    add_subdirectory(tests/backends)
+  endif()
 endif()

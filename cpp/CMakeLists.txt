@@ -21,11 +21,13 @@ add_library(rsg_host OBJECT
   model/batch.cpp
   model/buffer.cpp
   model/dataset.cpp
+  model/device_id.cpp
   model/input_range.cpp
   model/matrix.cpp
   model/network.cpp
   model/options.cpp
   model/parameters.cpp
+  model/remote.cpp
   model/scaling.cpp
   train/diagnostics.cpp
   train/inference.cpp
@@ -45,14 +47,18 @@ add_library(rsg_host OBJECT
   io/model_file.cpp
   cpu/backend.cpp
   cpu/crew.cpp
-  cpu/machine.cpp)
-target_include_directories(rsg_host PRIVATE .)
+  cpu/machine.cpp
+  devices/devices.cpp
+  devices/self_check.cpp)
+target_include_directories(rsg_host PRIVATE . ..)
 target_compile_definitions(rsg_host PRIVATE
   $<$<BOOL:${RSG_X86}>:RSG_X86> $<$<BOOL:${RSG_ARM}>:RSG_ARM>)
 
 # The insides, for the extension and the tests.
-add_library(rsg_core STATIC $<TARGET_OBJECTS:rsg_host> $<TARGET_OBJECTS:rsg_kernels>)
-target_include_directories(rsg_core PUBLIC .)
-target_link_libraries(rsg_core PUBLIC Threads::Threads)
+set(core_objects $<TARGET_OBJECTS:rsg_host> $<TARGET_OBJECTS:rsg_kernels> $<TARGET_OBJECTS:rsg_cuda>)
+set(core_libraries Threads::Threads $<$<BOOL:${RSG_WITH_CUDA}>:CUDA::cudart_static>)
+add_library(rsg_core STATIC ${core_objects})
+target_include_directories(rsg_core PUBLIC . ..)
+target_link_libraries(rsg_core PUBLIC ${core_libraries})
 
 add_subdirectory(capi)

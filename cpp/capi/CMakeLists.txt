@@ -7,7 +7,7 @@ target_include_directories(rsg_capi PUBLIC ../include)
 target_compile_definitions(rsg_capi PRIVATE RSG_VERSION="${PROJECT_VERSION}")
 target_link_libraries(rsg_capi PUBLIC rsg_core)
 
-set(objects $<TARGET_OBJECTS:rsg_capi> $<TARGET_OBJECTS:rsg_host> $<TARGET_OBJECTS:rsg_kernels>)
+set(objects $<TARGET_OBJECTS:rsg_capi> ${core_objects})
 
 add_library(rsg SHARED ${objects})
 add_library(rsg::rsg ALIAS rsg)
@@ -15,7 +15,7 @@ set_target_properties(rsg PROPERTIES SOVERSION 1)
 target_include_directories(rsg INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(rsg PRIVATE Threads::Threads)
+target_link_libraries(rsg PRIVATE ${core_libraries})
 if(APPLE)
   target_link_options(rsg PRIVATE "LINKER:-exported_symbol,_rsg_*")
 else()
@@ -26,12 +26,18 @@ endif()
 
 # The archive is one object in which only the C API is global, where the tools can make it so.
 check_linker_flag(CXX "LINKER:--force-group-allocation" RSG_MERGES_GROUPS)
+set(cuda_runtime "")
+if(RSG_WITH_CUDA)
+  get_target_property(cuda_runtime CUDA::cudart_static IMPORTED_LOCATION)
+endif()
 if(RSG_MERGES_GROUPS AND CMAKE_OBJCOPY)
   add_custom_command(OUTPUT rsg.o
-    COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib -Wl,--force-group-allocation ${objects} -o rsg.o
+    COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib -Wl,--force-group-allocation ${objects}
+            ${cuda_runtime} -o rsg.o
     COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=rsg_* rsg.o
-    DEPENDS rsg_capi rsg_host rsg_kernels ${objects}
+    DEPENDS rsg_capi rsg_host rsg_kernels rsg_cuda ${objects}
     COMMAND_EXPAND_LISTS VERBATIM)
+  set(cuda_runtime "") # it is inside
   add_library(rsg_static STATIC ${CMAKE_CURRENT_BINARY_DIR}/rsg.o)
 else()
   add_library(rsg_static STATIC ${objects})
@@ -41,7 +47,11 @@ set_target_properties(rsg_static PROPERTIES OUTPUT_NAME rsg LINKER_LANGUAGE CXX)
 set(runtime ${CMAKE_CXX_IMPLICIT_LINK_LIBRARIES})
 list(FILTER runtime INCLUDE REGEX "^(stdc\\+\\+|c\\+\\+|m)$")
 list(APPEND runtime pthread)
+if(RSG_WITH_CUDA)
+  list(APPEND runtime dl rt)
+endif()
 list(TRANSFORM runtime PREPEND -l OUTPUT_VARIABLE runtime_flags)
+list(PREPEND runtime_flags ${cuda_runtime})
 list(JOIN runtime_flags " " runtime_flags)
 file(RELATIVE_PATH pc_to_include
   ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})

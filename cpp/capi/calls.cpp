@@ -36,6 +36,8 @@ rsg_status failure() noexcept {
     return noted(RSG_OUT_OF_MEMORY, "out of memory");
   } catch (const Divergence& error) {
     return noted(RSG_DIVERGED, error.what());
+  } catch (const DeviceError& error) {
+    return noted(RSG_DEVICE_ERROR, error.what());
   } catch (const Busy& error) {
     return noted(RSG_BUSY, error.what());
   } catch (const Cancelled& error) {

@@ -6,6 +6,7 @@
 
 #include "cpu/backend.hpp"
 #include "cpu/float_mode.hpp"
+#include "devices/devices.hpp"
 #include "rsg/rsg.h"
 
 // NOLINTBEGIN(readability-identifier-naming): the names are C's
@@ -72,6 +73,13 @@ inline cpu::Machine machine_with(Index threads) {
   return cpu::Machine::from_environment().limited_to(threads);
 }
 
+// Bad options are refused first, whether or not the device is there.
+inline Device device_for(const Architecture& architecture, const TrainerOptions& options) {
+  const cpu::Machine machine = machine_with(options.threads.value_or(1));
+  check_options(architecture, options);
+  return open_device(options.device, machine);
+}
+
 // Holds a handle for the length of one call.
 class Turn {
  public:
@@ -89,11 +97,15 @@ class Turn {
 // Polls the flag, unless it is null. Its first pause polls too.
 Pacer pacer_for(const rsg_cancel* cancel);
 
-// Every field so far is in the first release's structs. One that is added later must take its
-// default where the caller's `size` ends before it.
+// The size that a struct had in the first release. A field beyond a caller's size takes its default.
+template <class Struct>
+constexpr std::size_t first_size = sizeof(Struct);
+template <>
+inline constexpr std::size_t first_size<rsg_trainer_options> = offsetof(rsg_trainer_options, device);
+
 template <class Struct>
 void check_size(const char* name, std::size_t size) {
-  if (size != sizeof(Struct)) {
+  if (size != sizeof(Struct) && size != first_size<Struct>) {
     refuse(name, " has a size of ", size, ", but this library needs ", sizeof(Struct),
            ": the struct was not initialised, or the header is newer than the library");
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 
 #include "capi/arrays.hpp"
 #include "io/description.hpp"
@@ -35,6 +36,7 @@ constexpr rsg_trainer_options trainer_defaults = [] {
   options.jacobian_probes = 1;
   options.update = "simultaneous";
   options.threads = 1;
+  options.device = "cpu";
   return options;
 }();
 
@@ -50,14 +52,18 @@ template <class Struct>
 rsg_status initialise(Struct* options, std::size_t size, const Struct& defaults) {
   return guarded([&] {
     check_size<Struct>("options", size);
-    given("options", options) = defaults;
+    std::memcpy(&given("options", options), &defaults, size);
+    options->size = size;
   });
 }
 
 template <class Struct>
 Struct checked(const Struct* options, const Struct& defaults) {
-  if (options != nullptr) check_size<Struct>("options", options->size);
-  return options != nullptr ? *options : defaults;
+  Struct all = defaults;
+  if (options == nullptr) return all;
+  check_size<Struct>("options", options->size);
+  std::memcpy(&all, options, options->size);
+  return all;
 }
 
 std::string word(const char* value, const char* otherwise) {
@@ -148,7 +154,8 @@ RunPlan plan_from(const Architecture& architecture, const rsg_trainer_options* o
       .optimizer = Optimizer::named(word(own.optimizer, trainer_defaults.optimizer), own.beta1,
                                     own.beta2, own.epsilon),
       .weight_decay = own.weight_decay,
-      .sampling = sampling_named(word(own.sampling, trainer_defaults.sampling))};
+      .sampling = sampling_named(word(own.sampling, trainer_defaults.sampling)),
+      .device = DeviceId::named(word(own.device, trainer_defaults.device))};
   const int moments = all.optimizer.moments;
   refuse_unused("beta1", own.beta1 != trainer_defaults.beta1, moments > 0, "optimizer");
   refuse_unused("beta2", own.beta2 != trainer_defaults.beta2, moments > 1, "optimizer");

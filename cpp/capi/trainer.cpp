@@ -8,8 +8,8 @@ using namespace rsg::capi;
 
 struct rsg_trainer {  // NOLINT(readability-identifier-naming): the name is C's
   rsg_trainer(const Network& network, const TrainerOptions& options, const Schedule& schedule,
-              Index threads, const TrainerState& state)
-      : core(network, options, schedule, cpu::backend_factory(machine_with(threads)), state) {
+              const TrainerState& state)
+      : core(network, options, schedule, device_for(network.architecture, options).make_backend, state) {
     core.predict_in_batches();
   }
 
@@ -37,8 +37,9 @@ std::unique_ptr<rsg_trainer> resumed(const io::Contents& contents, Index threads
   if (!contents.is_trainer)
     throw BadFile("the file has a model, not a trainer: load the network, and create a trainer");
   const Snapshot& saved = contents.snapshot;
-  return std::make_unique<rsg_trainer>(saved.network, saved.options, saved.schedule, threads,
-                                       saved.state);
+  TrainerOptions options = saved.options;
+  options.threads = threads;
+  return std::make_unique<rsg_trainer>(saved.network, options, saved.schedule, saved.state);
 }
 
 std::string encoded(Trainer& trainer) {
@@ -54,8 +55,7 @@ rsg_status rsg_trainer_create(const rsg_network* network, const rsg_trainer_opti
     const Network& own = network_of(network);
     const RunPlan plan = plan_from(own.architecture, options);
     if (plan.auto_rate) refuse("a trainer needs a learning_rate: only a whole run can choose one");
-    return std::make_unique<rsg_trainer>(own, plan.options, plan.schedule,
-                                         plan.options.threads.value_or(1), TrainerState());
+    return std::make_unique<rsg_trainer>(own, plan.options, plan.schedule, TrainerState());
   });
 }
 
@@ -136,6 +136,19 @@ rsg_status rsg_trainer_set_learning_rate(rsg_trainer* trainer, const double* rat
     if (count != 1 && count != core.architecture().matrices())
       refuse("count must be 1, or the number of layers, not ", count);
     core.set_learning_rate(count == 1 ? PerLayer(first) : std::vector(rates, rates + count));
+  });
+}
+
+rsg_status rsg_trainer_set_device(rsg_trainer* trainer, const char* device) {
+  return using_core(trainer, [&](Trainer& core) {
+    TrainerOptions options = core.options();
+    options.device = DeviceId::named(&given("device", device));
+    const BackendFactory factory = device_for(core.architecture(), options).make_backend;
+    core.move_to(options.device, [&](const Network& network, const TrainerOptions& moved) {
+      auto backend = factory(network, moved);
+      backend->reserve(moved.batch_size, false);
+      return backend;
+    });
   });
 }
 

@@ -17,10 +17,9 @@ rsg_status running(const rsg_network* network, const rsg_trainer_options* option
     RunPlan plan = plan_from(own.architecture, options);
     add_run_options(given("run", run), plan);
     if (report != nullptr) check_size<rsg_run_report>("report", report->size);
-    const cpu::Machine machine = machine_with(plan.options.threads.value_or(1));
     Pacer pacer = pacer_for(run->cancel);
     RunResult done = work(
-        own, plan, Device{cpu::evaluator_factory(machine), cpu::backend_factory(machine)}, pacer);
+        own, plan, device_for(own.architecture, plan.options), pacer);
     if (report != nullptr)
       *report = {report->size, done.updates, done.stopped_at, done.learning_rate,
                  done.harmed ? 1 : 0};
@@ -49,6 +48,6 @@ rsg_status rsg_pretrain(const rsg_network* network, const rsg_matrix* x,
                    if (std::holds_alternative<std::vector<double>>(plan.options.learning_rate))
                      refuse("pretraining takes one learning_rate, not learning_rate_per_layer");
                    return pretrain(own, Dataset(examples(x, nullptr, sample_weight)), plan,
-                                   run->denoise_keep, device, pacer);
+                                   run->denoise_keep, device, cpu::evaluator_factory(machine_with(plan.options.threads.value_or(1))), pacer);
                  });
 }

@@ -5,14 +5,18 @@ using namespace rsg;
 using namespace rsg::capi;
 
 struct rsg_workspace {  // NOLINT(readability-identifier-naming): the name is C's
-  void use_threads(Index threads) {
-    auto made = cpu::make_evaluator(*network, machine_with(threads));
+  void use(DeviceId new_device, Index new_threads) {
+    auto made = open_device(new_device, machine_with(new_threads)).make_evaluator(*network);
     made->reserve(most_rows, true);
     evaluator = std::move(made);
+    device = new_device;
+    threads = new_threads;
   }
 
   std::shared_ptr<const Network> network;
   Index most_rows = 0;
+  DeviceId device;
+  Index threads = 1;
   std::unique_ptr<Evaluator> evaluator;
   std::atomic<bool> in_use = false;
 };
@@ -41,7 +45,7 @@ rsg_status rsg_workspace_create(const rsg_network* network, int64_t max_rows,
     auto made = std::make_unique<rsg_workspace>();
     made->network = given("network", network).network;
     made->most_rows = max_rows;
-    made->use_threads(1);
+    made->use({}, 1);
     return made;
   });
 }
@@ -49,7 +53,14 @@ rsg_status rsg_workspace_create(const rsg_network* network, int64_t max_rows,
 rsg_status rsg_workspace_set_threads(rsg_workspace* workspace, int64_t threads) {
   return guarded([&] {
     const Turn turn(given("workspace", workspace).in_use, "workspace");
-    workspace->use_threads(threads);
+    workspace->use(workspace->device, threads);
+  });
+}
+
+rsg_status rsg_workspace_set_device(rsg_workspace* workspace, const char* device) {
+  return guarded([&] {
+    const Turn turn(given("workspace", workspace).in_use, "workspace");
+    workspace->use(DeviceId::named(&given("device", device)), workspace->threads);
   });
 }
 

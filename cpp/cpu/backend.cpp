@@ -6,6 +6,7 @@
 #include "cpu/forward.hpp"
 #include "cpu/jacobian.hpp"
 #include "cpu/penalty.hpp"
+#include "model/remote.hpp"
 #include "train/sampling.hpp"
 
 namespace rsg::cpu {
@@ -50,6 +51,7 @@ class CpuBackend final : public Backend {
 
   Progress run(const Dataset& data, const Rates& rates, Index first, Index count,
                double loss) override {
+    check_reach(data.batch().examples.x, {});
     Crew crew;
     Progress progress{.loss = loss};
     for (; progress.steps < count; ++progress.steps) {
@@ -66,6 +68,7 @@ class CpuBackend final : public Backend {
   }
 
   Progress step(const Batch& batch, const Masks& masks, const Rates& rates) override {
+    check_reach(batch.examples.x, {});
     make_room(room_for(batch.rows.count, masks));
     Crew crew;
     return step_on(crew, batch, masks, rates);
@@ -83,7 +86,7 @@ class CpuBackend final : public Backend {
     double loss = 0;
     gradient.clear();
     const Index chunk = std::max(batch_size_, connected(masks) ? connected_rows : gradient_rows);
-    in_chunks(batch.rows, chunk, masks, [&](const Pass<T>& pass) {
+    in_chunks(batch.examples.x, batch.rows, chunk, masks, [&](const Pass<T>& pass) {
       loss = score(pass, batch, loss);
       if (!penalize(pass)) loss = HUGE_VAL;
       Descent<T> sum(pass, gradient);
@@ -94,7 +97,7 @@ class CpuBackend final : public Backend {
 
   double loss(const Batch& batch, const Masks& masks) override {
     double loss = 0;
-    in_chunks(batch.rows, connected(masks) ? connected_rows : prediction_chunk(batch.rows.count),
+    in_chunks(batch.examples.x, batch.rows, connected(masks) ? connected_rows : prediction_chunk(batch.rows.count),
               masks, [&](const Pass<T>& pass) { loss = score(pass, batch, loss); });
     return loss;
   }
@@ -103,7 +106,7 @@ class CpuBackend final : public Backend {
                const OutputMatrix& out) override {
     const bool whole = layers == network_.architecture.depth();
     const Scaling* scaling = whole ? network_.architecture.y_scaling.get() : nullptr;
-    in_chunks(all_rows(x), prediction_chunk(x.rows), masks, [&](const Pass<T>& pass) {
+    in_chunks(x, all_rows(x), prediction_chunk(x.rows), masks, [&](const Pass<T>& pass) {
       Level<T>& level = work_.levels[layers];
       level.scale = 1;  // a keep rate belongs to the layer above, which is not asked for
       forward(pass, x, layers, [&](Range examples) {
@@ -117,7 +120,7 @@ class CpuBackend final : public Backend {
     const Index outputs = network_.architecture.outputs();
     const Index chunk = prediction_chunk(x.rows);
     make_room({.rows = std::min(x.rows, chunk), .tangents = true});
-    in_chunks(all_rows(x), chunk, {}, [&](const Pass<T>& pass) {
+    in_chunks(x, all_rows(x), chunk, {}, [&](const Pass<T>& pass) {
       forward(pass, x, pass.architecture.depth(),
               [&](Range examples) { take_outputs(pass, examples); });
       for (Index output = 0; output < outputs; ++output) {
@@ -172,7 +175,8 @@ class CpuBackend final : public Backend {
   }
 
   template <class Work>
-  void in_chunks(RowSet rows, Index chunk, const Masks& masks, const Work& work) {
+  void in_chunks(const Matrix& x, RowSet rows, Index chunk, const Masks& masks, const Work& work) {
+    if (x.remote != nullptr) check_reach(x, {});
     make_room(room_for(std::min(rows.count, chunk), masks));
     for (Index first = 0; first < rows.count; first += chunk) {
       pause();

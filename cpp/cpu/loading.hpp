@@ -63,13 +63,10 @@ void choose_units(const Pass<T>& pass) {
     Level<T>& level = pass.work.levels[l];
     const bool output = l == architecture.depth();
     const double keep = output ? 1 : architecture.layers[l].keep;
-    const bool masked = source == Masks::Source::given ? l < architecture.matrices()
-                                                       : source == Masks::Source::drawn && keep < 1;
+    const bool masked = pass.masks.cover(architecture, l);
     level.scale = source == Masks::Source::none ? static_cast<T>(keep) : 1;
     level.connected = masked && architecture.mask_per == MaskPer::weight;
-    level.shared = pass.masks.sharing == Masks::Sharing::as_trained
-                       ? architecture.mask_per == MaskPer::batch
-                       : pass.masks.sharing == Masks::Sharing::all;
+    level.shared = pass.masks.shared(architecture);
     level.per_row = masked && !level.connected && !level.shared;
     level.count = level.width;
     if (level.connected && level.shared) load_connections(pass, l, 0);

@@ -14,11 +14,12 @@ module rsg
 
   integer, parameter, public :: rsg_ok = 0, rsg_bad_argument = 1, rsg_bad_file = 2, &
     rsg_io_error = 3, rsg_out_of_memory = 4, rsg_diverged = 5, rsg_busy = 6, rsg_cancelled = 7, &
-    rsg_internal_error = 8
+    rsg_internal_error = 8, rsg_device_error = 9
 
   integer(c_int32_t), parameter :: f32 = 1, f64 = 2
 
-  ! What is left blank or unallocated takes its default. The last three are for whole runs.
+  ! What is left blank or unallocated takes its default. `stopping`, its parameter and
+  ! `denoise_keep` are for whole runs.
   type, public :: rsg_options
     real(c_double), allocatable :: learning_rate, schedule_parameter, beta1, beta2, epsilon
     real(c_double), allocatable :: weight_decay, jacobian_penalty
@@ -27,6 +28,7 @@ module rsg
     character(32) :: optimizer = '', schedule = '', sampling = '', update = ''
     character(32) :: stopping = ''
     real(c_double), allocatable :: stopping_parameter, denoise_keep
+    character(32) :: device = ''
   end type
 
   type, public, bind(c) :: rsg_run_report
@@ -58,6 +60,7 @@ module rsg
     type(c_ptr) :: network = c_null_ptr, workspace = c_null_ptr
   contains
     procedure :: create => create_predictor, free => free_predictor
+    procedure :: set_device => move_predictor
     procedure, private :: predict32, predict64
     generic :: predict => predict32, predict64
     procedure, private :: jacobian32, jacobian64
@@ -69,7 +72,7 @@ module rsg
   contains
     procedure :: create => create_trainer, load => load_trainer, save => save_trainer
     procedure :: free => free_trainer
-    procedure :: get_network, set_learning_rate, updates
+    procedure :: get_network, set_learning_rate, updates, set_device => move_trainer
     procedure, private :: step32, step64
     generic :: step => step32, step64
     procedure, private :: gradient32, gradient64
@@ -110,6 +113,7 @@ module rsg
     integer(c_int64_t) :: jacobian_probes
     type(c_ptr) :: update
     integer(c_int64_t) :: seed, threads
+    type(c_ptr) :: device
   end type
 
   type, bind(c) :: c_run_options
@@ -232,6 +236,16 @@ module rsg
       import
       type(c_ptr), value :: work
       integer(c_int64_t), value :: threads
+    end function
+    integer(c_int) function rsg_workspace_set_device(work, device) bind(c)
+      import
+      type(c_ptr), value :: work
+      character(kind=c_char), intent(in) :: device(*)
+    end function
+    integer(c_int) function rsg_trainer_set_device(trainer, device) bind(c)
+      import
+      type(c_ptr), value :: trainer
+      character(kind=c_char), intent(in) :: device(*)
     end function
     subroutine rsg_workspace_free(work) bind(c)
       import
@@ -468,6 +482,7 @@ contains
     call set_word(options%schedule, words(2), given%schedule)
     call set_word(options%sampling, words(3), given%sampling)
     call set_word(options%update, words(4), given%update)
+    call set_word(options%device, words(5), given%device)
   end function
 
   ! ---- Networks ----
@@ -651,7 +666,7 @@ contains
     type(rsg_run_report), intent(out), optional :: report
     integer, intent(out), optional :: stat
     type(matrix), intent(in), optional :: y
-    character(word, c_char), target :: words(5)
+    character(word, c_char), target :: words(6)
     type(c_trainer_options) :: options
     type(c_run_options) :: run
     type(rsg_run_report) :: own
@@ -662,7 +677,7 @@ contains
     if (status == rsg_ok) status = rsg_run_options_init(run, c_sizeof(run))
     run%iterations = iterations
     if (present(given)) then
-      call set_word(run%stopping, words(5), given%stopping)
+      call set_word(run%stopping, words(6), given%stopping)
       if (allocated(given%stopping_parameter)) run%stopping_parameter = given%stopping_parameter
       if (allocated(given%denoise_keep)) run%denoise_keep = given%denoise_keep
     end if
@@ -719,6 +734,13 @@ contains
   end subroutine
 
   ! ---- Predictors ----
+
+  subroutine move_predictor(self, device, stat)
+    class(rsg_predictor), intent(inout) :: self
+    character(*), intent(in) :: device
+    integer, intent(out), optional :: stat
+    call report_to(stat, rsg_workspace_set_device(self%workspace, trim(device) // c_null_char))
+  end subroutine
 
   subroutine create_predictor(self, net, max_rows, threads, stat)
     class(rsg_predictor), intent(inout) :: self
@@ -801,7 +823,7 @@ contains
     type(rsg_network), intent(in) :: net
     type(rsg_options), intent(in) :: options
     integer, intent(out), optional :: stat
-    character(word, c_char), target :: words(4)
+    character(word, c_char), target :: words(5)
     type(c_trainer_options) :: translated
     integer(c_int) :: status
     type(c_ptr) :: made
@@ -854,6 +876,13 @@ contains
     real(c_double), intent(in) :: rate
     integer, intent(out), optional :: stat
     call report_to(stat, rsg_trainer_set_learning_rate(self%handle, [rate], 1_c_int64_t))
+  end subroutine
+
+  subroutine move_trainer(self, device, stat)
+    class(rsg_trainer), intent(inout) :: self
+    character(*), intent(in) :: device
+    integer, intent(out), optional :: stat
+    call report_to(stat, rsg_trainer_set_device(self%handle, trim(device) // c_null_char))
   end subroutine
 
   integer(c_int64_t) function updates(self)

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/remote.hpp"
+
 namespace rsg {
 namespace {
 
@@ -59,7 +61,8 @@ TargetRule target_rule(const Architecture& architecture, const Matrix& y) {
 
 // Finds the first target that breaks the rule.
 void refuse_targets(const TargetRule& rule, const Batch& batch) {
-  const Matrix& y = batch.examples.y;
+  const OnHost readable(batch.examples.y);
+  const Matrix& y = readable.matrix();
   for (Index position = 0; position < batch.rows.count; ++position) {
     const Index row = batch.rows[position];
     Index positive = 0;
@@ -111,6 +114,10 @@ Batch make_batch(const Examples& examples, RowSet chosen, std::vector<Index>& st
 TargetSummary summarize_targets(const Batch& batch) {
   const Matrix& y = batch.examples.y;
   check_fits(batch.examples.labelled ? "y" : "x", y, batch.rows, ElementType::float64);
+  if (y.remote != nullptr) {  // an autoencoder's, which are never labels
+    const auto [lowest, highest] = y.remote->extremes(y, batch.rows);
+    return {std::ranges::min(lowest), std::ranges::max(highest), false, false};
+  }
   TargetSummary summary{HUGE_VAL, -HUGE_VAL, true, true};
   with_real(y.type, [&]<class T>(T) {
     for (Index position = 0; position < batch.rows.count; ++position) {

@@ -9,12 +9,15 @@
 
 namespace rsg {
 
-// A caller's arrays, borrowed.
+class Mirrors;
+
+// A caller's arrays, borrowed. Only x may be remote.
 struct Examples {
   Matrix x;
   Matrix y;  // (rows, outputs), or flat: values for one output and class numbers for several
   std::optional<Matrix> sample_weight = std::nullopt;
   bool labelled = true;
+  Mirrors* mirrors = nullptr;  // if they are a data set's, and so never change
 
   // For an autoencoder, whose targets are its inputs.
   static Examples unlabelled(const Matrix& x, const std::optional<Matrix>& sample_weight = {}) {

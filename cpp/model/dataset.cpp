@@ -26,16 +26,19 @@ InputRange range_of(const Batch& batch) {
 }  // namespace
 
 Dataset::Dataset(const Examples& examples)
-    : members_(all_rows(examples.x)),
+    : array_mirrors_(std::make_shared<Mirrors>()),
+      members_(all_rows(examples.x)),
       batch_(make_batch(examples, members_, weighted_list_)),
       fits_float32_(fits(examples.x, batch_.rows, ElementType::float32)) {
   if (!fits_float32_) check_fits("x", examples.x, batch_.rows, ElementType::float64);
+  batch_.examples.mirrors = array_mirrors_.get();
   targets_ = summarize_targets(batch_);
   range_ = range_of(batch_);
 }
 
 Dataset::Dataset(const Dataset& parent, std::span<const Index> positions)
-    : member_list_(pick(parent.members_, positions)),
+    : array_mirrors_(parent.array_mirrors_),
+      member_list_(pick(parent.members_, positions)),
       members_{member_list_.data(), std::ssize(member_list_)},
       batch_(make_batch(parent.batch_.examples, members_, weighted_list_)),
       fits_float32_(parent.fits_float32_ ||

@@ -3,6 +3,7 @@
 
 #include "model/batch.hpp"
 #include "model/input_range.hpp"
+#include "model/mirrors.hpp"
 
 namespace rsg {
 
@@ -25,7 +26,12 @@ class Dataset {
   [[nodiscard]] const InputRange& range() const { return range_; }
   [[nodiscard]] Index size() const { return members_.count; }  // with rows of weight zero
 
+  // For its list of rows. Those of the arrays are in its examples, and are shared with its subsets.
+  [[nodiscard]] Mirrors& list_mirrors() const { return list_mirrors_; }
+
  private:
+  std::shared_ptr<Mirrors> array_mirrors_;
+  mutable Mirrors list_mirrors_;
   std::vector<Index> member_list_;
   std::vector<Index> weighted_list_;
   RowSet members_;

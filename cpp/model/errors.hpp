@@ -39,11 +39,19 @@ struct BadFile : std::invalid_argument {
   using std::invalid_argument::invalid_argument;
 };
 
+// A GPU is missing, cannot be used, or has failed.
+struct DeviceError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 class OutOfMemory : public std::bad_alloc {
  public:
   explicit OutOfMemory(Index bytes)
       : message_(
             text("could not allocate ", bytes, " bytes: use smaller widths or a smaller batch")) {}
+  OutOfMemory(Index bytes, const std::string& device)
+      : message_(text("could not allocate ", bytes, " bytes on ", device,
+                      ": use fewer rows, smaller widths or a smaller batch")) {}
   [[nodiscard]] const char* what() const noexcept override { return message_.what(); }
 
  private:

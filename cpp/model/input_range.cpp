@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "model/remote.hpp"
+
 namespace rsg {
 namespace {
 
@@ -53,6 +55,11 @@ InputRange::InputRange(Index inputs, std::vector<double> lowest, std::vector<dou
 }
 
 void InputRange::widen(const Matrix& x, RowSet rows) {
+  if (x.remote != nullptr) {
+    auto [lowest, highest] = x.remote->extremes(x, rows);
+    widen({x.columns, std::move(lowest), std::move(highest)});
+    return;
+  }
   with_real(x.type, [&]<class T>(T) {
     for (Index position = 0; position < rows.count; position += block_rows) {
       const RowSet some = rows.slice(position, smaller(block_rows, rows.count - position));

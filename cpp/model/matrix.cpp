@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/remote.hpp"
+
 namespace rsg {
 namespace {
 
@@ -30,6 +32,14 @@ void copy_elements(const Matrix& from, const OutputMatrix& to) {
 }
 
 Index first_misfit(const Matrix& matrix, RowSet rows, ElementType real) {
+  if (matrix.remote != nullptr) {
+    const auto [lowest, highest] = matrix.remote->extremes(matrix, rows);
+    const double limit = largest_value(real);
+    if (std::ranges::all_of(lowest, [&](double low) { return low >= -limit; }) &&
+        std::ranges::all_of(highest, [&](double high) { return high <= limit; }))
+      return rows.count;
+    return first_misfit(OnHost(matrix).matrix(), rows, real);
+  }
   return with_real(matrix.type, [&]<class T>(T) {
     const auto limit = static_cast<T>(std::min(largest_value(real), largest_value(matrix.type)));
     // Short rows that lie end to end are faster to look at as one.
@@ -54,8 +64,9 @@ void check_fits(const char* name, const Matrix& matrix, RowSet rows, ElementType
   const Index position = first_misfit(matrix, rows, real);
   if (position == rows.count) return;
   const Index row = rows[position];
+  const OnHost readable(matrix);
   for (Index column = 0; column < matrix.columns; ++column) {
-    const double value = matrix.at(row, column);
+    const double value = readable.matrix().at(row, column);
     if (std::abs(value) <= largest_value(real)) continue;
     if (std::isfinite(value)) {
       refuse(name, " has ", value, " at ", matrix.place(row, column), ", which is too large for ",

@@ -45,6 +45,8 @@ T read_as(const std::byte* address) {
   return value;
 }
 
+class Remote;
+
 template <class Byte>
 struct BasicMatrix {
   Byte* data = nullptr;
@@ -55,6 +57,7 @@ struct BasicMatrix {
   Index column_stride = 0;
   bool flat = false;  // the caller's array has one dimension, seen here as one column
   Index folded = 0;   // or it has three, the last of this size, and the columns run over two
+  const Remote* remote = nullptr;  // if `data` is on a GPU, where `at` and `set` cannot reach
 
   [[nodiscard]] Byte* address(Index row, Index column) const {
     return data + row * row_stride + column * column_stride;
@@ -74,7 +77,7 @@ struct BasicMatrix {
   }
 
   [[nodiscard]] BasicMatrix<const std::byte> read_only() const {
-    return {data, type, rows, columns, row_stride, column_stride, flat, folded};
+    return {data, type, rows, columns, row_stride, column_stride, flat, folded, remote};
   }
 
   [[nodiscard]] std::string shape() const {

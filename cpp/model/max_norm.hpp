@@ -19,6 +19,15 @@ RSG_INLINE double norm_rounding(Index inputs) {
   return 3 * epsilon + static_cast<double>(inputs) * 0x1p-53;
 }
 
+// What a unit's weights are multiplied by: 1 if it is inside, and 0 if it is too large to rescale.
+template <class T>
+RSG_INLINE T norm_factor(double squares, Index inputs, double max_norm) {
+  const double norm = ::sqrt(squares);
+  constexpr double smallest_factor = 2 * std::numeric_limits<T>::min();
+  if (!(norm * smallest_factor < max_norm)) return 0;
+  return norm > max_norm ? static_cast<T>(max_norm / norm * (1 - norm_rounding<T>(inputs))) : T{1};
+}
+
 constexpr Index norm_strip = 128;
 
 // For up to `norm_strip` units, whose weights are the columns of `inputs` rows. The loops are
@@ -35,12 +44,9 @@ RSG_INLINE bool limit_norms(T* weights, Index stride, Index inputs, Index units,
   T factors[norm_strip];
   bool any_over = false;
   for (Index unit = 0; unit < units; ++unit) {
-    const double norm = ::sqrt(squares[unit]);
-    constexpr double smallest_factor = 2 * std::numeric_limits<T>::min();
-    if (!(norm * smallest_factor < max_norm)) return false;
-    const bool over = norm > max_norm;
-    factors[unit] = over ? static_cast<T>(max_norm / norm * (1 - norm_rounding<T>(inputs))) : T{1};
-    any_over = any_over || over;
+    factors[unit] = norm_factor<T>(squares[unit], inputs, max_norm);
+    if (factors[unit] == 0) return false;
+    any_over = any_over || factors[unit] < 1;
   }
   for (Index input = 0; any_over && input < inputs; ++input) {
     T* row = weights + input * stride;

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "model/max_norm.hpp"
+#include "model/remote.hpp"
 
 namespace rsg {
 namespace {
@@ -121,7 +122,8 @@ Network standardized(const Network& network, const Dataset& data, bool must_scal
     data.check_for(architecture);
     targets = measure_scaling("y", y, batch);
   }
-  return {architecture.scaled(measure_scaling("x", batch.examples.x, batch), targets),
+  const OnHost x(batch.examples.x);
+  return {architecture.scaled(measure_scaling("x", x.matrix(), batch), targets),
           network.parameters.copy(), network.seen};
 }
 

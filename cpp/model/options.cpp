@@ -42,21 +42,6 @@ Optimizer Optimizer::named(const std::string& name, double beta1, double beta2, 
   return optimizer;
 }
 
-Step<double> Optimizer::step(Index iteration) const {
-  const auto correction = [&](double beta) {
-    return moments == Adam::moments ? 1 / (1 - std::pow(beta, static_cast<double>(iteration))) : 1;
-  };
-  return {.rate = correction(beta1),
-          .decay = 0,
-          .limit = HUGE_VAL,
-          .beta1 = beta1,
-          .rest1 = 1 - beta1,
-          .beta2 = beta2,
-          .rest2 = 1 - beta2,
-          .root_correction = std::sqrt(correction(beta2)),
-          .epsilon = epsilon};
-}
-
 const char* name_of(Sampling sampling) { return sampling == Sampling::iid ? "iid" : "shuffle"; }
 
 Sampling sampling_named(const std::string& name) {
@@ -112,6 +97,14 @@ void check_options(const Architecture& architecture, const TrainerOptions& optio
   if (penalty.strength > 0 && architecture.depth() == 1) {
     refuse("jacobian_penalty acts on the last hidden layer, and this network has none");
   }
+  if (penalty.strength > 0 && !options.device.is_cpu())
+    refuse(R"(jacobian_penalty does not run on a GPU: use device="cpu")");
+  check_masks_on(architecture, options.device);
+}
+
+void check_masks_on(const Architecture& architecture, DeviceId device) {
+  if (architecture.mask_per == MaskPer::weight && !device.is_cpu())
+    refuse(R"(mask_per="weight" does not run on a GPU: use the CPU, or mask_per="sample")");
 }
 
 }  // namespace rsg

@@ -1,11 +1,13 @@
 // The options of training, and their checks.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <vector>
 
 #include "model/architecture.hpp"
+#include "model/device_id.hpp"
 #include "model/optimizers.hpp"
 
 namespace rsg {
@@ -42,7 +44,20 @@ struct Optimizer {
   static Optimizer named(const std::string& name, double beta1, double beta2, double epsilon);
 
   // For step number `iteration`, from 1.
-  [[nodiscard]] Step<double> step(Index iteration) const;
+  [[nodiscard]] RSG_INLINE Step<double> step(Index iteration) const {
+    const auto correction = [&](double beta) {
+      return moments == Adam::moments ? 1 / (1 - ::pow(beta, static_cast<double>(iteration))) : 1;
+    };
+    return {.rate = correction(beta1),
+            .decay = 0,
+            .limit = HUGE_VAL,
+            .beta1 = beta1,
+            .rest1 = 1 - beta1,
+            .beta2 = beta2,
+            .rest2 = 1 - beta2,
+            .root_correction = ::sqrt(correction(beta2)),
+            .epsilon = epsilon};
+  }
 
   int index = 0;  // in `Optimizers`
   const char* name = Sgd::name;
@@ -62,10 +77,14 @@ struct TrainerOptions {
   Optimizer optimizer = {};
   double weight_decay = 0;
   Sampling sampling = Sampling::iid;
+  DeviceId device = {};
 };
 
 // All but the learning rate.
 void check_options(const Architecture& architecture, const TrainerOptions& options);
+
+// Throws unless the device can draw this network's masks, or take them.
+void check_masks_on(const Architecture& architecture, DeviceId device);
 
 // One checked rate for each layer. An autoencoder's two layers share one.
 std::vector<double> layer_rates(const Architecture& architecture, const PerLayer& learning_rate);

@@ -19,7 +19,7 @@ std::vector<Parameters::Place> Parameters::lay_out(const Architecture& architect
     const Index stride = padded_stride(layer.outputs, bytes_of_element(architecture.type));
     const Index inputs = rows_of_weights(architecture, std::ssize(places));
     places.push_back({inputs, layer.outputs, offset, stride});
-    offset += (inputs + 1) * stride;
+    offset = places.back().end();
   }
   return places;
 }
@@ -29,8 +29,7 @@ Parameters::Parameters(const Architecture& architecture)
 
 Parameters::Parameters(ElementType type, std::vector<Place> places)
     : type_(type), places_(std::move(places)) {
-  const Place& last = places_.back();
-  memory_ = Buffer((last.offset + (last.inputs + 1) * last.stride) * bytes_of_element(type));
+  memory_ = Buffer(places_.back().end() * bytes_of_element(type));
 }
 
 Parameters Parameters::copy() const {

@@ -15,6 +15,14 @@ namespace rsg {
 // layer of an autoencoder has only its biases.
 class Parameters {
  public:
+  // Where a layer is, in elements.
+  struct Place {
+    Index inputs, outputs, offset, stride;
+
+    [[nodiscard]] Index end() const { return offset + (inputs + 1) * stride; }
+  };
+  static std::vector<Place> lay_out(const Architecture& architecture);
+
   explicit Parameters(const Architecture& architecture);  // all zero
 
   [[nodiscard]] Parameters copy() const;
@@ -41,6 +49,9 @@ class Parameters {
     return {memory_.as<T>(), static_cast<std::size_t>(memory_.bytes()) / sizeof(T)};
   }
 
+  [[nodiscard]] std::span<std::byte> bytes() { return all<std::byte>(); }
+  [[nodiscard]] std::span<const std::byte> bytes() const { return all<std::byte>(); }
+
   // Views with the users' shapes: (outputs, inputs) and (outputs,).
   [[nodiscard]] OutputMatrix weights(Index l) { return view<std::byte>(l, false); }
   [[nodiscard]] OutputMatrix biases(Index l) { return view<std::byte>(l, true); }
@@ -51,12 +62,7 @@ class Parameters {
   [[nodiscard]] bool finite() const;
 
  private:
-  struct Place {
-    Index inputs, outputs, offset, stride;
-  };
-
   Parameters(ElementType type, std::vector<Place> places);
-  static std::vector<Place> lay_out(const Architecture& architecture);
 
   template <class Byte>
   [[nodiscard]] BasicMatrix<Byte> view(Index l, bool biases) const {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -33,6 +34,18 @@ struct Masks {
   Index iteration = 0;
   std::span<const Matrix> given = {};
   Sharing sharing = Sharing::as_trained;
+
+  // Whether they drop anything of layer l.
+  [[nodiscard]] bool cover(const Architecture& architecture, Index l) const {
+    if (l >= architecture.matrices()) return false;
+    return source == Source::given || (source == Source::drawn && architecture.layers[l].keep < 1);
+  }
+
+  // Whether all rows have the same mask.
+  [[nodiscard]] bool shared(const Architecture& architecture) const {
+    return sharing == Sharing::as_trained ? architecture.mask_per == MaskPer::batch
+                                          : sharing == Sharing::all;
+  }
 
   // Their mean gradient is that of batch masks, with far less noise. No step has iteration 0.
   static Masks for_measuring(std::uint64_t seed) {
@@ -61,6 +74,11 @@ struct Progress {
   Index steps = 0;  // completed
   double loss = 0;  // the sum over their batches, each before its update
   Fault fault = Fault::none;
+};
+
+struct Measurement {
+  double loss;            // it need not be finite
+  double gradient_norm2;  // infinity if it, or the loss, is not finite
 };
 
 // Computes with a network's weights, without changing them. It serves one thread at a time.
@@ -113,8 +131,8 @@ class Evaluator {
   Pacer* pacer_ = nullptr;
 };
 
-// Owns a copy of the weights and trains it. A step on no more than the batch size allocates
-// nothing.
+// Owns a copy of the weights and trains it. On the CPU, a step on no more than the batch size
+// allocates nothing.
 class Backend : public Evaluator {
  public:
   // Steps number `first` to `first + count - 1` of Algorithm 3, or up to the first fault. Their
@@ -128,6 +146,16 @@ class Backend : public Evaluator {
   // The second half of `step`: moves the weights that the masks keep along a gradient, and
   // projects.
   virtual Fault apply(const Parameters& gradient, const Masks& masks, const Rates& rates) = 0;
+
+  // The loss, and the squared norm of what projected_gradient.hpp makes of the gradient, if the
+  // back end can find that without handing the gradient over.
+  virtual std::optional<Measurement> measure(const Batch& /*batch*/, const Masks& /*masks*/,
+                                             std::span<const double> /*rates*/) {
+    return std::nullopt;
+  }
+
+  // A call of `run` for fewer steps than this is mostly waiting.
+  [[nodiscard]] virtual Index least_slice() const { return 1; }
 
   // These two are valid until the next call.
   [[nodiscard]] virtual const Parameters& parameters() = 0;
@@ -144,5 +172,10 @@ using EvaluatorFactory = std::function<std::unique_ptr<Evaluator>(const Network&
 
 using BackendFactory =
     std::function<std::unique_ptr<Backend>(const Network& network, const TrainerOptions& options)>;
+
+struct Device {
+  EvaluatorFactory make_evaluator;
+  BackendFactory make_backend;
+};
 
 }  // namespace rsg

@@ -27,11 +27,13 @@ class Pacer {
     polled_ = Clock::now();
   }
 
-  // Calls `work(count)` with counts that add up to `steps`, and pauses after each.
+  // Calls `work(count)` with counts that add up to `steps`, and pauses after each. Only the last
+  // count may be below `least`.
   template <class Work>
-  void in_slices(Index steps, const Work& work) {
+  void in_slices(Index steps, Index least, const Work& work) {
     pause();
     while (steps > 0) {
+      slice_ = slice_ < least ? least : slice_;
       const Index count = poll_ ? smaller(slice_, steps) : steps;
       const auto started = Clock::now();
       work(count);

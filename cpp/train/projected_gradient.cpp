@@ -8,14 +8,12 @@
 namespace rsg {
 namespace {
 
-// Neither form subtracts the moved weights from the old ones, which would lose a small gradient.
 template <class T>
 void project_on_box(const T* weights, T* gradient, Index count, double box, double rate) {
   const auto limit = static_cast<T>(box);
   const auto inverse = static_cast<T>(1 / rate);
   for (Index i = 0; i < count; ++i) {
-    gradient[i] = std::min(std::max(gradient[i], (weights[i] - limit) * inverse),
-                           (weights[i] + limit) * inverse);
+    gradient[i] = slope_in_box(weights[i], gradient[i], limit, inverse);
   }
 }
 
@@ -29,11 +27,10 @@ void project_on_norms(const T* weights, T* gradient, Index stride, const Layer& 
       factors[unit] += moved * moved;
     }
   }
-  for (double& factor : factors) factor = std::min(1.0, layer.max_norm / std::sqrt(factor));
+  for (double& factor : factors) factor = shrinkage(factor, layer.max_norm);
   for (Index row = 0; row < layer.inputs * stride; row += stride) {
     for (Index unit = 0; unit < layer.outputs; ++unit) {
-      gradient[row + unit] = static_cast<T>(factors[unit] * gradient[row + unit] +
-                                            (1 - factors[unit]) / rate * weights[row + unit]);
+      gradient[row + unit] = slope_in_ball(weights[row + unit], gradient[row + unit], factors[unit], rate);
     }
   }
 }

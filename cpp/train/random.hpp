@@ -18,7 +18,9 @@ struct Words {
 RSG_INLINE Words philox(Words counter, std::uint64_t key) {
   auto key0 = static_cast<std::uint32_t>(key);
   auto key1 = static_cast<std::uint32_t>(key >> 32);
+#ifndef __CUDACC__  // which unrolls it unasked
 #pragma GCC unroll 10
+#endif
   for (int round = 0; round < 10; ++round) {
     const std::uint64_t first = std::uint64_t{0xD2511F53} * counter.w0;
     const std::uint64_t second = std::uint64_t{0xCD9E8D57} * counter.w2;

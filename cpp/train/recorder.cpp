@@ -77,7 +77,7 @@ Point Recorder::latest(Pacer& pacer) {
 Point Recorder::look(Pacer& pacer) {
   const double seconds = std::chrono::duration<double>(Clock::now() - started_).count();
   const Index updates = trainer_.updates();
-  const auto [loss, gradient_norm2] = trainer_.measure(sample_, 0, gradient_, pacer);
+  const auto [loss, gradient_norm2] = trainer_.measure_norm(sample_, gradient_, pacer);
   return {updates, seconds, losses_.batches == 0 ? loss : losses_.mean(), gradient_norm2,
           validation_ != nullptr ? trainer_.sampled_loss(*validation_, validation_->size(), pacer)
                                  : std::numeric_limits<double>::quiet_NaN()};

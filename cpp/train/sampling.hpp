@@ -18,15 +18,37 @@ inline Batch draw_batch(const Batch& data, const Stream& stream, std::span<Index
   return {data.examples, {storage.data(), count}, data.mean_weight};
 }
 
-// The rows of step number `iteration`. Shuffled passes lie end to end, so every batch is full.
+struct InPass {
+  Index pass, position;
+};
+
+// Shuffled passes over `count` rows lie end to end, so every batch is full. This is where example
+// `e` of step number `iteration` falls.
+RSG_INLINE InPass in_pass(Index iteration, Index batch_size, Index e, Index count) {
+  __extension__ using Wide = __int128;
+  const Wide before = Wide{iteration - 1} * batch_size + e;
+  return {static_cast<Index>((before / count) & most_iterations),
+          static_cast<Index>(before % count)};
+}
+
+// One example of `batch_of_step`, as a position among `count` rows.
+RSG_INLINE Index position_in_step(Sampling sampling, std::uint64_t seed, Index iteration,
+                                  Index batch_size, Index e, Index count) {
+  if (sampling == Sampling::iid) {
+    const Pair drawn =
+        Stream{seed, Purpose::rows, iteration}.pair(static_cast<std::uint32_t>(e / 2));
+    return below(e % 2 == 0 ? drawn.first : drawn.second, count);
+  }
+  const InPass place = in_pass(iteration, batch_size, e, count);
+  return Shuffle(seed, place.pass, count)[place.position];
+}
+
+// The rows of step number `iteration`.
 inline Batch batch_of_step(const Batch& data, Sampling sampling, std::uint64_t seed,
                            Index iteration, std::span<Index> storage) {
   if (sampling == Sampling::iid) return draw_batch(data, {seed, Purpose::rows, iteration}, storage);
-  __extension__ using Wide = __int128;
   const Index count = data.rows.count;
-  const Wide before = Wide{iteration - 1} * std::ssize(storage);
-  auto pass = static_cast<Index>((before / count) & most_iterations);
-  auto position = static_cast<Index>(before % count);
+  auto [pass, position] = in_pass(iteration, std::ssize(storage), 0, count);
   Shuffle order(seed, pass, count);
   for (Index& row : storage) {
     if (position == count) {

@@ -44,7 +44,11 @@ class Schedule {
     // (1 + cos) / 2 as a square, which loses no digits near the end.
     const double left =
         static_cast<double>(length_ - smaller(step - 1, length_)) / static_cast<double>(length_);
+#ifdef __CUDA_ARCH__
+    const double root = ::sinpi(left / 2);  // `sin` would need a stack, for huge angles
+#else
     const double root = ::sin(std::numbers::pi / 2 * left);
+#endif
     return root * root;
   }
 

@@ -5,6 +5,14 @@
 #include "train/projected_gradient.hpp"
 
 namespace rsg {
+namespace {
+
+Measurement unless_overflowed(const Measurement& measured) {
+  const bool finite = std::isfinite(measured.loss) && std::isfinite(measured.gradient_norm2);
+  return {measured.loss, finite ? measured.gradient_norm2 : HUGE_VAL};
+}
+
+}  // namespace
 
 // Holds the trainer for the length of one call.
 class Trainer::Turn {
@@ -67,7 +75,7 @@ void Trainer::run(const Dataset& data, Index iterations, Pacer& pacer, Losses& l
   const Turn turn(*this);
   check_range("iterations", iterations, 0, most_iterations - updates_);
   data.check_for(architecture_);
-  pacer.in_slices(iterations, [&](Index count) {
+  pacer.in_slices(iterations, backend_->least_slice(), [&](Index count) {
     const Progress progress = backend_->run(data, rates(), updates_ + 1, count, losses.sum);
     losses = {progress.loss, losses.batches + progress.steps};
     if (progress.steps > 0) seen_.widen(data.range());
@@ -110,7 +118,7 @@ void Trainer::apply(const Parameters& gradient) {
   record({.steps = fault == Fault::none ? 1 : 0, .fault = fault});
 }
 
-Trainer::Measurement Trainer::measure(const Batch& batch, std::uint64_t seed, Parameters& projected,
+Measurement Trainer::measure(const Batch& batch, std::uint64_t seed, Parameters& projected,
                                       Pacer& pacer) {
   const Turn turn(*this);
   const Evaluator::Paced paced(*backend_, pacer);
@@ -118,8 +126,17 @@ Trainer::Measurement Trainer::measure(const Batch& batch, std::uint64_t seed, Pa
   const double loss = backend_->gradient(batch, Masks::for_measuring(seed), projected);
   add_decay(architecture_, backend_->parameters(), options_.weight_decay, projected);
   project_gradient(architecture_, backend_->parameters(), rates_, projected);
-  const double norm2 = squared_norm(architecture_.type, projected);
-  return {loss, std::isfinite(loss) && std::isfinite(norm2) ? norm2 : HUGE_VAL};
+  return unless_overflowed({loss, squared_norm(architecture_.type, projected)});
+}
+
+Measurement Trainer::measure_norm(const Batch& batch, Parameters& scratch, Pacer& pacer) {
+  {
+    const Turn turn(*this);
+    const Evaluator::Paced paced(*backend_, pacer);
+    if (const auto measured = backend_->measure(batch, Masks::for_measuring(0), rates_))
+      return unless_overflowed(*measured);
+  }
+  return measure(batch, 0, scratch, pacer);
 }
 
 double Trainer::sampled_loss(const Dataset& data, Index most_rows, Pacer& pacer) {
@@ -160,6 +177,17 @@ void Trainer::set_parameters(const Parameters& parameters) {
   }
   backend_->set_parameters(parameters);
   spoilt_ = false;
+}
+
+void Trainer::move_to(DeviceId device, const BackendFactory& make_backend) {
+  const Turn turn(*this);
+  TrainerOptions options = options_;
+  options.device = device;
+  check_options(architecture_, options);
+  auto backend = make_backend(live_network(), options);
+  backend->set_moments(backend_->moments());
+  backend_ = std::move(backend);
+  options_.device = device;
 }
 
 void Trainer::predict_in_batches() {

@@ -58,14 +58,12 @@ class Trainer {
   double gradient(const Examples& examples, Parameters& gradient);
   void apply(const Parameters& gradient);
 
-  struct Measurement {
-    double loss;            // it need not be finite
-    double gradient_norm2;  // infinity if it, or the loss, is not finite
-  };
-
   // Leaves the projected gradient on rows that were checked, under `Masks::for_measuring` and at
   // the rates without the schedule.
   Measurement measure(const Batch& batch, std::uint64_t seed, Parameters& projected, Pacer& pacer);
+
+  // The same with seed 0, for a caller who wants only the numbers.
+  Measurement measure_norm(const Batch& batch, Parameters& scratch, Pacer& pacer);
 
   // The function of that name in inference.hpp, on the live weights.
   double sampled_loss(const Dataset& data, Index most_rows, Pacer& pacer);
@@ -75,12 +73,16 @@ class Trainer {
   [[nodiscard]] Snapshot snapshot();
   void set_parameters(const Parameters& parameters);  // those of a network of this architecture
 
+  // Goes on with another back end. If that fails, nothing has changed.
+  void move_to(DeviceId device, const BackendFactory& make_backend);
+
   // Makes `predict` take a batch's worth of rows at a time, so that it never allocates.
   void predict_in_batches();
   void set_learning_rate(const PerLayer& learning_rate);
 
   [[nodiscard]] Index updates() const { return updates_; }
   [[nodiscard]] Index batch_size() const { return options_.batch_size; }
+  [[nodiscard]] const TrainerOptions& options() const { return options_; }
   [[nodiscard]] const Architecture& architecture() const { return architecture_; }
 
  private:

@@ -82,7 +82,7 @@ RunResult train(const Network& network, const Dataset& data, const RunPlan& plan
 }
 
 RunResult pretrain(const Network& network, const Dataset& data, const RunPlan& plan,
-                   double denoise_keep, const Device& device, Pacer& pacer) {
+                   double denoise_keep, const Device& device, const EvaluatorFactory& make_encoder, Pacer& pacer) {
   const Index layers = layers_to_pretrain(network.architecture);
   RunResult whole{network.copy()};
   std::optional<Codes> codes;
@@ -101,7 +101,7 @@ RunResult pretrain(const Network& network, const Dataset& data, const RunPlan& p
              stage.cancelled};
     if (whole.cancelled || l + 1 == layers) break;
     try {
-      Codes next(stage.network, rows, device.make_evaluator, pacer);
+      Codes next(stage.network, rows, make_encoder, pacer);
       encoded.emplace(next.examples());
       codes = std::move(next);
     } catch (const Cancelled&) {

@@ -1,7 +1,11 @@
-set(PYBIND11_FINDPYTHON ON)
-find_package(pybind11 CONFIG REQUIRED)
+# Objects of their own, because the tests link them with the emulated CUDA back end too.
+add_library(rsg_bindings OBJECT module.cpp)
+target_link_libraries(rsg_bindings PRIVATE rsg_core pybind11::module)
+target_compile_definitions(rsg_bindings PRIVATE RSG_VERSION="${PROJECT_VERSION}")
 
-pybind11_add_module(_core NO_EXTRAS module.cpp)
+pybind11_add_module(_core NO_EXTRAS $<TARGET_OBJECTS:rsg_bindings>)
 target_link_libraries(_core PRIVATE rsg_core)
-target_compile_definitions(_core PRIVATE RSG_VERSION="${PROJECT_VERSION}")
+if(NOT APPLE) # CuPy and PyTorch bring CUDA runtimes of their own
+  target_link_options(_core PRIVATE "LINKER:--exclude-libs,ALL")
+endif()
 install(TARGETS _core DESTINATION rsgcore)

@@ -1,4 +1,4 @@
-// NumPy arrays as the core's matrices, and back.
+// NumPy arrays and those on a GPU as the core's matrices, and back.
 #pragma once
 
 #include <pybind11/numpy.h>
@@ -16,6 +16,7 @@ namespace rsg::python {
 namespace py = pybind11;
 
 using Arrays = std::vector<py::array>;
+using Inputs = py::object;  // a NumPy array, or a DeviceArray of _device_arrays.py
 using OptionalArray = std::optional<py::array>;
 
 inline ElementType element_type(const py::array& array) {
@@ -72,10 +73,15 @@ auto view(const std::optional<Held>& held) -> std::optional<decltype(view(*held)
   return view(*held);
 }
 
-inline Examples view(const py::array& x, const OptionalArray& y,
+inline Matrix view_inputs(const Inputs& x) {
+  if (py::isinstance<py::array>(x)) return view(py::reinterpret_borrow<py::array>(x));
+  return x.attr("matrix").cast<OutputMatrix>().read_only();
+}
+
+inline Examples view(const Inputs& x, const OptionalArray& y,
                      const OptionalArray& sample_weight) {
-  if (!y) return Examples::unlabelled(view(x), view(sample_weight));
-  return {view(x), view(*y), view(sample_weight)};
+  if (!y) return Examples::unlabelled(view_inputs(x), view(sample_weight));
+  return {view_inputs(x), view(*y), view(sample_weight)};
 }
 
 inline py::dtype dtype_of(ElementType real) {
@@ -103,15 +109,25 @@ inline std::pair<Arrays, Arrays> copy_of(const Architecture& architecture,
   return arrays;
 }
 
+// A new array, on the device that x is on.
+inline std::pair<py::object, OutputMatrix> empty_beside(const Inputs& x, ElementType type,
+                                                        Index rows, Index columns) {
+  if (py::isinstance<py::array>(x)) {
+    py::array result(dtype_of(type), {rows, columns});
+    return {result, output_view(result)};
+  }
+  const py::object result = x.attr("empty")(rows, columns, dtype_of(type));
+  return {result.attr("owner"), result.attr("matrix").cast<OutputMatrix>()};
+}
+
 // Calls `fill(x, out)` without the lock, on a new array with `rows_each` rows for each row of x.
 template <class Fill>
-py::array filled(const py::array& x, ElementType type, Index rows_each, Index columns,
-                 const Fill& fill) {
-  const Matrix in = view(x);
-  py::array result(dtype_of(type), {in.rows * rows_each, columns});
-  const OutputMatrix out = output_view(result);
-  unlocked([&] { fill(in, out); });
-  return result;
+py::object filled(const Inputs& x, ElementType type, Index rows_each, Index columns,
+                  const Fill& fill) {
+  const Matrix in = view_inputs(x);
+  const auto result = empty_beside(x, type, in.rows * rows_each, columns);
+  unlocked([&] { fill(in, result.second); });
+  return result.first;
 }
 
 }  // namespace rsg::python

@@ -1,10 +1,10 @@
 // Architectures, networks and data sets.
 #pragma once
 
-#include <pybind11/stl.h>
+#include <map>
 
-#include "arrays.hpp"
 #include "cpu/backend.hpp"
+#include "devices.hpp"
 #include "io/description.hpp"
 #include "train/inference.hpp"
 #include "train/initial_weights.hpp"
@@ -13,29 +13,27 @@ namespace rsg::python {
 
 using IndexArray = py::array_t<Index, py::array::c_style>;
 
-// Python changes the environment only with the lock held, so this is called with it held too.
-inline cpu::Machine machine() { return cpu::Machine::from_environment(); }
-
-inline py::array values_after(const Network& network, const py::array& x, Index layers) {
-  const Architecture& architecture = network.architecture;
-  const auto evaluator = cpu::make_evaluator(network, machine());
+inline py::object values_after(Evaluator& evaluator, const Architecture& architecture,
+                               const Inputs& x, Index layers) {
   return filled(x, architecture.type, 1, architecture.layers[layers - 1].outputs,
                 [&](const Matrix& in, const OutputMatrix& out) {
-                  predict(*evaluator, architecture, in, layers, out);
+                  predict(evaluator, architecture, in, layers, out);
                 });
 }
 
 // Predicts a few rows in less time than it takes to make a workspace or to give up the lock. So it
-// keeps the one, and holds the other, which also keeps out other threads.
+// keeps the one, and holds the other, which also keeps out other threads. For rows on a GPU, it
+// keeps the weights there.
 class Predictor {
  public:
   explicit Predictor(const Network& network) : network_(network) {}
 
-  py::array outputs(const py::array& x) {
+  py::object outputs(const Inputs& x) {
     const Architecture& architecture = network_.architecture;
-    const Matrix in = view(x);
+    const Matrix in = view_inputs(x);
+    if (in.remote != nullptr) return on_gpu(x, in);
     if (in.rows > most_rows || in.rows * architecture.weights() > most_work)
-      return values_after(network_, x, architecture.depth());
+      return values_after(*evaluator_for(network_, in), architecture, x, architecture.depth());
     py::array result(dtype_of(architecture.type), {in.rows, architecture.outputs()});
     if (const cpu::InstructionSet* set = machine().instruction_set; set != set_) {
       evaluator_ = cpu::make_evaluator(network_, {set, 1});
@@ -49,33 +47,43 @@ class Predictor {
   static constexpr Index most_rows = 32;
   static constexpr Index most_work = 500'000;  // multiply-adds
 
+  // The evaluator is taken out while it works, so a second thread makes one of its own.
+  py::object on_gpu(const Inputs& x, const Matrix& in) {
+    std::unique_ptr<Evaluator> evaluator = std::move(resident_[in.remote]);
+    if (!evaluator) evaluator = evaluator_for(network_, in);
+    py::object result =
+        values_after(*evaluator, network_.architecture, x, network_.architecture.depth());
+    resident_[in.remote] = std::move(evaluator);
+    return result;
+  }
+
   const Network& network_;
   const cpu::InstructionSet* set_ = nullptr;
   std::unique_ptr<Evaluator> evaluator_;
+  std::map<const Remote*, std::unique_ptr<Evaluator>> resident_;
 };
 
-inline py::array jacobian_of(const Network& network, const py::array& x) {
+inline py::object jacobian_of(const Network& network, const Inputs& x) {
   const Architecture& architecture = network.architecture;
-  check_inputs(architecture, view(x), {});  // before a result of the wrong size is allocated
-  const auto evaluator = cpu::make_evaluator(network, machine());
+  check_inputs(architecture, view_inputs(x), {});  // before a result of the wrong size is allocated
+  const auto evaluator = evaluator_for(network, view_inputs(x));
   return filled(x, architecture.type, architecture.outputs(), architecture.inputs(),
                 [&](const Matrix& in, const OutputMatrix& out) {
                   jacobian(*evaluator, architecture, in, out);
                 });
 }
 
-inline py::array samples_of(const Network& network, const py::array& x, Index draws,
-                            std::uint64_t seed, const py::object& poll) {
+inline py::object samples_of(const Network& network, const Inputs& x, Index draws,
+                             std::uint64_t seed, const py::object& poll) {
   const Architecture& architecture = network.architecture;
-  const Matrix in = view(x);
+  const Matrix in = view_inputs(x);
   check_samples(architecture, in, draws);
-  const auto evaluator = cpu::make_evaluator(network, machine());
-  py::array result(dtype_of(architecture.type), {draws * in.rows, architecture.outputs()});
-  const OutputMatrix out = output_view(result);
+  const auto evaluator = evaluator_for(network, in);
+  const auto result = empty_beside(x, architecture.type, draws * in.rows, architecture.outputs());
   paced(poll, [&](Pacer& pacer) {
-    predict_samples(*evaluator, architecture, in, draws, seed, out, pacer);
+    predict_samples(*evaluator, architecture, in, draws, seed, result.second, pacer);
   });
-  return result;
+  return result.first;
 }
 
 // Shifts and scales, or the lowest and the highest values.
@@ -134,13 +142,15 @@ inline void bind_architecture(const py::module_& module) {
           "y_scaling",
           [](const Architecture& self) { return columns_of(self.tied ? nullptr : self.y_scaling); })
       .def_property_readonly("inputs", &Architecture::inputs)
+      .def_property_readonly("weights", &Architecture::weights)
       .def_readonly("layers", &Architecture::layers)
       .def_property_readonly("loss", [](const Architecture& self) { return self.objective.loss; })
       .def("check_masks", [](const Architecture& self, const Arrays& masks,
                              Index rows) { check_masks(self, view(masks), rows); })
       .def("check_inputs",
-           [](const Architecture& self, const py::array& x) {
-             check_inputs(self, view(x), all_rows(view(x)));
+           [](const Architecture& self, const Inputs& x) {
+             const Matrix in = view_inputs(x);
+             check_inputs(self, in, all_rows(in));
            })
       .def("check_options", [](const Architecture& self, const TrainerOptions& options) {
         layer_rates(self, options.learning_rate);
@@ -172,8 +182,8 @@ inline void bind_network(const py::module_& module) {
            [](const Network& self) { return copy_of(self.architecture, self.parameters); })
       .def_property_readonly("seen", [](const Network& self) { return columns_of(self.seen); })
       .def("transform",
-           [](const Network& self, const py::array& x, Index layer) {
-             return values_after(self, x, layers_through_hidden(self.architecture, layer));
+           [](const Network& self, const Inputs& x, Index layer) {
+             return values_after(*evaluator_for(self, view_inputs(x)), self.architecture, x, layers_through_hidden(self.architecture, layer));
            })
       .def("standardized",
            [](const Network& self, const Dataset& data, bool must_scale_y) {
@@ -182,17 +192,17 @@ inline void bind_network(const py::module_& module) {
       .def("predict_samples", &samples_of)
       .def("jacobian", &jacobian_of)
       .def("evaluate",
-           [](const Network& self, const py::array& x, const OptionalArray& y,
+           [](const Network& self, const Inputs& x, const OptionalArray& y,
               const OptionalArray& weight) {
              const Examples examples = view(x, y, weight);
-             const auto evaluator = cpu::make_evaluator(self, machine());
+             const auto evaluator = evaluator_for(self, examples.x);
              return unlocked([&] { return evaluate(*evaluator, self.architecture, examples); });
            })
-      .def("gradient", [](const Network& self, const py::array& x, const OptionalArray& y,
+      .def("gradient", [](const Network& self, const Inputs& x, const OptionalArray& y,
                           const OptionalArray& weight, const std::optional<Arrays>& masks) {
         const Examples examples = view(x, y, weight);
         const auto given = view(masks);
-        const auto evaluator = cpu::make_evaluator(self, machine());
+        const auto evaluator = evaluator_for(self, examples.x);
         Parameters gradient(self.architecture);
         const double loss = unlocked([&] {
           return differentiate(*evaluator, self.architecture, examples, given, gradient);
@@ -204,7 +214,7 @@ inline void bind_network(const py::module_& module) {
 // The Python class keeps the arrays alive.
 inline void bind_dataset(const py::module_& module) {
   py::class_<Dataset>(module, "Dataset")
-      .def(py::init([](const py::array& x, const OptionalArray& y, const OptionalArray& weight) {
+      .def(py::init([](const Inputs& x, const OptionalArray& y, const OptionalArray& weight) {
         const Examples examples = view(x, y, weight);
         return unlocked([&] { return std::make_unique<Dataset>(examples); });
       }))
@@ -213,6 +223,7 @@ inline void bind_dataset(const py::module_& module) {
              return std::make_unique<Dataset>(self, std::span(rows.data(), rows.size()));
            })
       .def("__len__", &Dataset::size)
+      .def_property_readonly("device", [](const Dataset& self) { return device_of(self.batch().examples.x).name(); })
       .def("check_for", &Dataset::check_for)
       .def("target_range",
            [](const Dataset& self) {

@@ -5,17 +5,6 @@
 namespace rsg::python {
 namespace {
 
-void bind_machine(py::module_& module) {
-  module.def("instruction_set", [] { return machine().instruction_set->name; });
-  module.attr("most_threads") = most_threads;
-  module.def("threads", [] { return machine().threads(); });
-  module.def("available_instruction_sets", [] {
-    std::vector<std::string> names;
-    for (const auto* set : cpu::available_instruction_sets()) names.emplace_back(set->name);
-    return names;
-  });
-}
-
 // pybind11 maps the rest: invalid_argument to ValueError, bad_alloc to MemoryError and Busy to
 // RuntimeError.
 void translate(std::exception_ptr failure) {  // NOLINT(performance-unnecessary-value-param)
@@ -24,6 +13,8 @@ void translate(std::exception_ptr failure) {  // NOLINT(performance-unnecessary-
   } catch (const Divergence& divergence) {
     const py::object type = py::module_::import("rsgcore._errors").attr("DivergenceError");
     py::set_error(type, type(divergence.what(), divergence.iteration));
+  } catch (const DeviceError& error) {
+    py::set_error(py::module_::import("rsgcore._errors").attr("DeviceError"), error.what());
   } catch (const BadFile& bad) {  // its message has a path, which need not be UTF-8
     py::set_error(py::module_::import("rsgcore._errors").attr("FileFormatError"),
                   py::module_::import("os").attr("fsdecode")(py::bytes(bad.what())));
@@ -38,6 +29,7 @@ void translate(std::exception_ptr failure) {  // NOLINT(performance-unnecessary-
 PYBIND11_MODULE(_core, module) {
   module.attr("version") = RSG_VERSION;
   py::register_local_exception_translator(translate);
+  bind_devices(module);
   bind_options(module);
   bind_architecture(module);
   bind_network(module);
@@ -47,7 +39,6 @@ PYBIND11_MODULE(_core, module) {
   bind_diagnostics(module);
   bind_whole_runs(module);
   bind_files(module);
-  bind_machine(module);
 }
 
 }  // namespace rsg::python

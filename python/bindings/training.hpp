@@ -18,10 +18,10 @@ inline void bind_options(py::module_& module) {
       .def(py::init([](const PerLayer& learning_rate, Index batch_size, std::uint64_t seed,
                        std::optional<Index> threads, const std::string& update, double penalty,
                        std::optional<Index> probes, const Optimizer& optimizer, double weight_decay,
-                       const std::string& sampling) {
+                       const std::string& sampling, const std::string& device) {
         return TrainerOptions{learning_rate, batch_size,           seed,
                               threads,       update_named(update), {penalty, probes},
-                              optimizer,     weight_decay,         sampling_named(sampling)};
+                              optimizer,     weight_decay,         sampling_named(sampling), DeviceId::named(device)};
       }));
 
   py::class_<Schedule>(module, "Schedule")
@@ -61,7 +61,8 @@ inline void bind_trainer(const py::module_& module) {
   py::class_<Trainer>(module, "Trainer")
       .def(py::init([](const Network& network, const TrainerOptions& options,
                        const Schedule& schedule, const TrainerState& state) {
-        const BackendFactory factory = cpu::backend_factory(machine());
+        check_options(network.architecture, options);  // whether or not the device is there
+        const BackendFactory factory = device_for(options.device).make_backend;
         return unlocked(
             [&] { return std::make_unique<Trainer>(network, options, schedule, factory, state); });
       }))
@@ -71,14 +72,14 @@ inline void bind_trainer(const py::module_& module) {
              paced(poll, [&](Pacer& pacer) { self.run(data, iterations, pacer, losses); });
            })
       .def("step",
-           [](Trainer& self, const py::array& x, const OptionalArray& y,
+           [](Trainer& self, const Inputs& x, const OptionalArray& y,
               const OptionalArray& weight, const std::optional<Arrays>& masks) {
              const Examples examples = view(x, y, weight);
              const auto given = view(masks);
              return unlocked([&] { return self.step(examples, given); });
            })
       .def("predict",
-           [](Trainer& self, const py::array& x) {
+           [](Trainer& self, const Inputs& x) {
              return filled(
                  x, self.architecture().type, 1, self.architecture().outputs(),
                  [&](const Matrix& in, const OutputMatrix& out) { self.predict(in, out); });
@@ -106,7 +107,7 @@ inline void bind_trainer(const py::module_& module) {
              data.check_for(self.architecture());
              Parameters gradient(self.architecture());
              return paced(poll, [&](Pacer& pacer) {
-               return self.measure(data.batch(), 0, gradient, pacer).gradient_norm2;
+               return self.measure_norm(data.batch(), gradient, pacer).gradient_norm2;
              });
            })
       .def("network", &Trainer::network)
@@ -117,7 +118,7 @@ inline void bind_trainer(const py::module_& module) {
            })
       .def("harm_done",
            [](Trainer& self, const Network& start, const Dataset& data, const py::object& poll) {
-             const EvaluatorFactory factory = cpu::evaluator_factory(machine().limited_to(1));
+             const EvaluatorFactory factory = device_for(self.options().device, machine().limited_to(1)).make_evaluator;
              return paced(
                  poll, [&](Pacer& pacer) { return harm_done(start, self, data, factory, pacer); });
            })
@@ -184,7 +185,7 @@ template <class... Arguments>
 auto diagnostic(double (Diagnostics::*measure)(Arguments...)) {
   return [measure](const Network& network, const Dataset& data, std::uint64_t seed,
                    const py::object& poll, Arguments... arguments) {
-    const EvaluatorFactory factory = cpu::evaluator_factory(machine());
+    const EvaluatorFactory factory = device_for(device_of(data.batch().examples.x)).make_evaluator;
     data.check_for(network.architecture);
     return paced(poll, [&](Pacer& pacer) {
       Diagnostics diagnostics(network, data.batch(), seed, factory, pacer);
@@ -208,10 +209,10 @@ inline void bind_whole_runs(py::module_& module) {
   module.def("choose_rate", [](const Network& network, const Dataset& data,
                                const TrainerOptions& options, const Schedule& schedule,
                                Index iterations, double highest, const py::object& poll) {
-    const cpu::Machine here = machine().limited_to(options.threads);
+    const Device device = device_for(options.device, machine().limited_to(options.threads));
     return paced(poll, [&](Pacer& pacer) {
       return choose_rate({network, data, options, schedule, iterations, highest},
-                         cpu::evaluator_factory(here), cpu::backend_factory(here), pacer);
+                         device.make_evaluator, device.make_backend, pacer);
     });
   });
 }

@@ -10,7 +10,7 @@ from . import datasets, diagnostics, optimizers, reference, schedules, stopping
 from ._autoencoder import Autoencoder
 from ._core import version as __version__
 from ._dataset import Dataset
-from ._errors import DivergenceError, FileFormatError
+from ._errors import DeviceError, DivergenceError, FileFormatError
 from ._history import History
 from ._info import info
 from ._loading import load
@@ -25,6 +25,7 @@ from ._trainer import Trainer
 __all__ = [
     "Autoencoder",
     "Dataset",
+    "DeviceError",
     "DivergenceError",
     "FileFormatError",
     "Gradient",
@@ -48,4 +49,5 @@ __all__ = [
 ]
 
 # Tracebacks and pickles name these by their public home.
-DivergenceError.__module__ = FileFormatError.__module__ = load.__module__ = __name__
+DeviceError.__module__ = DivergenceError.__module__ = FileFormatError.__module__ = __name__
+load.__module__ = __name__

@@ -1,6 +1,7 @@
 """Turning array-likes into the arrays that the core takes, without a copy where possible.
 
 The core reads native float32 and float64 with any strides. It checks shapes and values itself.
+An x that is on a GPU stays there. Every other array is brought to the host.
 """
 
 import collections
@@ -11,7 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _arguments
+from . import _arguments, _device_arrays
+from ._device_arrays import DeviceArray as DeviceArray
 
 Array = NDArray[Any]
 
@@ -35,6 +37,8 @@ def _refuse_hidden(name: str, value: object, outer: tuple[int, ...] = ()) -> Non
 def _plain(name: str, value: ArrayLike) -> Array:
     if type(value) is np.ndarray:
         return value
+    if (remote := _device_arrays.found(name, value)) is not None:
+        return remote.on_host()
     _refuse_hidden(name, value)
     try:
         return np.asarray(value)
@@ -42,14 +46,22 @@ def _plain(name: str, value: ArrayLike) -> Array:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
 
 
+def _check_dimensions(name: str, shape: tuple[int, ...]) -> None:
+    if len(shape) not in (1, 2):
+        hint = f": flatten each row with {name}.reshape(len({name}), -1)" if shape else ""
+        raise ValueError(f"{name} has shape {shape}, which is not a list or a table{hint}")
+
+
+def _exact(dtype: np.dtype[Any]) -> type[np.floating[Any]]:
+    return np.float32 if np.can_cast(dtype, np.float32) else np.float64
+
+
 def reals(name: str, value: ArrayLike) -> Array:
     """One or two dimensions, in float32 if that holds the type exactly, and else in float64."""
     array = _plain(name, value)
     if array.ndim == 0 and array.dtype == object:
         raise TypeError(f"{name} must be a dense array of numbers, not {type(value).__name__}")
-    if array.ndim not in (1, 2):
-        hint = f": flatten each row with {name}.reshape(len({name}), -1)" if array.ndim else ""
-        raise ValueError(f"{name} has shape {array.shape}, which is not a list or a table{hint}")
+    _check_dimensions(name, array.shape)
     if array.dtype in _READ_IN_PLACE:
         return array
     if array.dtype == object:
@@ -59,10 +71,9 @@ def reals(name: str, value: ArrayLike) -> Array:
     elif array.dtype.kind not in "biuf":
         what = "text" if array.dtype.kind in "SUT" else str(array.dtype)
         raise TypeError(f"{name} must hold real numbers, not {what}")
-    exact = np.float32 if np.can_cast(array.dtype, np.float32) else np.float64
     try:
         with np.errstate(over="ignore"):  # the core reports where the infinity is
-            return array.astype(exact, order="C")
+            return array.astype(_exact(array.dtype), order="C")
     except OverflowError:
         raise ValueError(f"{name} has a whole number that is too large for float64") from None
 
@@ -74,19 +85,25 @@ def listed(name: str, value: ArrayLike) -> list[float]:
     return list(array.tolist())
 
 
-def inputs(x: ArrayLike) -> Array:
-    array = reals("x", x)
+def inputs(x: ArrayLike) -> Array | DeviceArray:
+    remote = None if type(x) is np.ndarray else _device_arrays.found("x", x)
+    array = reals("x", x) if remote is None else remote
     if array.ndim != 2:
+        _check_dimensions("x", array.shape)
         raise ValueError(
             f"x has shape {array.shape}, but needs (rows, inputs): "
             "use x.reshape(1, -1) for one row, or x.reshape(-1, 1) for one input"
         )
-    return array
+    return array if remote is None else remote.in_place(_exact(remote.dtype))
+
+
+def on_host(x: Array | DeviceArray) -> Array:
+    return x.on_host() if isinstance(x, DeviceArray) else x
 
 
 def examples(
     x: ArrayLike, y: ArrayLike | None, sample_weight: ArrayLike | None
-) -> tuple[Array, Array | None, Array | None]:
+) -> tuple[Array | DeviceArray, Array | None, Array | None]:
     weight = None if sample_weight is None else reals("sample_weight", sample_weight)
     return inputs(x), None if y is None else reals("y", y), weight
 

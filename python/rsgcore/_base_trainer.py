@@ -32,6 +32,7 @@ class Options:
     update: str
     seed: int
     threads: int | None
+    device: str = "cpu"
 
     @classmethod
     def checked(cls, **given: Any) -> "Options":
@@ -55,6 +56,7 @@ class Options:
             _arguments.text("update", given["update"]),
             _arguments.seed(given["seed"]),
             _arguments.optional("threads", given["threads"], _arguments.integer),
+            _arguments.text("device", given["device"]),
         )
 
     def compiled(self) -> _core.TrainerOptions:
@@ -70,6 +72,7 @@ class Options:
             self.optimizer._compiled(),
             self.weight_decay,
             self.sampling,
+            self.device,
         )
 
     def on(self, threads: int | None) -> "Options":
@@ -113,6 +116,7 @@ class BaseTrainer(Savable, Generic[M]):
         update: str = "simultaneous",
         seed: int | None = None,
         threads: int | None = None,
+        device: str = "cpu",
     ) -> None:
         self._options = Options.checked(
             learning_rate=learning_rate,
@@ -126,6 +130,7 @@ class BaseTrainer(Savable, Generic[M]):
             update=update,
             seed=seed,
             threads=threads,
+            device=device,
         )
         self._start(checked_model(net))
 
@@ -194,6 +199,10 @@ class BaseTrainer(Savable, Generic[M]):
     @property
     def threads(self) -> int | None:
         return self._options.threads
+
+    @property
+    def device(self) -> str:
+        return self._options.device
 
     def __repr__(self) -> str:
         return f"<Trainer after {self.updates} updates, at learning_rate={self.learning_rate}>"

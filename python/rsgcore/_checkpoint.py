@@ -11,7 +11,7 @@ from typing import Any, Generic
 
 import numpy as np
 
-from . import _arguments, _loading, _saving
+from . import _arguments, _arrays, _loading, _saving
 from ._course import Rules, Snapshot, Standing
 from ._dataset import Dataset
 from ._errors import FileFormatError
@@ -50,7 +50,7 @@ def identity(plan: Plan[Any], data: Dataset) -> dict[str, Any]:
         "patience": plan.patience,
         "alpha": plan.alpha,
     }
-    del entries["threads"]
+    del entries["threads"], entries["device"]
     plain: dict[str, Any] = json.loads(json.dumps(entries, default=_described))
     return plain
 
@@ -83,7 +83,7 @@ def _data_digest(data: Dataset) -> str:
     rows, step = data._core.rows(), max(1, _HASHED_AT_ONCE // data._x.shape[1])
     return _digest(
         None if array is None else array[rows[first : first + step]]
-        for array in (data._x, data._y, data._weight)
+        for array in (_arrays.on_host(data._x), data._y, data._weight)
         for first in range(0, len(rows), step)
     )
 
@@ -162,7 +162,8 @@ class Checkpoint(Generic[M]):
         network = self._plan.net.replace(**{name: getattr(contents.model, name) for name in names})
         if contents.options is None:
             raise ValueError("it is not a trainer")
-        options = dataclasses.replace(contents.options, threads=self._plan.options.threads)
+        own = self._plan.options
+        options = dataclasses.replace(contents.options, threads=own.threads, device=own.device)
         return Snapshot(network, options, contents.state, loss)
 
     @property

@@ -21,6 +21,9 @@ from ._trajectory import Outcome, Trajectory
 _FAR_ABOVE = 1.5
 _NOTABLE_GAP = 0.01
 
+_MOST_ON_GPU = 64
+_WORK_THAT_FILLS_A_GPU = 1 << 30  # weights times rows, in one step of all its runs
+
 
 class Contest(Generic[M]):
     def __init__(self, plan: Plan[M], data: Dataset) -> None:
@@ -84,14 +87,29 @@ class Contest(Generic[M]):
         ]
 
 
+def _room_on_gpu(plan: Plan[Any]) -> int:
+    """How many such runs to have under way."""
+    size = plan.net._core.architecture.weights * plan.options.batch_size
+    return max(2, min(_MOST_ON_GPU, _WORK_THAT_FILLS_A_GPU // size))
+
+
 def hold(
     contests: Sequence[Contest[Any]], threads: int | None, progress: bool | None, label: str
 ) -> None:
-    """Follow every trajectory. Each core takes whole ones; spare cores are shared among them."""
+    """Follow every trajectory. Each core takes whole ones; spare cores are shared among them.
+
+    A run on a GPU has a thread too, which mostly waits. Those that are under way together share
+    their launches.
+    """
     trajectories = [each for contest in contests for each in contest.trajectories]
-    cores = min(_core.threads(), threads or _core.threads())
-    workers = max(1, min(cores, len(trajectories)))
-    tasks = [functools.partial(each.follow, cores // workers) for each in trajectories]
+    teams = []
+    for device in dict.fromkeys(contest._plan.options.device for contest in contests):
+        own = [contest for contest in contests if contest._plan.options.device == device]
+        members = [each for contest in own for each in contest.trajectories]
+        room = _core.threads() if device == "cpu" else min(_room_on_gpu(each._plan) for each in own)
+        cores = min(room, threads or room)
+        workers = min(cores, len(members))
+        teams.append(([functools.partial(each.follow, cores // workers) for each in members], workers))
 
     def look() -> _progress.State:
         begun = any(each.has_rate for each in trajectories)
@@ -102,7 +120,7 @@ def hold(
         return label if begun else "choosing a learning rate", done, total
 
     with _progress.bar(progress, look, "step") as watch:
-        _workers.run_all(tasks, workers, watch)
+        _workers.run_all(teams, watch)
 
 
 @contextlib.contextmanager

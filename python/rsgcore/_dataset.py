@@ -12,7 +12,8 @@ class Dataset:
     ----------
     x : array-like, shape (rows, inputs)
         Borrowed if it is a float32 or float64 array, in any layout, so leave it alone afterwards.
-        Buffers that you refill go to `Trainer.step` instead.
+        Buffers that you refill go to `Trainer.step` instead. An array on a GPU is read there. Any
+        other is uploaded when a GPU first needs it, and stays there for this and its subsets.
     y : array-like, shape (rows, outputs) or (rows,), optional
         Copied. With one dimension it holds values for a network with one output, and class numbers
         for a network with several. Leave it out for an autoencoder.

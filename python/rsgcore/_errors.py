@@ -24,6 +24,10 @@ class FileFormatError(ValueError):
     """A file is not rsgcore's, is damaged, or comes from a later release."""
 
 
+class DeviceError(RuntimeError):
+    """A GPU is missing, cannot be used, or has failed."""
+
+
 def add_note(error: BaseException, note: str) -> None:
     if sys.version_info >= (3, 11):
         error.add_note(note)

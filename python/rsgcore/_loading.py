@@ -25,7 +25,7 @@ class Contents:
     tensors: dict[str, tuple[str, list[int], bytes]]
 
 
-def load(source: Source, *, threads: int | None = None) -> Any:
+def load(source: Source, *, threads: int | None = None, device: str | None = None) -> Any:
     """Return the `Network`, `Autoencoder` or `Trainer` that was saved. A checkpoint is a trainer.
 
     Nothing in a file is run as code.
@@ -34,7 +34,8 @@ def load(source: Source, *, threads: int | None = None) -> Any:
     ----------
     source : path, bytes or binary file
     threads : int, optional
-        A trainer's option of that name, which a file does not hold.
+    device : str, optional
+        A trainer's options of these names, which a file does not hold.
 
     Raises
     ------
@@ -43,11 +44,13 @@ def load(source: Source, *, threads: int | None = None) -> Any:
     """
     contents = read(source)
     if contents.options is None:
-        if threads is not None:
-            raise TypeError("threads is for a trainer, and this file has a model alone")
+        if threads is not None or device is not None:
+            name = "device" if threads is None else "threads"
+            raise TypeError(f"{name} is for a trainer, and this file has a model alone")
         return contents.model
     count = _arguments.optional("threads", threads, _arguments.integer)
-    options = dataclasses.replace(contents.options, threads=count)
+    where = "cpu" if device is None else _arguments.text("device", device)
+    options = dataclasses.replace(contents.options, threads=count, device=where)
     return Trainer._resumed(contents.model, options, contents.state)
 
 

@@ -110,6 +110,7 @@ def train_many(
     """Make many runs at once, and return them in order.
 
     Each core takes whole runs, and all share the rows. A run has the bits that `train` gives it.
+    On a GPU, up to 64 runs of one shape share each launch.
 
     Parameters
     ----------

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _arguments, _checkpoint, _core, _history, _loading, _plan
+from . import _arguments, _arrays, _checkpoint, _core, _history, _loading, _plan
 from ._autoencoder import Autoencoder
 from ._contest import Contest, hold, keeping
 from ._dataset import Dataset, as_dataset
@@ -185,11 +185,12 @@ def _inputs_of(data: Dataset) -> Dataset:
 
 
 def _encoded(encoder: Autoencoder, data: Dataset) -> Dataset:
-    rows = data._core.rows()
+    """On the CPU, so that the next layer's checkpoint finds the same rows from any device."""
+    x, rows = _arrays.on_host(data._x), data._core.rows()
     codes = np.empty((len(rows), encoder.hidden), encoder.dtype)
     for first in range(0, len(rows), _ENCODED_AT_ONCE):
         part = slice(first, first + _ENCODED_AT_ONCE)
-        codes[part] = encoder.encode(data._x[rows[part]])
+        codes[part] = encoder.encode(x[rows[part]])
     return Dataset(codes, None, None if data._weight is None else data._weight[rows])
 
 

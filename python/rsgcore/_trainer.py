@@ -46,6 +46,9 @@ class Trainer(BaseTrainer[M]):
     threads : int, optional
         At most this many, and never more than ``rsgcore.info()["threads"]``. The count changes no
         result.
+    device : {"cpu", "cuda", "cuda:N"}
+        Where to train. A GPU refuses ``mask_per="weight"`` and `jacobian_penalty`. If it cannot be
+        used, that is a `DeviceError`.
     """
 
     __slots__ = ("_core", "_template")
@@ -122,4 +125,4 @@ class Trainer(BaseTrainer[M]):
     def __reduce__(self) -> tuple[Any, ...]:
         from ._loading import load
 
-        return functools.partial(load, threads=self.threads), (self.to_bytes(),)
+        return functools.partial(load, threads=self.threads, device=self.device), (self.to_bytes(),)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 
 # Long work calls this every few hundredths of a second. It may raise to end the work.
 Poll = Callable[[], object] | None
+Task = Callable[[Poll], None]
 
 _WATCH_SECONDS = 0.025
 
@@ -23,17 +24,17 @@ def signal_poll() -> Poll:
     return (lambda: None) if threading.current_thread() is threading.main_thread() else None
 
 
-def run_all(tasks: Sequence[Callable[[Poll], None]], threads: int, watch: Poll) -> None:
-    """Start the tasks in order, on this many threads, while this one calls `watch`.
+def run_all(teams: Sequence[tuple[Sequence[Task], int]], watch: Poll) -> None:
+    """Start each team's tasks in order, on its count of threads, while this one calls `watch`.
 
     Tasks keep their own results and errors. If this thread is interrupted, they stop at their next
     poll, and are over by the time the interruption is raised again.
     """
     # Several tasks never run here, where they would take a signal handler's error for their own.
-    if len(tasks) == 1:
+    if len(tasks := [task for own, _ in teams for task in own]) == 1:
         tasks[0](watch or signal_poll())
         return
-    waiting = collections.deque(tasks)
+    queues = [collections.deque(own) for own, _ in teams]
     changed = threading.Condition()
     at_work = 0
     cancelled = False
@@ -42,7 +43,7 @@ def run_all(tasks: Sequence[Callable[[Poll], None]], threads: int, watch: Poll) 
         if cancelled:
             raise _Cancelled
 
-    def work() -> None:
+    def work(waiting: collections.deque[Task]) -> None:
         nonlocal at_work
         while True:
             with changed:
@@ -66,9 +67,10 @@ def run_all(tasks: Sequence[Callable[[Poll], None]], threads: int, watch: Poll) 
 
     escaped: list[BaseException] = []
     try:
-        for _ in range(threads):
-            threading.Thread(target=work, name="rsgcore").start()
-        while not wait(lambda: escaped or not (waiting or at_work)):
+        for queue, (own, threads) in zip(queues, teams, strict=True):
+            for _ in range(min(threads, len(own))):
+                threading.Thread(target=work, args=[queue], name="rsgcore").start()
+        while not wait(lambda: escaped or not (any(queues) or at_work)):
             if watch:
                 watch()
     finally:

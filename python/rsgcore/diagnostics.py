@@ -36,8 +36,8 @@ def projected_gradient(
         if any(math.isfinite(min(layer.box, layer.max_norm)) for layer in layers):
             raise TypeError("with a box or a max_norm, projected_gradient needs a learning_rate")
         learning_rate = 1.0
-    trainer = Trainer(net, learning_rate=learning_rate, batch_size=1)
     data = as_dataset(x, y)
+    trainer = Trainer(net, learning_rate=learning_rate, batch_size=1, device=data._core.device)
     loss, (weights, biases) = trainer._core.projected_gradient(
         data._core, _arguments.seed(seed), _workers.signal_poll()
     )

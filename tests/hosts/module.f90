@@ -67,11 +67,14 @@ program use_module
   call net%train(x, y, 30, rsg_options(stopping='tail', stopping_parameter=5.0_real64, seed=2), report)
   print *, report%stopped_at, report%learning_rate, net%count_outside(2 * x)
   call trainer%create(net, rsg_options(learning_rate=0.01_real64, optimizer='adam', beta1=0.5_real64, &
-    weight_decay=0.25_real64, batch_size=3, seed=2_int64**40))
+    weight_decay=0.25_real64, batch_size=3, seed=2_int64**40, device='cpu'))
   call trainer%step(x, y, loss, sample_weight=list(1:5:2))
   print *, loss
   call trainer%save('trainer')
   call trainer%load('trainer')
+  call trainer%set_device('cuda:999', stat)
+  if (stat /= rsg_device_error) error stop 5
+  call predictor%set_device('cpu')
   call trainer%set_learning_rate(0.02_real64)
   allocate (values(net%parameter_count()))
   call trainer%gradient(x, y, values)

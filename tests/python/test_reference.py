@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rsgcore as rsg
+from options import combinations, problem
 from rsgcore.optimizers import Adam
 from rsgcore.reference import _streams
 from rsgcore.schedules import Cosine, Power
@@ -93,57 +94,6 @@ def test_shapes_around_the_tile_edges(
     data = rsg.Dataset(x.astype(x_dtype), y)
     core = assert_runs_agree(net, data, 2, batch_size=batch, seed=seed, learning_rate=0.05)
     assert_close(core.predict(x), rsg.reference.Trainer(core, learning_rate=1).predict(x))
-
-
-# For each thing that can be chosen, what it adds to the model's arguments and to the trainer's.
-CHOICES = {
-    "model": [({"tied": True}, {})],
-    "masks": [({"mask_per": per}, {}) for per in MASKS[1:]],
-    "constraint": [({"box": 0.3}, {}), ({"max_norm": 0.8}, {})],
-    "bias": [({"bias": False}, {})],
-    "activation": [({"activation": name}, {}) for name in ("tanh", "leaky_relu")],
-    "dtype": [({"dtype": "float32"}, {})],
-    "weights": [({"weighted": True}, {})],
-    "update": [({}, {"update": "sequential"})],
-    "penalty": [({}, {"jacobian_penalty": 0.2, "jacobian_probes": n}) for n in (1, 3, "exact")],
-    "schedule": [({}, {"schedule": each}) for each in (Power(0.5), Cosine(15))],
-    # At Adam's usual epsilon, a gradient that is all rounding error would make a whole step.
-    "optimizer": [
-        ({}, {"optimizer": each}) for each in ("momentum", "nesterov", Adam(epsilon=0.1))
-    ],
-    "decay": [({}, {"weight_decay": 0.1})],
-    "sampling": [({}, {"sampling": "shuffle"})],
-    "scaling": [({"standardized": True}, {})],
-    "frozen": [({}, {"learning_rate": [0.2, 0, 0.1]})],
-}
-
-
-def combinations():
-    for count in (1, 2):
-        for kinds in itertools.combinations(CHOICES.values(), count):
-            for chosen in itertools.product(*kinds):
-                model, options = (
-                    {k: v for part in parts for k, v in part.items()}
-                    for parts in zip(*chosen, strict=True)
-                )
-                if not model.get("tied") or not {"mask_per", "update", "learning_rate"} & {
-                    *model,
-                    *options,
-                }:
-                    yield pytest.param(
-                        model,
-                        options,
-                        id=",".join(f"{k}={v}" for k, v in (model | options).items()),
-                    )
-
-
-def problem(widths, rows, tied=False, weighted=False, standardized=False, **model):
-    model = {"keep": 0.7, "dtype": "float64", **model}
-    if standardized and tied:
-        model["output"] = "linear"
-    net = autoencoder(*widths[:2], **model) if tied else network(widths, **model)
-    data = rsg.Dataset(*examples(net, rows), np.arange(rows) % 4 if weighted else None)
-    return net.standardized(data) if standardized else net, data
 
 
 @pytest.mark.parametrize(("model", "options"), list(combinations()))

@@ -24,7 +24,7 @@ from support import (
     random_masks,
     run_python,
 )
-from test_reference import combinations, problem
+from options import combinations, problem
 
 # What the stand-in has moved: "waits" for the device, "uploads", and their "bytes".
 TRAFFIC = collections.Counter()

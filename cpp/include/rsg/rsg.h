@@ -28,7 +28,8 @@ typedef enum rsg_status {
   RSG_DIVERGED = 5,
   RSG_BUSY = 6, /* another thread is using this trainer or workspace */
   RSG_CANCELLED = 7,
-  RSG_INTERNAL_ERROR = 8
+  RSG_INTERNAL_ERROR = 8,
+  RSG_DEVICE_ERROR = 9 /* a GPU is missing, cannot be used, or has failed */
 } rsg_status;
 
 /* The message of this thread's last call that failed, or "". It lasts until the next failure. */
@@ -134,6 +135,9 @@ rsg_status rsg_workspace_create(const rsg_network* network, int64_t max_rows,
 
 /* At most this many. They start, which allocates, when there is first enough work for them. */
 rsg_status rsg_workspace_set_threads(rsg_workspace* workspace, int64_t threads);
+
+/* "cpu", "cuda" or "cuda:N". Arrays are always the host's. On a GPU, any call may allocate. */
+rsg_status rsg_workspace_set_device(rsg_workspace* workspace, const char* device);
 void rsg_workspace_free(rsg_workspace* workspace);
 
 rsg_status rsg_predict(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
@@ -173,6 +177,7 @@ typedef struct rsg_trainer_options {
   const char* update;        /* "simultaneous" */
   uint64_t seed;             /* 0 */
   int64_t threads;           /* 1 */
+  const char* device;        /* "cpu"; as for `rsg_workspace_set_device` */
 } rsg_trainer_options;
 
 rsg_status rsg_trainer_options_init(rsg_trainer_options* options, size_t size);
@@ -217,6 +222,9 @@ rsg_status rsg_trainer_set_parameters(rsg_trainer* trainer, const void* values, 
 
 /* `count` is 1, or the number of layers. */
 rsg_status rsg_trainer_set_learning_rate(rsg_trainer* trainer, const double* rates, int64_t count);
+
+/* Moves it, with its optimizer's state. A trainer that was loaded starts on the CPU. */
+rsg_status rsg_trainer_set_device(rsg_trainer* trainer, const char* device);
 
 /* These give -1 for NULL. */
 int64_t rsg_trainer_updates(const rsg_trainer* trainer);

@@ -52,6 +52,8 @@ class Trainer(BaseTrainer[M]):
         super().__init__(net, **options)
 
     def _start(self, net: M) -> None:
+        if self.device != "cpu":
+            raise ValueError("the reference takes no device: for a GPU, pass xp=cupy")
         net._core.architecture.check_options(self._options.compiled())
         self._net = net
         self._layers = Layers(net, net.dtype, self._xp)

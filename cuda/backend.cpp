@@ -1,0 +1,336 @@
+#include "cuda/backend.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "cuda/convoy.hpp"
+#include "cuda/staging.hpp"
+#include "model/remote.hpp"
+
+namespace rsg::cuda {
+namespace {
+
+// Evaluation takes rows in chunks, of about this many values in all levels.
+constexpr Index chunk_values = Index{1} << 24;
+constexpr Index most_chunk_rows = 32'768;
+
+// The host looks for a fault, and lets other runs join, at least this often.
+constexpr Index most_steps_at_once = 1024;
+
+// A slice of a run has about this many multiply-adds at the least.
+constexpr Index slice_work = Index{1} << 32;
+constexpr Index most_least_slice = 128;
+
+// Every call leaves its queue empty, so the convoy's queue may follow it.
+class GpuBackend final : public Backend {
+ public:
+  GpuBackend(const Network& network, const TrainerOptions& options, bool trains)
+      : architecture_(network.architecture),
+        options_(options),
+        bytes_(std::ssize(network.parameters.bytes())),
+        weights_(bytes_ * (1 + options.optimizer.moments)),
+        job_(bytes_of<Job>),
+        staging_(options.device.gpu, queue_) {
+    queue_.upload(network.parameters.bytes(), weights_.start());
+    if (options.optimizer.moments > 0) queue_.clear(moment(0), bytes_ * options.optimizer.moments);
+    if (const Scaling* x = architecture_.x_scaling.get()) x_units_ = units_of(*x, x_scaling_);
+    if (const Scaling* y = architecture_.y_scaling.get()) y_units_ = units_of(*y, y_scaling_);
+    if (trains) {
+      convoy_ = Convoy::shared(architecture_, options);
+      work_.reserve(convoy_->layout().bytes);
+    }
+    queue_.finish();
+  }
+
+  Progress run(const Dataset& data, const Rates& rates, Index first, Index count,
+               double loss) override {
+    const Using gpu(options_.device.gpu);
+    Job job = job_for(convoy_->layout(), {Masks::Source::drawn, options_.seed, first});
+    describe(data.batch(), options_.batch_size, job);
+    staging_.data_set(data, job);
+    descending(rates, job);
+    queue_.finish();
+    Progress progress{.loss = loss};
+    while (progress.steps < count && progress.fault == Fault::none) {
+      Job piece = job;
+      piece.iteration += progress.steps;
+      piece.steps = static_cast<int>(smaller(count - progress.steps, most_steps_at_once));
+      piece.loss = progress.loss;
+      convoy_->run(piece);
+      const Progress made = progress_of(piece);
+      progress = {progress.steps + made.steps, made.loss, made.fault};
+    }
+    return progress;
+  }
+
+  Progress step(const Batch& batch, const Masks& masks, const Rates& rates) override {
+    const Using gpu(options_.device.gpu);
+    const Layout layout(architecture_, batch.rows.count, masks);
+    Job job = job_on(layout, masks, batch, 0);
+    descending(rates, job);
+    return progress_of(execute(job, program(layout).train(options_, 1)));
+  }
+
+  Fault apply(const Parameters& gradient, const Masks& masks, const Rates& rates) override {
+    const Using gpu(options_.device.gpu);
+    const Layout layout(architecture_, 1, masks);
+    Job job = job_for(layout, masks);
+    job.rows = 0;
+    job.gradient = queue_.upload(gradient.bytes(), gradient_);
+    descending(rates, job);
+    return progress_of(execute(job, program(layout).apply(options_))).fault;
+  }
+
+  double gradient(const Batch& batch, const Masks& masks, Parameters& gradient) override {
+    const Using gpu(options_.device.gpu);
+    const double loss = mean_loss(batch, masks, true);
+    queue_.download(gradient_.start(), gradient.bytes());
+    return loss;
+  }
+
+  std::optional<Measurement> measure(const Batch& batch, const Masks& masks,
+                                     std::span<const double> rates) override {
+    const Using gpu(options_.device.gpu);
+    const double loss = mean_loss(batch, masks, true);
+    const Layout layout(architecture_, 1, {});
+    Job job = job_for(layout, {});
+    job.gradient = gradient_.start();
+    descending({rates, {}}, job);
+    Program norms = program(layout);
+    const auto launches = norms.projected_norms();
+    start(job, launches);
+    std::vector<double> parts;
+    for (const Launch& launch : launches) parts.resize(parts.size() + launch.grid.x);
+    queue_.download(job.work + layout.common.norms, std::span(parts));
+    return Measurement{loss, std::accumulate(parts.begin(), parts.end(), 0.0)};
+  }
+
+  double loss(const Batch& batch, const Masks& masks) override {
+    const Using gpu(options_.device.gpu);
+    return mean_loss(batch, masks, false);
+  }
+
+  void predict(const Matrix& x, Index layers, const Masks& masks,
+               const OutputMatrix& out) override {
+    const Using gpu(options_.device.gpu);
+    in_chunks(x.rows, masks, [&](const Layout& layout, Index first) {
+      Job job = job_for(layout, masks);
+      staging_.inputs(x, {nullptr, layout.rows, first}, job);
+      if (layers == architecture_.depth()) job.out_units = y_units_.to_user;
+      write(job, program(layout).predict(layers), out, first, 1);
+    });
+  }
+
+  void jacobian(const Matrix& x, const OutputMatrix& out) override {
+    const Using gpu(options_.device.gpu);
+    const Index outputs = architecture_.outputs();
+    in_chunks(x.rows, {}, [&](const Layout& layout, Index first) {
+      Job job = job_for(layout, {});
+      staging_.inputs(x, {nullptr, layout.rows, first}, job);
+      job.out_units.factor = x_units_.to_standard.factor;
+      for (job.axis = 0; job.axis < outputs; ++job.axis) {
+        if (architecture_.y_scaling) job.out_gain = architecture_.y_scaling->scale[job.axis];
+        write(job, program(layout).jacobian(), out, first * outputs + job.axis, outputs);
+      }
+    });
+  }
+
+  void reserve(Index rows, bool /*jacobians*/) override {
+    const Using gpu(options_.device.gpu);
+    work_.reserve(Layout(architecture_, smaller(rows, chunk_rows()), {}).bytes);
+  }
+
+  [[nodiscard]] Index least_slice() const override {
+    return std::clamp<Index>(slice_work / options_.batch_size / architecture_.weights(), 1,
+                             most_least_slice);
+  }
+
+  [[nodiscard]] const Parameters& parameters() override {
+    const Using gpu(options_.device.gpu);
+    if (!host_weights_) host_weights_.emplace(architecture_);
+    queue_.download(weights_.start(), host_weights_->bytes());
+    return *host_weights_;
+  }
+
+  [[nodiscard]] std::span<const Parameters> moments() override {
+    const Using gpu(options_.device.gpu);
+    for (int m = 0; m < options_.optimizer.moments; ++m) {
+      if (m == std::ssize(host_moments_)) host_moments_.emplace_back(architecture_);
+      queue_.download(moment(m), host_moments_[m].bytes());
+    }
+    return host_moments_;
+  }
+
+  void set_parameters(const Parameters& parameters) override {
+    const Using gpu(options_.device.gpu);
+    queue_.upload(parameters.bytes(), weights_.start());
+    queue_.finish();
+  }
+
+  void set_moments(std::span<const Parameters> moments) override {
+    const Using gpu(options_.device.gpu);
+    for (Index m = 0; m < std::ssize(moments); ++m) queue_.upload(moments[m].bytes(), moment(m));
+    queue_.finish();
+  }
+
+ private:
+  struct BothUnits {
+    Units to_standard, to_user;
+  };
+
+  BothUnits units_of(const Scaling& scaling, Memory& memory) {
+    const Index bytes = std::ssize(scaling.shift) * bytes_of<double>;
+    const Pointer shift = memory.reserve(3 * bytes);
+    queue_.upload(std::span(scaling.shift), shift);
+    queue_.upload(std::span(scaling.inverse), shift + bytes);
+    queue_.upload(std::span(scaling.scale), shift + 2 * bytes);
+    return {{shift, shift + bytes}, {shift, shift + 2 * bytes}};
+  }
+
+  [[nodiscard]] Pointer moment(Index m) const { return weights_.start() + (m + 1) * bytes_; }
+
+  [[nodiscard]] Program program(const Layout& layout) const {
+    return {architecture_, layout, job_.start()};
+  }
+
+  // Nothing in the workspace outlives a job, so each may lay it out in its own way.
+  Job job_for(const Layout& layout, const Masks& masks) {
+    if (masks.source != Masks::Source::none) check_masks_on(architecture_, options_.device);
+    Job job;
+    job.work = work_.reserve(layout.bytes);
+    job.weights = weights_.start();
+    job.rows = static_cast<int>(layout.rows);
+    job.seed = masks.seed;
+    job.iteration = masks.iteration;
+    job.given_masks = masks.source == Masks::Source::given;
+    job.x_units = x_units_.to_standard;
+    job.y_units = y_units_.to_standard;
+    return job;
+  }
+
+  void describe(const Batch& batch, Index rows_in_mean, Job& job) const {
+    job.classes = batch.examples.y.columns != architecture_.outputs();
+    job.mean_weight = batch.mean_weight;
+    job.share = 1 / static_cast<double>(rows_in_mean);
+  }
+
+  // For the layout's count of the batch's rows, from position `first` on.
+  Job job_on(const Layout& layout, const Masks& masks, const Batch& batch, Index first) {
+    const RowSet rows = batch.rows.slice(first, layout.rows);
+    Job job = job_for(layout, masks);
+    job.position = first;
+    describe(batch, batch.rows.count, job);
+    staging_.examples(batch.examples, rows, job);
+    for (Index l = 0; l < std::ssize(masks.given); ++l) {
+      const Level& level = layout.levels[l];
+      staging_.mask(masks.given[l], rows, level.stride, job.work + level.mask);
+    }
+    return job;
+  }
+
+  // Adds what an update needs.
+  void descending(const Rates& rates, Job& job) {
+    std::vector<LayerSettings> settings;
+    for (Index l = 0; l < architecture_.depth(); ++l) {
+      const Layer& layer = architecture_.layers[l];
+      settings.push_back({rates.layers[l], layer.limit, layer.max_norm,
+                          options_.weight_decay * architecture_.share_in_use(l)});
+    }
+    if (settings != uploaded_settings_) {
+      queue_.upload(std::span(settings), settings_);
+      uploaded_settings_ = std::move(settings);
+    }
+    job.settings = settings_.start();
+    job.sampling = options_.sampling;
+    job.optimizer = options_.optimizer;
+    job.schedule = rates.schedule;
+    job.decay = options_.weight_decay;
+  }
+
+  void start(const Job& job, Program::Launches launches) {
+    queue_.upload(&job, job_.start(), sizeof job);
+    queue_.launch(launches);
+  }
+
+  Job execute(Job job, Program::Launches launches) {
+    start(job, launches);
+    queue_.download(job_.start(), &job, sizeof job);
+    return job;
+  }
+
+  static Progress progress_of(const Job& job) {
+    if (job.spoilt < job.halted) return {job.spoilt, job.loss, Fault::weights};
+    if (job.halted != Job::never) return {job.halted, job.loss, Fault::loss};
+    return {job.steps, job.loss, Fault::none};
+  }
+
+  // With `differentiates`, it leaves the gradient on the GPU.
+  double mean_loss(const Batch& batch, const Masks& masks, bool differentiates) {
+    if (differentiates) queue_.clear(gradient_.reserve(bytes_), bytes_);
+    double loss = 0;
+    in_chunks(batch.rows.count, masks, [&](const Layout& layout, Index first) {
+      Job job = job_on(layout, masks, batch, first);
+      job.gradient = gradient_.start();
+      Program chunk = program(layout);
+      const Progress made = progress_of(execute(job, differentiates ? chunk.gradient() : chunk.loss()));
+      loss += made.fault == Fault::none ? made.loss : HUGE_VAL;
+    });
+    return loss;
+  }
+
+  // The job's results go to every `apart`-th row of `out`, from row `first` on.
+  void write(Job job, Program::Launches launches, OutputMatrix out, Index first, Index apart) {
+    check_reach(out.read_only(), options_.device);
+    out.data = out.address(first, 0);
+    out.rows = job.rows;
+    out.row_stride *= apart;
+    if (out.remote != nullptr) {
+      job.out = source_of(out);
+      start(job, launches);
+      queue_.finish();
+      return;
+    }
+    std::vector<std::byte> packed(out.rows * out.columns * bytes_of_element(out.type));
+    job.out = dense_source(results_.reserve(std::ssize(packed)), out.type, out.columns);
+    start(job, launches);
+    queue_.download(job.out.data, std::span(packed));
+    copy_elements(dense(packed.data(), out.type, out.rows, out.columns).read_only(), out);
+  }
+
+  [[nodiscard]] Index chunk_rows() const {
+    Index units = architecture_.inputs();
+    for (const Layer& layer : architecture_.layers) units += layer.outputs;
+    return std::clamp<Index>(chunk_values / units, 1, most_chunk_rows);
+  }
+
+  template <class Work>
+  void in_chunks(Index rows, const Masks& masks, const Work& work) {
+    const Index chunk = chunk_rows();
+    for (Index first = 0; first < rows; first += chunk) {
+      pause();
+      work(Layout(architecture_, smaller(chunk, rows - first), masks), first);
+    }
+  }
+
+  const Architecture architecture_;
+  const TrainerOptions options_;
+  const Index bytes_;  // of the weights
+  Queue queue_;
+  Memory weights_, job_, work_, gradient_, results_, settings_, x_scaling_, y_scaling_;
+  Staging staging_;
+  BothUnits x_units_, y_units_;
+  std::vector<LayerSettings> uploaded_settings_;
+  std::shared_ptr<Convoy> convoy_;
+  std::optional<Parameters> host_weights_;
+  std::vector<Parameters> host_moments_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_backend(const Network& network, const TrainerOptions& options,
+                                      bool trains) {
+  const Using gpu(options.device.gpu);
+  return std::make_unique<GpuBackend>(network, options, trains);
+}
+
+}  // namespace rsg::cuda

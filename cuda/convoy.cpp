@@ -1,0 +1,109 @@
+#include "cuda/convoy.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace rsg::cuda {
+namespace {
+
+constexpr std::chrono::milliseconds longest_wait{5};
+
+// All that a `Program` of training reads. The rest is in each run's `Job`.
+std::vector<double> shape_of(const Architecture& architecture, const TrainerOptions& options) {
+  std::vector<double> shape;
+  const auto add = [&](auto... each) { (shape.push_back(static_cast<double>(each)), ...); };
+  add(options.device.gpu, options.batch_size, options.update, options.optimizer.index);
+  add(architecture.type, architecture.activation.index, architecture.objective.index,
+      architecture.mask_per, architecture.bias, architecture.tied);
+  for (const Layer& layer : architecture.layers)
+    add(layer.inputs, layer.outputs, layer.keep, std::isfinite(layer.max_norm));
+  return shape;
+}
+
+}  // namespace
+
+std::shared_ptr<Convoy> Convoy::shared(const Architecture& architecture,
+                                       const TrainerOptions& options) {
+  // Never destroyed, because a thread may still be training while the process exits.
+  struct Known {
+    std::mutex mutex;
+    std::map<std::vector<double>, std::weak_ptr<Convoy>> convoys;
+  };
+  static auto* const known = new Known;
+  const std::scoped_lock lock(known->mutex);
+  std::erase_if(known->convoys, [](const auto& entry) { return entry.second.expired(); });
+  std::weak_ptr<Convoy>& entry = known->convoys[shape_of(architecture, options)];
+  std::shared_ptr<Convoy> convoy = entry.lock();
+  if (!convoy) entry = convoy = std::make_shared<Convoy>(architecture, options);
+  return convoy;
+}
+
+Convoy::Convoy(const Architecture& architecture, const TrainerOptions& options)
+    : architecture_(architecture),
+      options_(options),
+      layout_(architecture, options.batch_size, {Masks::Source::drawn}, most_slots),
+      table_(most_runs * bytes_of<Job>) {}
+
+void Convoy::run(Job& job) {
+  Request request{job};
+  std::unique_lock lock(mutex_);
+  waiting_.push_back(&request);
+  if (waiting_.size() >= expected_) arrived_.notify_one();
+  for (;;) {
+    answered_.wait(lock, [&] { return request.answered || !led_; });
+    if (request.answered) break;
+    lead(lock);
+  }
+  if (request.failure) std::rethrow_exception(request.failure);
+}
+
+void Convoy::lead(std::unique_lock<std::mutex>& lock) {
+  led_ = true;
+  // Those who were here last time are probably on their way back, from a point of their history.
+  arrived_.wait_for(lock, patience_, [&] { return waiting_.size() >= expected_; });
+  Request* group[most_runs];
+  const auto count = std::min<std::size_t>(waiting_.size(), most_runs);
+  std::copy_n(waiting_.begin(), count, group);
+  waiting_.erase(waiting_.begin(), waiting_.begin() + static_cast<Index>(count));
+
+  lock.unlock();
+  const auto started = Clock::now();
+  std::exception_ptr failure;
+  try {
+    launch({group, count});
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  lock.lock();
+
+  for (Request* request : std::span(group, count)) {
+    request->answered = true;
+    request->failure = failure;
+  }
+  expected_ = std::min<std::size_t>(count + waiting_.size(), most_runs);
+  patience_ = std::min<Clock::duration>(Clock::now() - started, longest_wait);
+  led_ = false;
+  answered_.notify_all();
+}
+
+void Convoy::launch(std::span<Request* const> group) {
+  // A graph's grids are fixed, so there is one for each power of two, filled up with idle jobs.
+  const auto runs = static_cast<int>(std::bit_ceil(group.size()));
+  Job idle;
+  idle.steps = 0;
+  std::vector jobs(runs, idle);
+  std::ranges::transform(group, jobs.begin(), [](const Request* request) { return request->job; });
+  const int steps = std::ranges::max(jobs, {}, &Job::steps).steps;
+  const auto program = [&] { return Program(architecture_, layout_, table_.start()); };
+  if (steps >= layout_.slots && !rounds_.contains(runs))
+    rounds_.try_emplace(runs, program().train(options_, layout_.slots), runs);
+
+  queue_.upload(std::span(jobs), table_.start());
+  for (int round = 0; round < steps / layout_.slots; ++round) queue_.launch(rounds_.at(runs));
+  if (const int rest = steps % layout_.slots; rest > 0)
+    queue_.launch(program().train(options_, rest), static_cast<int>(group.size()));
+  queue_.download(table_.start(), std::span(jobs));
+  for (std::size_t run = 0; run < group.size(); ++run) group[run]->job = jobs[run];
+}
+
+}  // namespace rsg::cuda

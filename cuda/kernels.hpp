@@ -1,0 +1,28 @@
+// The kernels, as the host driver sees them. All have blocks of `block_threads`.
+#pragma once
+
+#include "model/matrix.hpp"
+
+namespace rsg::cuda {
+
+struct Kernel {
+  void* handle;
+  unsigned shared_bytes;
+};
+
+// A tile is a square of a product's result, with one of these sides.
+constexpr int tile_sizes = 3;
+constexpr int tile_edge(int size) { return 16 << size; }
+
+struct Kernels {
+  Kernel draw_masks, gather;
+  Kernel pass[tile_sizes], turned_pass[tile_sizes];
+  Kernel crest;
+  Kernel update[tile_sizes];
+  Kernel descend, limit_norms, projected_norms;
+  Kernel tally, store, survey;
+};
+
+const Kernels& kernels_for(ElementType real);
+
+}  // namespace rsg::cuda

@@ -1,0 +1,155 @@
+// Callers' arrays: gathering batches from them, writing results to them, and checking them.
+#pragma once
+
+#include "cuda/kernels/run.cuh"
+#include "train/sampling.hpp"
+
+namespace rsg::cuda {
+
+class SourceRow {
+ public:
+  RSG_DEVICE SourceRow(const Source& source, Index position)
+      : start_(as<std::byte>(source.data) +
+               source.row_stride *
+                   (source.list ? as<const Index>(source.list)[position] : source.first + position)),
+        stride_(source.column_stride),
+        wide_(source.wide) {}
+
+  template <class T = double>
+  [[nodiscard]] RSG_DEVICE T at(Index column) const {
+    const std::byte* element = start_ + column * stride_;
+    return wide_ ? static_cast<T>(*reinterpret_cast<const double*>(element))
+                 : static_cast<T>(*reinterpret_cast<const float*>(element));
+  }
+
+  template <class T>
+  [[nodiscard]] RSG_DEVICE T standard(Index column, const Units& units) const {
+    if (!units.factor) return at<T>(column);
+    return static_cast<T>((at(column) - as<const double>(units.shift)[column]) *
+                          as<const double>(units.factor)[column]);
+  }
+
+  RSG_DEVICE void set(Index column, double value) const {
+    std::byte* element = start_ + column * stride_;
+    if (wide_) {
+      *reinterpret_cast<double*>(element) = value;
+    } else {
+      *reinterpret_cast<float*>(element) = static_cast<float>(value);
+    }
+  }
+
+ private:
+  std::byte* start_;
+  Index stride_;
+  bool wide_;
+};
+
+template <class T>
+RSG_DEVICE void gather_inputs(const Run<T>& run, int example, Index position) {
+  constexpr int together = 8;  // loads in flight
+  const Level& level = run.task.levels[0];
+  const SourceRow x(run.job.x, position);
+  const Units units = run.job.x_units;
+  const Kept kept = run.kept(level);
+  T* const values = run.template at<T>(level.values) + Index{example} * level.stride;
+  for (int first = lane(); first < kept.count; first += together * warp_threads) {
+    T read[together];
+#pragma unroll
+    for (int i = 0; i < together; ++i) {
+      const int unit = first + i * warp_threads;
+      const bool used = unit < kept.count && !run.dropped(level, example, unit);
+      read[i] = used ? x.standard<T>(kept[unit], units) : 0;
+    }
+#pragma unroll
+    for (int i = 0; i < together; ++i) {
+      const int unit = first + i * warp_threads;
+      if (unit < kept.count) values[unit] = read[i] * static_cast<T>(level.scale);
+    }
+  }
+}
+
+template <class T>
+RSG_DEVICE void gather_targets(const Run<T>& run, int example, Index position) {
+  const Job& job = run.job;
+  const Level& last = run.task.levels[1];
+  T* const targets = run.template at<T>(run.task.targets) + Index{example} * last.stride;
+  if (job.y.data && !job.classes) {
+    const SourceRow y(job.y, position);
+    const Units units = job.y_units;
+    for (int unit = lane(); unit < last.width; unit += warp_threads)
+      targets[unit] = y.standard<T>(unit, units);
+  } else {
+    const double one = job.y.data ? SourceRow(job.y, position).at(0) : static_cast<double>(job.axis);
+    for (int unit = lane(); unit < last.width; unit += warp_threads)
+      targets[unit] = unit == one ? 1 : 0;
+  }
+  if (lane() != 0) return;
+  const double weight =
+      job.sample_weight.data ? SourceRow(job.sample_weight, position).at(0) / job.mean_weight : 1;
+  run.template at<T>(run.task.factors)[example] = static_cast<T>(weight * job.share);
+}
+
+// Fills many steps' slots at once, a warp for each example. The task has the first level and the
+// last.
+template <class T>
+__global__ void __launch_bounds__(block_threads) gather(const __grid_constant__ Task task) {
+  const Run<T> run(task);
+  if (run.over) return;
+  const Job& job = run.job;
+  const Index iteration = job.iteration + run.step;
+  const int example = static_cast<int>(blockIdx.x) * block_warps + warp();
+  if (example == 0 && lane() == 0) {
+    Step<double> step = job.optimizer.step(iteration);
+    step.rate *= job.schedule.factor(iteration);
+    step.decay = job.decay;
+    *run.template at<Step<double>>(task.numbers) = step;
+  }
+  if (example >= run.rows) return;
+  const Index position = job.population == 0
+                             ? example
+                             : position_in_step(job.sampling, job.seed, iteration, run.rows,
+                                                example, job.population);
+  gather_inputs(run, example, position);
+  if (task.ending != Ending::outputs) gather_targets(run, example, position);
+}
+
+// Writes the values of the task's one level, in the user's units.
+template <class T>
+__global__ void __launch_bounds__(block_threads) store(const __grid_constant__ Task task) {
+  const Run<T> run(task);
+  const Level& level = task.levels[0];
+  const Job& job = run.job;
+  whole_grid().each(Index{run.rows} * level.width, [&](Index i) {
+    const Index row = i / level.width;
+    const Index unit = i % level.width;
+    double value = run.template at<T>(level.values)[row * level.stride + unit] * job.out_gain;
+    if (job.out_units.factor) value *= as<const double>(job.out_units.factor)[unit];
+    if (job.out_units.shift) value += as<const double>(job.out_units.shift)[unit];
+    SourceRow(job.out, row).set(unit, static_cast<T>(value));
+  });
+}
+
+using WarpRanges = double[block_warps][warp_threads][2];
+
+__global__ void __launch_bounds__(block_threads) survey(const __grid_constant__ Survey task) {
+  const Index column = Index{blockIdx.x} * warp_threads + lane();
+  double lowest = HUGE_VAL;
+  double highest = -HUGE_VAL;
+#pragma unroll 4
+  for (Index row = blockIdx.y * block_warps + warp(); column < task.columns && row < task.rows;
+       row += Index{gridDim.y} * block_warps) {
+    const double value = SourceRow(task.source, row).at(column);
+    widen_extremes(lowest, highest, value, value);
+  }
+  auto& ranges = shared_memory<WarpRanges>();
+  ranges[warp()][lane()][0] = lowest;
+  ranges[warp()][lane()][1] = highest;
+  __syncthreads();
+  if (warp() != 0 || column >= task.columns) return;
+  for (const auto& row : ranges) widen_extremes(lowest, highest, row[lane()][0], row[lane()][1]);
+  double* const result = as<double>(task.results) + 2 * (blockIdx.y * task.columns + column);
+  result[0] = lowest;
+  result[1] = highest;
+}
+
+}  // namespace rsg::cuda

@@ -1,0 +1,59 @@
+// The number type that the formulas of cpp/model take on a GPU, and the choice among formulas.
+#pragma once
+
+#include <cmath>
+
+#include "cuda/kernels/platform.cuh"
+#include "model/portable.hpp"
+
+#define RSG_DEVICE __device__ __forceinline__
+
+namespace rsg::cuda {
+
+template <class T>
+struct Number {
+  Number() = default;
+  template <class From>
+  RSG_INLINE explicit Number(From value) : raw(static_cast<T>(value)) {}
+
+  RSG_INLINE Number operator-() const { return Number(-raw); }
+  RSG_INLINE friend Number operator+(Number a, Number b) { return Number(a.raw + b.raw); }
+  RSG_INLINE friend Number operator-(Number a, Number b) { return Number(a.raw - b.raw); }
+  RSG_INLINE friend Number operator*(Number a, Number b) { return Number(a.raw * b.raw); }
+  RSG_INLINE friend Number operator/(Number a, Number b) { return Number(a.raw / b.raw); }
+  RSG_INLINE friend bool operator<(Number a, Number b) { return a.raw < b.raw; }
+
+  RSG_INLINE friend Number select(bool where, Number a, Number b) { return where ? a : b; }
+  RSG_INLINE friend Number abs(Number x) { return Number(std::abs(x.raw)); }
+  RSG_INLINE friend Number exp(Number x) { return Number(std::exp(x.raw)); }
+  RSG_INLINE friend Number log1p(Number x) { return Number(std::log1p(x.raw)); }
+  RSG_INLINE friend Number sqrt(Number x) { return Number(std::sqrt(x.raw)); }
+  RSG_INLINE friend Number tanh(Number x) { return Number(std::tanh(x.raw)); }
+  RSG_INLINE friend Number fma(Number a, Number b, Number c) {
+    return Number(std::fma(a.raw, b.raw, c.raw));
+  }
+
+  // By comparisons, because fmin and fmax would hide NaN.
+  RSG_INLINE friend Number clamp(Number x, Number low, Number high) {
+    return select(x < low, low, select(high < x, high, x));
+  }
+
+  // Added to a result, it shows an overflow that a saturating function would hide.
+  RSG_INLINE friend Number nan_unless_finite(Number x) { return x * Number(0); }
+
+  T raw;
+};
+
+template <class T>
+RSG_DEVICE bool is_finite(T value) {
+  return value * 0 == 0;
+}
+
+// Calls `f` with member number `index` of a list. A whole launch takes the same branch.
+template <class... Members, class F>
+RSG_DEVICE void with_member(TypeList<Members...> /*list*/, int index, const F& f) {
+  int each = 0;
+  ((each++ == index ? f(Members{}) : void()), ...);
+}
+
+}  // namespace rsg::cuda

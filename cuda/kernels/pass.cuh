@@ -1,0 +1,85 @@
+// The way through one layer: values up, or errors down.
+#pragma once
+
+#include "cuda/kernels/tile.cuh"
+#include "model/activations.hpp"
+
+namespace rsg::cuda {
+
+// The two sides of the product, and what becomes of its sums.
+template <class T>
+class Passage {
+ public:
+  struct Read {
+    T* to;
+    T given;  // a bias on the way up, and the unit's value on the way down
+    bool dropped;
+  };
+
+  // Through the layer above the task's level `l`.
+  RSG_DEVICE Passage(const Run<T>& run, int l, bool down)
+      : run_(run), end_(run.task.levels[down ? l : l + 1]), down_(down) {
+    const Task& task = run.task;
+    const Level& below = task.levels[l];
+    const Level& above = task.levels[l + 1];
+    const bool mirrored = run.mirrored(l);
+    T* const parameters = as<T>(run.parameters);
+    from = down ? run.block(above, above.errors) : run.block(below, below.values);
+    const Kept inputs = run.kept(below);
+    const Kept outputs = run.kept(above);
+    weights = {parameters + below.weights, below.weight_stride, mirrored ? outputs : inputs,
+               mirrored ? inputs : outputs};
+    turned = down != mirrored;
+    units = down ? inputs : outputs;
+    biases_ = parameters + below.biases;
+    hidden_ = down ? task.first + l > 0 : task.first + l + 1 < task.depth;
+  }
+
+  [[nodiscard]] RSG_DEVICE Read read(int row, int unit) const {
+    const Index place = Index{row} * end_.stride + unit;
+    T* const value = run_.template at<T>(end_.values) + place;
+    return {down_ ? run_.template at<T>(end_.errors) + place : value,
+            down_ ? *value : biases_[units[unit]], run_.dropped(end_, row, unit)};
+  }
+
+  RSG_DEVICE void write(const Read& read, T sum) const {
+    using V = Number<T>;
+    const V scale(end_.scale);
+    const V given(read.given);
+    V result = down_ ? V(sum) * scale : V(sum) + given;
+    if (hidden_) {
+      with_member(Activations{}, run_.task.activation, [&]<class Activation>(Activation) {
+        result = down_ ? result * Activation::slope(scale.raw == 1 ? given : given / scale)
+                       : fma(scale, Activation::value(result), nan_unless_finite(result));
+      });
+    }
+    *read.to = read.dropped ? 0 : result.raw;
+  }
+
+  View<T> from, weights;
+  bool turned;  // the sum runs along the rows of `weights`
+  Kept units;   // that it arrives at
+
+ private:
+  const Run<T>& run_;
+  const Level& end_;
+  const T* biases_;
+  bool down_, hidden_;
+};
+
+// The grid is sized for the usual count of kept units, and its blocks take turns if there are more.
+template <class T, int Edge, Depth Weights>
+__global__ void __launch_bounds__(block_threads) pass(const __grid_constant__ Task task) {
+  const Run<T> run(task);
+  if (run.over) return;
+  const Passage<T> passage(run, 0, task.down);
+  const int units = passage.units.count;
+  for (Index number = blockIdx.x; number < Tile<T, Edge>::count(run.rows, units);
+       number += gridDim.x) {
+    Tile<T, Edge> tile(number, units);
+    tile.template add<Depth::along, Weights>(passage.from, passage.weights);
+    tile.finish(run.rows, units, passage);
+  }
+}
+
+}  // namespace rsg::cuda

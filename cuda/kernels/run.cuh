@@ -1,0 +1,74 @@
+// One run's memory, as a kernel sees it at one step.
+#pragma once
+
+#include "cuda/kernels/block.cuh"
+
+namespace rsg::cuda {
+
+// The units of a level that exist in this step.
+struct Kept {
+  const int* list;  // null if they all do
+  int count;
+
+  RSG_DEVICE int operator[](int position) const {
+    return list != nullptr ? list[position] : position;
+  }
+};
+
+// Some rows and columns of a matrix that is stored row after row.
+template <class T>
+struct View {
+  T* data;
+  int stride;
+  Kept rows, columns;
+};
+
+template <class T>
+struct Run {
+  // The task's offsets are those of its own slot. A launch that fills many has one for each y.
+  RSG_DEVICE explicit Run(const Task& given)
+      : task(given),
+        job(as<Job>(task.jobs)[blockIdx.z]),
+        work(job.work + blockIdx.y * task.slot_bytes),
+        parameters(job.weights),
+        rows(job.rows),
+        step(job.done + task.slot + static_cast<int>(blockIdx.y)),
+        over(step >= job.steps) {}
+
+  template <class Element>
+  [[nodiscard]] RSG_DEVICE Element* at(Index offset) const {
+    return as<Element>(work + offset);
+  }
+
+  [[nodiscard]] RSG_DEVICE Kept kept(const Level& level) const {
+    if (level.masking != Masking::shared) return {nullptr, level.width};
+    const int* count = at<int>(level.kept);
+    return {count + 1, *count};
+  }
+
+  // A level's values or errors.
+  [[nodiscard]] RSG_DEVICE View<T> block(const Level& level, Index offset) const {
+    return {at<T>(offset), level.stride, {nullptr, rows}, {nullptr, kept(level).count}};
+  }
+
+  [[nodiscard]] RSG_DEVICE bool dropped(const Level& level, int row, int unit) const {
+    return level.masking == Masking::per_row &&
+           at<std::uint8_t>(level.mask)[Index{row} * level.stride + unit] == 0;
+  }
+
+  // Whether the layer above the task's level `l` is an autoencoder's second.
+  [[nodiscard]] RSG_DEVICE bool mirrored(int l) const { return task.tied && task.first + l == 1; }
+
+  [[nodiscard]] RSG_DEVICE const LayerSettings& settings(int l) const {
+    return as<const LayerSettings>(job.settings)[task.first + l];
+  }
+
+  const Task& task;
+  Job& job;
+  Pointer work, parameters;
+  int rows;
+  int step;   // among the job's
+  bool over;  // the job has fewer steps than the launch
+};
+
+}  // namespace rsg::cuda

@@ -1,0 +1,115 @@
+// Outputs and losses: a warp takes one example.
+#pragma once
+
+#include "cuda/kernels/run.cuh"
+#include "model/objectives.hpp"
+
+namespace rsg::cuda {
+
+// The `Row` of model/objectives.hpp. Each lane has every 32nd output, the first in a register.
+template <class T>
+class OutputRow {
+ public:
+  using Scalar = T;
+  using Value = Number<T>;
+
+  RSG_DEVICE OutputRow(T* z, const T* y, int width)
+      : z_(z),
+        y_(y),
+        width_(width),
+        first_z_(lane() < width ? z[lane()] : 0),
+        first_y_(lane() < width ? y[lane()] : 0) {}
+
+  [[nodiscard]] RSG_DEVICE Index width() const { return width_; }
+
+  template <class F>
+  RSG_DEVICE void map(F f) {
+    first_z_ = f(first_z_, first_y_);
+    for_the_rest([&](int column) { z_[column] = at(column, f); });
+  }
+
+  template <class F>
+  [[nodiscard]] RSG_DEVICE T sum(F f) const {
+    return fold(f, 0, [](T a, T b) { return a + b; });
+  }
+
+  template <class F>
+  [[nodiscard]] RSG_DEVICE T max(F f) const {
+    return fold(f, static_cast<T>(-HUGE_VAL), [](T a, T b) { return a < b ? b : a; });
+  }
+
+  template <class F>
+  [[nodiscard]] RSG_DEVICE Index position_of(T value, F f) const {
+    int first = lane() < width_ && f(first_z_, first_y_).raw == value ? lane() : width_;
+    for_the_rest([&](int column) {
+      if (first == width_ && at(column, f) == value) first = column;
+    });
+    return across_warp(first, [](int a, int b) { return a < b ? a : b; });
+  }
+
+  RSG_DEVICE void add(Index position, T value) {
+    if (position == lane()) first_z_.raw += value;
+    for_the_rest([&](int column) {
+      if (column == position) z_[column] += value;
+    });
+  }
+
+  RSG_DEVICE void store() const {
+    if (lane() < width_) z_[lane()] = first_z_.raw;
+  }
+
+ private:
+  template <class F>
+  RSG_DEVICE void for_the_rest(const F& f) const {
+    for (int column = warp_threads + lane(); column < width_; column += warp_threads) f(column);
+  }
+
+  template <class F>
+  [[nodiscard]] RSG_DEVICE T at(int column, F f) const {
+    return f(Value(z_[column]), Value(y_[column])).raw;
+  }
+
+  template <class F, class Combine>
+  [[nodiscard]] RSG_DEVICE T fold(F f, T neutral, Combine combine) const {
+    T total = lane() < width_ ? f(first_z_, first_y_).raw : neutral;
+    for_the_rest([&](int column) { total = combine(total, at(column, f)); });
+    return across_warp(total, combine);
+  }
+
+  T* z_;
+  const T* y_;
+  int width_;
+  Value first_z_, first_y_;
+};
+
+// Replaces one example's logits as the task's `ending` says.
+template <class T>
+RSG_DEVICE void score(const Run<T>& run, const Level& last, int example) {
+  using V = Number<T>;
+  const Task& task = run.task;
+  const Index start = Index{example} * last.stride;
+  T* const z = run.template at<T>(last.values) + start;
+  const bool scored = task.ending == Ending::loss;
+  const V factor(scored ? run.template at<T>(task.factors)[example] : 1);
+  OutputRow<T> row(z, task.ending == Ending::outputs ? z : run.template at<T>(task.targets) + start,
+                   last.width);
+  const T overflow = row.sum([](V logit, V) { return nan_unless_finite(logit); });
+  T loss = overflow;
+  with_member(Objectives{}, task.objective, [&]<class Objective>(Objective) {
+    if (scored) {
+      loss += Objective::loss(row);
+      return;
+    }
+    Objective::predict(row);
+    if (task.ending == Ending::pull_back) Objective::pull_back(row);
+  });
+  row.map([=](V value, V) { return fma(factor, value, V(overflow)); });
+  row.store();
+  if (!scored || lane() != 0) return;
+  const double share = static_cast<double>(factor.raw) * static_cast<double>(loss);
+  run.template at<double>(task.losses)[example] = share;
+  // The update cannot wait for the sum, so each row vouches for its part of it.
+  if (!is_finite(share * run.rows)) atomicMin(&run.job.halted, run.step);
+}
+
+}  // namespace rsg::cuda

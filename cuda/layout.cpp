@@ -1,0 +1,79 @@
+#include "cuda/layout.hpp"
+
+#include <algorithm>
+
+namespace rsg::cuda {
+namespace {
+
+constexpr Index most_slot_bytes = Index{32} << 20;  // of all slots together
+constexpr Index most_layers_per_round = 512;        // which keeps a graph quick to build
+
+}  // namespace
+
+Layout::Layout(const Architecture& architecture, Index most_rows, const Masks& masks,
+               int slots_wanted)
+    : rows(most_rows), levels(architecture.depth() + 1) {
+  const Index size = bytes_of_element(architecture.type);
+  const auto take = [&](Index wanted) { return std::exchange(bytes, bytes + round_up(wanted, 128)); };
+  const auto places = Parameters::lay_out(architecture);
+  Index strips = 0;
+  for (Index l = 0; l <= depth(); ++l) {
+    Level& level = levels[l];
+    level.width = static_cast<int>(l == 0 ? architecture.inputs() : places[l - 1].outputs);
+    level.stride = static_cast<int>(round_up(level.width, 8));
+    level.keep = l < depth() ? architecture.layers[l].keep : 1;
+    level.scale = masks.source == Masks::Source::none ? level.keep : 1;
+    strips += divide_up(level.width, warp_threads);
+    if (l == depth()) break;
+    const Parameters::Place& matrix = places[l < architecture.matrices() ? l : 0];
+    level.weights = matrix.offset;
+    level.weight_stride = static_cast<int>(matrix.stride);
+    level.biases = places[l].end() - places[l].stride;
+    if (!masks.cover(architecture, l)) continue;
+    const bool shared = masks.shared(architecture);
+    level.masking = shared ? Masking::shared : Masking::per_row;
+    level.mask = take((shared ? 1 : rows) * level.stride);
+    if (shared) level.kept = take((level.width + 1) * bytes_of<int>);
+  }
+  // Inputs have errors only in a Jacobian, and outputs need their logits no longer.
+  levels.front().errors = levels.front().values = take(rows * levels.front().stride * size);
+  common.numbers = take(bytes_of<Step<double>>);
+  common.targets = take(rows * levels.back().stride * size);
+  common.factors = take(rows * size);
+  common.losses = take(rows * bytes_of<double>);
+  common.slot_bytes = bytes;
+  slots = static_cast<int>(std::clamp<Index>(
+      std::min(most_slot_bytes / bytes, most_layers_per_round / depth()), 1, slots_wanted));
+  bytes *= slots;
+  for (Index l = 1; l <= depth(); ++l) {
+    levels[l].values = take(rows * levels[l].stride * size);
+    levels[l].errors = l < depth() ? take(rows * levels[l].stride * size) : levels[l].values;
+  }
+  common.norms = take(strips * bytes_of<double>);
+
+  common.depth = static_cast<int>(depth());
+  common.activation = architecture.activation.index;
+  common.objective = architecture.objective.index;
+  common.tied = architecture.tied;
+  common.bias = architecture.bias;
+  common.parameters = places.back().end();
+}
+
+Task Layout::task(Index first, Index count, int slot) const {
+  Task result = common;
+  result.slot = slot;
+  result.first = static_cast<int>(first);
+  result.count = static_cast<int>(count);
+  const Index shift = slot * common.slot_bytes;
+  for (Index* offset : {&result.numbers, &result.targets, &result.factors, &result.losses})
+    *offset += shift;
+  for (Index l = 0; l < count; ++l) {
+    Level& level = result.levels[l] = levels[first + l];
+    level.kept += shift;
+    level.mask += shift;
+    if (first + l == 0) level.errors = level.values += shift;
+  }
+  return result;
+}
+
+}  // namespace rsg::cuda

@@ -1,0 +1,227 @@
+#include "cuda/program.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rsg::cuda {
+namespace {
+
+// A larger tile loads less for each sum. It is taken if it still makes this many blocks.
+constexpr Index enough_tiles[tile_sizes] = {0, 96, 192};
+
+// The crest takes layers of up to this many kept weights, for up to this many rows.
+constexpr Index crest_weights = 8192;
+constexpr Index most_crest_rows = 2048;
+
+constexpr Index most_blocks = 16'384;  // of a kernel whose blocks take turns
+
+Index tiles(Index rows, Index columns, int size) {
+  return divide_up(rows, tile_edge(size)) * divide_up(columns, tile_edge(size));
+}
+
+template <class Count>
+int size_for(const Count& tiles_of_size) {
+  int size = tile_sizes - 1;
+  while (tiles_of_size(size) < enough_tiles[size]) --size;
+  return size;
+}
+
+Index blocks_for(Index threads) { return std::min(divide_up(threads, block_threads), most_blocks); }
+
+dim3 grid(Index blocks, int slots = 1) {
+  return {static_cast<unsigned>(blocks), static_cast<unsigned>(slots)};
+}
+
+}  // namespace
+
+Program::Program(const Architecture& architecture, const Layout& layout, Pointer jobs)
+    : architecture_(architecture),
+      layout_(layout),
+      kernels_(kernels_for(architecture.type)),
+      jobs_(jobs) {}
+
+Program::Launches Program::train(const TrainerOptions& options, int steps) {
+  optimizer_ = options.optimizer.index;
+  draw(steps, Ending::loss);
+  for (slot_ = 0; slot_ < steps; ++slot_) step(options);
+  slot_ = 0;
+  tally(steps);
+  return launches_;
+}
+
+// One step of Algorithms 1 to 3, on a slot's rows and masks.
+void Program::step(const TrainerOptions& options) {
+  const Index depth = layout_.depth();
+  if (options.update == Update::simultaneous) {
+    forward(Ending::loss, depth - 1);
+    update(0, depth);
+    limit_norms(0, depth);
+    return;
+  }
+  forward(Ending::loss, 0);
+  for (Index l = depth - 1; l >= 0; --l) {
+    update(l, l + 1);
+    limit_norms(l, l + 1);
+    if (l > 0) pass(l, true);
+  }
+}
+
+Program::Launches Program::apply(const TrainerOptions& options) {
+  optimizer_ = options.optimizer.index;
+  draw(1, Ending::outputs);
+  share_out(kernels_.descend, 0, layout_.depth(),
+            [&](Index l) { return blocks_for((usual_count(l) + 1) * usual_count(l + 1)); });
+  limit_norms(0, layout_.depth());
+  return launches_;
+}
+
+Program::Launches Program::loss() {
+  draw(1, Ending::loss);
+  forward(Ending::loss, 0);
+  tally(1);
+  return launches_;
+}
+
+Program::Launches Program::gradient() {
+  draw(1, Ending::loss);
+  forward(Ending::loss, layout_.depth() - 1);
+  update(0, layout_.depth());
+  tally(1);
+  return launches_;
+}
+
+Program::Launches Program::predict(Index layers) {
+  predicting_ = true;
+  draw(1, Ending::outputs);
+  if (layers == layout_.depth()) {
+    forward(Ending::outputs, 0);
+  } else {
+    for (Index l = 0; l < layers; ++l) pass(l, false);
+    launches_.back().task.levels[1].scale = 1;  // it belongs to the layer above
+  }
+  store(layers);
+  return launches_;
+}
+
+Program::Launches Program::jacobian() {
+  predicting_ = true;
+  draw(1, Ending::pull_back);
+  forward(Ending::pull_back, layout_.depth());
+  store(0);
+  return launches_;
+}
+
+Program::Launches Program::projected_norms() {
+  share_out(kernels_.projected_norms, 0, layout_.depth(),
+            [&](Index l) { return divide_up(layout_.levels[l + 1].width, warp_threads); });
+  Index offset = layout_.common.norms;
+  for (Launch& launch : launches_)
+    launch.task.norms = std::exchange(offset, offset + launch.grid.x * bytes_of<double>);
+  return launches_;
+}
+
+void Program::draw(int slots, Ending ending) {
+  const auto blocks = [&](Index l) -> Index {
+    const Level& level = layout_.levels[l];
+    if (level.masking == Masking::per_row) return blocks_for(layout_.rows * level.stride / 4);
+    return level.masking == Masking::shared ? 1 : 0;
+  };
+  share_out(kernels_.draw_masks, 0, layout_.depth(), blocks, slots);
+  Task ends = task(0, 1);
+  ends.levels[1] = layout_.levels.back();
+  ends.ending = ending;
+  launches_.push_back({kernels_.gather, grid(divide_up(layout_.rows, block_warps), slots), ends});
+}
+
+// Up through all layers, and then down through the last `descents` of them.
+void Program::forward(Ending ending, Index descents) {
+  const Index depth = layout_.depth();
+  const Index first = first_of_crest();
+  for (Index l = 0; l < first; ++l) pass(l, false);
+  Task top = task(first, depth - first + 1);
+  top.ending = ending;
+  top.descents = static_cast<int>(std::min(descents, depth - first));
+  launches_.push_back({kernels_.crest, grid(divide_up(layout_.rows, crest_rows)), top});
+  for (Index l = first - 1; l >= depth - descents; --l) pass(l, true);
+}
+
+void Program::pass(Index l, bool down) {
+  const Index units = usual_count(down ? l : l + 1);
+  const int size = predicting_ ? (units > tile_edge(1) ? 2 : 1)
+                               : size_for([&](int each) { return tiles(layout_.rows, units, each); });
+  const bool turned = down != (l >= architecture_.matrices());
+  Task layer = task(l, 2);
+  layer.down = down;
+  launches_.push_back({(turned ? kernels_.turned_pass : kernels_.pass)[size],
+                       grid(std::min(tiles(layout_.rows, units, size), most_blocks)), layer});
+}
+
+void Program::update(Index first, Index end) {
+  const auto tiles_of = [&](Index l, int size) {
+    return tiles(l < architecture_.matrices() ? usual_count(l) + 1 : 1, usual_count(l + 1), size);
+  };
+  const int size = size_for([&](int each) {
+    Index count = 0;
+    for (Index l = first; l < end; ++l) count += tiles_of(l, each);
+    return count;
+  });
+  share_out(kernels_.update[size], first, end,
+            [&](Index l) { return std::min(tiles_of(l, size), most_blocks); });
+}
+
+void Program::limit_norms(Index first, Index end) {
+  share_out(kernels_.limit_norms, first, std::min(end, architecture_.matrices()), [&](Index l) {
+    const Layer& layer = architecture_.layers[l];
+    return std::isfinite(layer.max_norm) ? divide_up(layer.outputs, warp_threads) : 0;
+  });
+}
+
+void Program::tally(int slots) {
+  Task round = task(0, 0);
+  round.count = slots;
+  launches_.push_back({kernels_.tally, grid(1), round});
+}
+
+void Program::store(Index level) {
+  launches_.push_back({kernels_.store, grid(blocks_for(layout_.rows * layout_.levels[level].width)),
+                       task(level, 1)});
+}
+
+Task Program::task(Index first, Index count) const {
+  Task result = layout_.task(first, count, slot_);
+  result.jobs = jobs_;
+  result.optimizer = optimizer_;
+  return result;
+}
+
+// Few steps keep more units than this: the mean, and three standard deviations.
+Index Program::usual_count(Index level) const {
+  const Level& own = layout_.levels[level];
+  if (own.masking != Masking::shared) return own.width;
+  const double mean = own.keep * own.width;
+  return smaller(own.width, std::lround(mean + 3 * std::sqrt(mean * (1 - own.keep))) + 1);
+}
+
+Index Program::first_of_crest() const {
+  Index first = layout_.depth();
+  if (predicting_ || layout_.rows > most_crest_rows) return first;
+  while (first > 0 && layout_.depth() - first + 1 < Task::most_levels &&
+         usual_count(first - 1) * usual_count(first) <= crest_weights)
+    --first;
+  return first;
+}
+
+template <class Blocks>
+void Program::share_out(const Kernel& kernel, Index first, Index end, const Blocks& blocks,
+                        int slots) {
+  for (; first < end; first += Task::most_levels - 1) {
+    const Index layers = smaller(Task::most_levels - 1, end - first);
+    Task some = task(first, layers + 1);
+    Index total = 0;
+    for (Index l = 0; l < layers; ++l)
+      total += some.levels[l].blocks = static_cast<int>(blocks(first + l));
+    if (total > 0) launches_.push_back({kernel, grid(total, slots), some});
+  }
+}
+
+}  // namespace rsg::cuda

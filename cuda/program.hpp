@@ -1,0 +1,57 @@
+// The launches of each kind of work.
+//
+// Which kernel takes a layer decides the order of its sums. So that follows from the network and the
+// count of rows, and never from the other runs in a launch; in prediction, from the network alone.
+#pragma once
+
+#include <vector>
+
+#include "cuda/layout.hpp"
+#include "cuda/runtime.hpp"
+
+namespace rsg::cuda {
+
+class Program {
+ public:
+  // Borrows the first two. `jobs` is the table that the launches read.
+  Program(const Architecture& architecture, const Layout& layout, Pointer jobs);
+
+  // Each of these adds its launches, and returns them all.
+  using Launches = std::span<const Launch>;
+  Launches train(const TrainerOptions& options, int steps);  // a slot for each step
+  Launches apply(const TrainerOptions& options);
+  Launches loss();
+  Launches gradient();
+  Launches predict(Index layers);
+  Launches jacobian();
+  Launches projected_norms();  // a double for each block, one launch after the other
+
+ private:
+  void draw(int slots, Ending ending);
+  void step(const TrainerOptions& options);
+  void forward(Ending ending, Index descents);
+  void pass(Index l, bool down);
+  void update(Index first, Index end);
+  void limit_norms(Index first, Index end);
+  void tally(int slots);
+  void store(Index level);
+
+  [[nodiscard]] Task task(Index first, Index count) const;
+  [[nodiscard]] Index usual_count(Index level) const;
+  [[nodiscard]] Index first_of_crest() const;
+
+  // One launch for every few of these layers, with `blocks(l)` for each.
+  template <class Blocks>
+  void share_out(const Kernel& kernel, Index first, Index end, const Blocks& blocks, int slots = 1);
+
+  const Architecture& architecture_;
+  const Layout& layout_;
+  const Kernels& kernels_;
+  Pointer jobs_;
+  int slot_ = 0;
+  int optimizer_ = 0;
+  bool predicting_ = false;
+  std::vector<Launch> launches_;
+};
+
+}  // namespace rsg::cuda

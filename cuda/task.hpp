@@ -1,0 +1,143 @@
+// What the host tells the kernels.
+//
+// A launch has a `Task`, which is the same for all runs of one shape and is baked into a graph.
+// Each run has a `Job` in the GPU's memory, which has all that differs between runs and calls.
+// blockIdx.z picks the job.
+#pragma once
+
+#include <cmath>
+#include <limits>
+
+#include "cuda/pointer.hpp"
+#include "train/schedule.hpp"
+
+namespace rsg::cuda {
+
+constexpr int block_threads = 256;
+constexpr int warp_threads = 32;
+constexpr int block_warps = block_threads / warp_threads;
+
+// The rows, masks and inputs of this many steps may be drawn at once, each into a slot of its own.
+constexpr int most_slots = 32;
+
+// Rows that a block of the crest takes.
+constexpr int crest_rows = 4;
+
+// Some rows of a caller's array, of float or double.
+struct Source {
+  Pointer data;
+  Index row_stride = 0, column_stride = 0;  // in bytes
+  Pointer list;                             // of rows; without one, those from `first` on
+  Index first = 0;
+  bool wide = false;
+};
+
+// A double for each column, or nothing. They are applied as in model/scaling.hpp.
+struct Units {
+  Pointer shift, factor;
+};
+
+struct LayerSettings {
+  double rate, limit, max_norm;
+  double mean_decay;  // as `add_decay` has it
+
+  bool operator==(const LayerSettings&) const = default;
+};
+
+struct Job {
+  static constexpr int never = std::numeric_limits<int>::max();
+
+  // Every kernel starts from these, so they share a cache line.
+  Pointer work;
+  Pointer weights;   // the optimizer's moments follow them
+  Pointer gradient;  // if set, updates add to it and leave the weights alone
+  Pointer settings;  // for each layer
+  int rows = 0;
+  int steps = 1;
+  int done = 0;        // only the tally advances it
+  int halted = never;  // the first step whose loss was not finite; only the score sets it
+  int spoilt = never;  // the first step whose update overflowed; no step reads it
+
+  double loss = 0;  // each step's is added
+
+  std::uint64_t seed = 0;
+  Index iteration = 0;  // of step 0
+  Index position = 0;   // of row 0 in its batch, for the masks
+  bool given_masks = false;
+
+  Source x, y, sample_weight;
+  Index population = 0;  // if not 0, rows are drawn from this many
+  Sampling sampling = Sampling::iid;
+  bool classes = false;  // y has class numbers
+  Index axis = 0;        // without y, the output whose target is 1
+  double mean_weight = 1;
+  double share = 1;  // of one row in the mean loss
+  Units x_units, y_units;
+
+  Optimizer optimizer;
+  Schedule schedule;
+  double decay = 0;
+
+  Source out;
+  Units out_units;
+  double out_gain = 1;
+};
+
+enum class Masking : std::uint8_t {
+  none,
+  shared,   // only the kept units exist, side by side
+  per_row,  // a dropped unit is zero
+};
+
+// A level of units, and the layer that leads up from it. The first four are bytes into a workspace.
+struct Level {
+  Index values, errors;
+  Index kept;             // ints: how many units a shared mask keeps, and then which
+  Index mask;             // a byte for each unit of each row
+  Index weights, biases;  // elements into the parameters
+  double keep;
+  double scale;  // on its values
+  int width;
+  int stride;  // of values, errors and mask
+  int weight_stride;
+  int blocks;  // that work on it, in a launch that is shared out among levels
+  Masking masking;
+};
+
+// What becomes of the logits.
+enum class Ending : std::uint8_t { loss, outputs, pull_back };
+
+struct Task {
+  static constexpr int most_levels = 8;
+
+  Pointer jobs;
+  int slot;
+  int first;  // the number of `levels[0]` in the network
+  int count;  // of the levels here
+  int depth;  // of the network
+  int activation, objective, optimizer;
+  int descents;  // how many layers the crest passes the error down through
+  Ending ending;
+  bool tied, bias;
+  bool down;  // for a pass through one layer
+  Index slot_bytes;
+  Index parameters;                         // elements from the weights to each moment
+  Index numbers, targets, factors, losses;  // bytes into a workspace
+  Index norms;
+  Level levels[most_levels];
+};
+
+// NaN, once seen, stays.
+RSG_INLINE void widen_extremes(double& lowest, double& highest, double low, double high) {
+  if (low < lowest || std::isnan(low)) lowest = low;
+  if (high > highest || std::isnan(high)) highest = high;
+}
+
+// Each block finds the extremes of 32 columns over its share of the rows.
+struct Survey {
+  Source source;
+  Index rows, columns;
+  Pointer results;  // the lowest and the highest, for each column of each share
+};
+
+}  // namespace rsg::cuda

@@ -1,0 +1,26 @@
+# Sets RSG_WITH_CUDA from the option RSG_CUDA and the machine.
+string(TOUPPER "${RSG_CUDA}" wanted)
+if(NOT wanted MATCHES "^(AUTO|ON|OFF)$")
+  message(FATAL_ERROR "RSG_CUDA must be AUTO, ON or OFF, not ${RSG_CUDA}")
+endif()
+
+set(RSG_WITH_CUDA OFF)
+if(wanted STREQUAL "ON" OR (wanted STREQUAL "AUTO" AND NOT CMAKE_CROSSCOMPILING))
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    # Code for 8.0 runs on 8.6 and 8.9 too. The driver compiles the PTX of 9.0 for later GPUs.
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  endif()
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    enable_language(CUDA)
+  endif()
+  if(CMAKE_CUDA_COMPILER_ID STREQUAL NVIDIA AND CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+    find_package(CUDAToolkit REQUIRED)
+    set(CMAKE_CUDA_RUNTIME_LIBRARY None) # each target names the static one itself
+    set(RSG_WITH_CUDA ON)
+  elseif(wanted STREQUAL "ON")
+    message(FATAL_ERROR "RSG_CUDA=ON needs a working nvcc, of CUDA 12 or later, on the PATH or in CUDACXX")
+  endif()
+endif()
+message(STATUS "The CUDA back end: ${RSG_WITH_CUDA}")

@@ -1,0 +1,36 @@
+"""One suite for every back end: the CPU, and a real GPU or else the emulated one."""
+
+import os
+
+import pytest
+
+import rsgcore as rsg
+
+_EMULATED = "RSG_EMULATED_CORE" in os.environ
+
+
+@pytest.fixture
+def gpu():
+    cuda = rsg.info()["cuda"]
+    if not (cuda["available"] or _EMULATED):
+        pytest.skip(cuda["reason"])
+    return "cuda"
+
+
+@pytest.fixture(params=["cuda"] if _EMULATED else ["cpu", "cuda"])
+def device(request):
+    return "cpu" if request.param == "cpu" else request.getfixturevalue("gpu")
+
+
+@pytest.fixture
+def cupy(gpu):
+    return pytest.importorskip("cupy")
+
+
+@pytest.fixture
+def emulator():
+    """After the self-check, whose work would be counted."""
+    if not _EMULATED:
+        pytest.skip("only the emulator can count this, or stage it")
+    rsg.Trainer(rsg.Network([1, 1]), learning_rate=1, device="cuda")
+    return pytest.importorskip("emulator")
