@@ -5,10 +5,10 @@ BENCHMARK_FLAGS ?=
 VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 IN_VENV := PATH="$(BIN):$$PATH"
-CXX_FILES = $(shell find cpp python/bindings tests examples benchmarks \
-  -name '*.cpp' -o -name '*.hpp' -o -name '*.c' -o -name '*.h')
+CXX_FILES = $(shell find cpp cuda python/bindings tests examples benchmarks \
+  -name '*.cpp' -o -name '*.hpp' -o -name '*.c' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: demo test install lint format benchmark clean
+.PHONY: demo test test-gpu install lint format benchmark clean
 
 demo:
 	$(PYTHON) -m venv .venv-demo
@@ -16,8 +16,18 @@ demo:
 	.venv-demo/bin/rsgcore demo
 
 test: install
-	$(IN_VENV) ctest --test-dir build/python --output-on-failure
+	$(IN_VENV) ctest --test-dir build/python --output-on-failure --parallel 2 --label-exclude thorough
 	$(IN_VENV) pytest --quiet
+
+# It needs nvcc and a GPU too. With OFFLINE=1 it fetches nothing, and uses the packages of PYTHON.
+ifdef OFFLINE
+test-gpu:
+	tests/on_gpu.sh $(PYTHON)
+else
+test-gpu: $(VENV)/ready
+	$(IN_VENV) python -m pip install --quiet -r requirements/gpu.txt
+	$(IN_VENV) tests/on_gpu.sh python
+endif
 
 $(VENV)/ready: requirements/test.txt
 	$(PYTHON) -m venv $(VENV)

@@ -33,7 +33,7 @@ Layout::Layout(const Architecture& architecture, Index most_rows, const Masks& m
     const bool shared = masks.shared(architecture);
     level.masking = shared ? Masking::shared : Masking::per_row;
     level.mask = take((shared ? 1 : rows) * level.stride);
-    if (shared) level.kept = take((level.width + 1) * bytes_of<int>);
+    if (shared) level.kept = take((list_start + level.stride) * bytes_of<int>);
   }
   // Inputs have errors only in a Jacobian, and outputs need their logits no longer.
   levels.front().errors = levels.front().values = take(rows * levels.front().stride * size);

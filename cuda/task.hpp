@@ -23,6 +23,9 @@ constexpr int most_slots = 32;
 // Rows that a block of the crest takes.
 constexpr int crest_rows = 4;
 
+// A list of kept units starts this many ints after their count, so that it is aligned.
+constexpr int list_start = 4;
+
 // Some rows of a caller's array, of float or double.
 struct Source {
   Pointer data;

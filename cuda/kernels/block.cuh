@@ -8,13 +8,35 @@ namespace rsg::cuda {
 
 constexpr unsigned whole_warp = 0xFFFFFFFF;
 
-RSG_DEVICE int thread() { return static_cast<int>(threadIdx.x); }
-RSG_DEVICE int lane() { return static_cast<int>(threadIdx.x % warp_threads); }
-RSG_DEVICE int warp() { return static_cast<int>(threadIdx.x / warp_threads); }
+// The remainder tells the compiler the range, so that divisions become shifts.
+RSG_DEVICE int thread() { return static_cast<int>(threadIdx.x % block_threads); }
+RSG_DEVICE int lane() { return thread() % warp_threads; }
+RSG_DEVICE int warp() { return thread() / warp_threads; }
 
 template <class T>
 RSG_DEVICE T* as(Pointer pointer) {
   return global_memory<T>(pointer.address);
+}
+
+RSG_DEVICE int at_most(int value, int limit) { return value < limit ? value : limit; }
+
+// `start + count * stride`, in the form that is one instruction.
+template <class T>
+RSG_DEVICE const T* stepped(const T* start, int count, int stride) {
+  const unsigned bytes = static_cast<unsigned>(stride) * unsigned{sizeof(T)};
+  return reinterpret_cast<const T*>(reinterpret_cast<const char*>(settled(start)) +
+                                    std::uint64_t{static_cast<unsigned>(count)} * bytes);
+}
+
+// One load or store. Rows of the workspace start on one, and are padded to a whole number of pairs.
+template <class T>
+struct alignas(16) Four {
+  T at[4];
+};
+
+template <class T>
+RSG_DEVICE const Four<T>& four_at(const T* first) {
+  return *reinterpret_cast<const Four<T>*>(first);
 }
 
 // Every lane gets the same bits.

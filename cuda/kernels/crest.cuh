@@ -21,25 +21,34 @@ RSG_DEVICE void add_slice(const Passage<T>& passage, int first_row, int unit, in
   const View<T>& from = passage.from;
   const Kept depth = passage.turned ? weights.columns : weights.rows;
   const int depth_stride = passage.turned ? 1 : weights.stride;
-  const T* line = weights.data + Index{passage.units[unit]} * (passage.turned ? weights.stride : 1);
+  const T* line = stepped(weights.data, passage.units[unit], passage.turned ? weights.stride : 1);
   const T* rows[crest_rows];
 #pragma unroll
   for (int r = 0; r < crest_rows; ++r)
-    rows[r] = from.data + Index{first_row + r < from.rows.count ? first_row + r : first_row} * from.stride;
-  for (int first = slice; first < depth.count; first += together * slices) {
-    int places[together];
+    rows[r] = stepped(from.data, at_most(first_row + r, from.rows.count - 1), from.stride);
+#pragma unroll 1
+  for (int first = together * slice; first < depth.count; first += together * slices) {
+    Four<int> places[2];
+    Four<T> values[crest_rows][2];
     T factors[together];
 #pragma unroll
-    for (int i = 0; i < together; ++i)
-      places[i] = first + i * slices < depth.count ? depth[first + i * slices] : -1;
+    for (int half = 0; half < 2; ++half) {
+      const int k = first + 4 * half;
+      places[half] = depth.list != nullptr ? four_at(depth.list + k) : Four<int>{k, k + 1, k + 2, k + 3};
+#pragma unroll
+      for (int r = 0; r < crest_rows; ++r) values[r][half] = four_at(stepped(rows[r], first, 1) + 4 * half);
+    }
+    // Past the count, both the list and the rows are padding.
+    const int count = depth.count - first;
 #pragma unroll
     for (int i = 0; i < together; ++i)
-      factors[i] = places[i] < 0 ? 0 : line[Index{places[i]} * depth_stride];
+      factors[i] = *stepped(line, i < count ? places[i / 4].at[i % 4] : places[0].at[0], depth_stride);
 #pragma unroll
     for (int i = 0; i < together; ++i) {
 #pragma unroll
-      for (int r = 0; r < crest_rows; ++r)
-        sums[r] = std::fma(places[i] < 0 ? 0 : rows[r][first + i * slices], factors[i], sums[r]);
+      for (int r = 0; r < crest_rows; ++r) {
+        if (i < count) sums[r] = std::fma(values[r][i / 4].at[i % 4], factors[i], sums[r]);
+      }
     }
   }
 }
@@ -76,17 +85,22 @@ RSG_DEVICE void pass_rows(const Passage<T>& passage, int first_row) {
 }
 
 template <class T>
-__global__ void __launch_bounds__(block_threads) crest(const __grid_constant__ Task task) {
+__global__ void __launch_bounds__(block_threads, 1) crest(const __grid_constant__ Task task) {
   const Run<T> run(task);
   if (run.over) return;
   const int first_row = static_cast<int>(blockIdx.x) * crest_rows;
   const int top = task.count - 1;
-  for (int l = 0; l < top; ++l) pass_rows(Passage<T>(run, l, false), first_row);
-  if (warp() < crest_rows && first_row + warp() < run.rows)
-    score(run, task.levels[top], first_row + warp());
-  __syncthreads();
-  for (int l = top - 1; l >= top - task.descents; --l)
-    pass_rows(Passage<T>(run, l, true), first_row);
+  // One loop for both ways, because fetching a second copy of the code takes as long as a layer.
+#pragma unroll 1
+  for (int stage = 0; stage <= top + task.descents; ++stage) {
+    if (stage != top) {
+      pass_rows(Passage<T>(run, stage < top ? stage : 2 * top - stage, stage > top), first_row);
+      continue;
+    }
+    if (warp() < crest_rows && first_row + warp() < run.rows)
+      score(run, task.levels[top], first_row + warp());
+    __syncthreads();
+  }
 }
 
 }  // namespace rsg::cuda

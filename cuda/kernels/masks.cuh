@@ -30,7 +30,7 @@ RSG_DEVICE void list_kept(int width, int* kept, const Four& four) {
       total += counts[each];
     }
     for (int bit = 0; bit < 4; ++bit) {
-      if (((bits >> bit) & 1) != 0) kept[++place] = unit + bit;
+      if (((bits >> bit) & 1) != 0) kept[list_start + place++] = unit + bit;
     }
     __syncthreads();
   }

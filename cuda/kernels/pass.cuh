@@ -69,7 +69,7 @@ class Passage {
 
 // The grid is sized for the usual count of kept units, and its blocks take turns if there are more.
 template <class T, int Edge, Depth Weights>
-__global__ void __launch_bounds__(block_threads) pass(const __grid_constant__ Task task) {
+__global__ void __launch_bounds__(block_threads, 1) pass(const __grid_constant__ Task task) {
   const Run<T> run(task);
   if (run.over) return;
   const Passage<T> passage(run, 0, task.down);
@@ -77,7 +77,7 @@ __global__ void __launch_bounds__(block_threads) pass(const __grid_constant__ Ta
   for (Index number = blockIdx.x; number < Tile<T, Edge>::count(run.rows, units);
        number += gridDim.x) {
     Tile<T, Edge> tile(number, units);
-    tile.template add<Depth::along, Weights>(passage.from, passage.weights);
+    tile.add(Gathered<T, Edge, Depth::along>(passage.from), Gathered<T, Edge, Weights>(passage.weights));
     tile.finish(run.rows, units, passage);
   }
 }

@@ -1,4 +1,4 @@
-// The three things that kernels need and that only nvcc can spell. tests/emulator has the others.
+// What kernels need and only nvcc can spell, beside its twin for the emulator of tests/emulator.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -22,6 +22,21 @@ __device__ __forceinline__ T* global_memory(std::uintptr_t address) {
   return pointer;
 }
 
+// The compiler would take a pointer apart again, and add its terms afresh at each use.
+template <class T>
+__device__ __forceinline__ T* settled(T* pointer) {
+  asm("" : "+l"(pointer));
+  return pointer;
+}
+
+// In a graph, a kernel may start before the one ahead has ended, which hides its launch. This waits
+// for that end, and lets the next kernel start. It comes before anything else.
+__device__ __forceinline__ void take_turn() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;\n griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
 // What the runtime knows a kernel by.
 template <class Argument>
 void* handle_of(void (*kernel)(Argument)) {
@@ -34,5 +49,11 @@ namespace rsg::cuda {
 using emulator::global_memory;
 using emulator::handle_of;
 using emulator::shared_memory;
+
+template <class T>
+T* settled(T* pointer) {
+  return pointer;
+}
+inline void take_turn() {}
 }  // namespace rsg::cuda
 #endif

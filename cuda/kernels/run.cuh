@@ -23,12 +23,17 @@ struct View {
   Kept rows, columns;
 };
 
+RSG_DEVICE Job& job_of(const Task& task) {
+  take_turn();
+  return as<Job>(task.jobs)[blockIdx.z];
+}
+
 template <class T>
 struct Run {
   // The task's offsets are those of its own slot. A launch that fills many has one for each y.
   RSG_DEVICE explicit Run(const Task& given)
       : task(given),
-        job(as<Job>(task.jobs)[blockIdx.z]),
+        job(job_of(given)),
         work(job.work + blockIdx.y * task.slot_bytes),
         parameters(job.weights),
         rows(job.rows),
@@ -43,7 +48,7 @@ struct Run {
   [[nodiscard]] RSG_DEVICE Kept kept(const Level& level) const {
     if (level.masking != Masking::shared) return {nullptr, level.width};
     const int* count = at<int>(level.kept);
-    return {count + 1, *count};
+    return {count + list_start, *count};
   }
 
   // A level's values or errors.

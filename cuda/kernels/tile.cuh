@@ -8,29 +8,20 @@
 // The order of a sum depends on the tile's edge, and on nothing else.
 #pragma once
 
-#include "cuda/kernels/run.cuh"
+#include "cuda/kernels/panel.cuh"
 
 namespace rsg::cuda {
 
-// Which way a side of a product is stored: the sum runs along its rows, or down its columns.
-enum class Depth : std::uint8_t { along, down };
-
 template <class T, int Edge>
 class Tile {
-  static constexpr int loads = 8;
-  static constexpr int chunk = loads * block_threads / Edge;
+  static constexpr int chunk = Panel<T, Edge>::depth;
   static constexpr int side = Edge / 4;  // in threads
   static constexpr int slices = block_threads / (side * side);
 
-  struct alignas(16) Four {
-    T at[4];
-  };
-  using Panel = Four[chunk][side + 1];  // the extra one spreads a column over the banks
-
  public:
   union Shared {
-    Panel panels[2];
-    Four sums[slices][Edge][side];
+    Panel<T, Edge> panels[2];
+    Four<T> sums[slices][Edge][side];
   };
 
   // Tile number `number` of a result with this many columns.
@@ -44,25 +35,27 @@ class Tile {
     return Index{(rows + Edge - 1) / Edge} * ((columns + Edge - 1) / Edge);
   }
 
-  // Adds a product. `left` is taken to have one more column, full of `beyond`.
-  template <Depth Left, Depth Right>
-  RSG_DEVICE void add(const View<T>& left, const View<T>& right, T beyond = 0) {
-    const int depth = Left == Depth::along ? left.columns.count : left.rows.count;
+  // Adds a product, whose sides are loaders of panel.cuh.
+  template <class Left, class Right>
+  RSG_DEVICE void add(Left left, Right right) {
+    const int depth = left.depth();
     auto& panels = shared_memory<Shared>().panels;
-    T lefts[loads];
-    T rights[loads];
-    fetch<Left>(left, row_, 0, beyond, lefts);
-    fetch<Right>(right, column_, 0, 0, rights);
-    for (int first = 0; first < depth; first += chunk) {
-      put<Left>(lefts, panels[0]);
-      put<Right>(rights, panels[1]);
-      __syncthreads();
-      if (first + chunk < depth) {
-        fetch<Left>(left, row_, first + chunk, beyond, lefts);
-        fetch<Right>(right, column_, first + chunk, 0, rights);
+#pragma unroll 1
+    for (int first = 0; first < depth + chunk; first += chunk) {
+      if (first < depth) {
+        left.fetch(row_, first);
+        right.fetch(column_, first);
       }
-      multiply(panels[0], panels[1], depth - first);
-      __syncthreads();
+      if (first > 0) {
+        multiply(panels[0], panels[1], depth - (first - chunk));
+        __syncthreads();
+      }
+      if (first < depth) {
+        left.trim(row_, first);
+        left.put(panels[0]);
+        right.put(panels[1]);
+        __syncthreads();
+      }
     }
   }
 
@@ -99,46 +92,13 @@ class Tile {
   RSG_DEVICE static int own_row() { return thread() / side % side; }
   RSG_DEVICE static int own_column() { return thread() % side; }
 
-  // Neighbouring threads read neighbouring columns of the view, and zero outside it.
-  template <Depth Way>
-  RSG_DEVICE static void fetch(const View<T>& view, int line, int depth, T beyond,
-                               T (&to)[loads]) {
-    constexpr int width = Way == Depth::along ? chunk : Edge;
-    const int row = (Way == Depth::along ? line : depth) + thread() / width;
-    const int column = (Way == Depth::along ? depth : line) + thread() % width;
-    const bool inside = column < view.columns.count;
-    const T* from = view.data + (inside ? view.columns[column] : 0);
-    const T outside = column == view.columns.count ? beyond : 0;
-    int places[loads];
-#pragma unroll
-    for (int i = 0; i < loads; ++i) {
-      const int r = row + i * (block_threads / width);
-      places[i] = r < view.rows.count ? view.rows[r] : -1;
-    }
-#pragma unroll
-    for (int i = 0; i < loads; ++i) {
-      to[i] = places[i] < 0 ? 0 : outside;
-      if (places[i] >= 0 && inside) to[i] = from[Index{places[i]} * view.stride];
-    }
-  }
-
-  template <Depth Way>
-  RSG_DEVICE static void put(const T (&from)[loads], Panel& panel) {
-    constexpr int width = Way == Depth::along ? chunk : Edge;
-#pragma unroll
-    for (int i = 0; i < loads; ++i) {
-      const int row = thread() / width + i * (block_threads / width);
-      const int line = Way == Depth::along ? row : thread() % width;
-      panel[Way == Depth::along ? thread() % width : row][line / 4].at[line % 4] = from[i];
-    }
-  }
-
-  RSG_DEVICE void multiply(const Panel& left, const Panel& right, int depth) {
+  RSG_DEVICE void multiply(const Panel<T, Edge>& left, const Panel<T, Edge>& right, int depth) {
+#pragma unroll 1
     for (int first = 0; first < chunk && first < depth; first += 4 * slices) {
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        const Four a = left[first + i * slices + slice()][own_row()];
-        const Four b = right[first + i * slices + slice()][own_column()];
+        const Four<T> a = left.at[first + i * slices + slice()][own_row()];
+        const Four<T> b = right.at[first + i * slices + slice()][own_column()];
 #pragma unroll
         for (int r = 0; r < 4; ++r) {
 #pragma unroll
@@ -149,7 +109,7 @@ class Tile {
   }
 
   int row_, column_;
-  Four sums_[4] = {};
+  Four<T> sums_[4] = {};
 };
 
 }  // namespace rsg::cuda

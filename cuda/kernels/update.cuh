@@ -79,7 +79,7 @@ class Descent {
 };
 
 template <class T, int Edge>
-__global__ void __launch_bounds__(block_threads) update(const __grid_constant__ Task task) {
+__global__ void __launch_bounds__(block_threads, 1) update(const __grid_constant__ Task task) {
   const Run<T> run(task);
   if (run.over) return;
   const Share share = share_of_levels(task);
@@ -96,8 +96,8 @@ __global__ void __launch_bounds__(block_threads) update(const __grid_constant__ 
     for (int product = 0; product < products; ++product) {
       View<T> left = run.block(below, product == 0 ? below.values : task.levels[2].errors);
       left.columns.count = descent.inputs.count;
-      tile.template add<Depth::down, Depth::down>(
-          left, run.block(above, product == 0 ? above.errors : above.values), product == 0 ? 1 : 0);
+      const View<T> right = run.block(above, product == 0 ? above.errors : above.values);
+      tile.add(OverExamples<T, Edge>(left, product == 0 ? 1 : 0), OverExamples<T, Edge>(right));
     }
     tile.finish(descent.rows, outputs, descent);
   }

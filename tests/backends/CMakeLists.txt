@@ -22,6 +22,7 @@ add_emulated_extension(emulator -O2)
 foreach(order forward reverse random)
   add_suite(cuda_${order} emulator ${order})
 endforeach()
+set_tests_properties(cuda_forward cuda_reverse PROPERTIES LABELS thorough) # for CI alone
 
 if(RSG_SANITIZE_EMULATOR)
   set(CMAKE_EXPORT_COMPILE_COMMANDS OFF) # or clang-tidy would check each file twice
@@ -34,4 +35,5 @@ if(RSG_SANITIZE_EMULATOR)
   endforeach()
   add_suite(cuda_sanitized emulator_sanitized random LD_PRELOAD=${preloaded}
     ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 PYTEST_ADDOPTS=--capture=sys)
+  set_tests_properties(cuda_sanitized PROPERTIES LABELS thorough)
 endif()

@@ -71,7 +71,7 @@ def test_a_network_computes_where_its_rows_are(cupy, output, dtype):
     for masks in (None, random_masks(net, 11)):
         ours, theirs = net.gradient(there, y, masks), net.gradient(x, y, masks)
         assert_close(parameters(ours), parameters(theirs))
-    assert net.evaluate(there, y) == pytest.approx(net.evaluate(x, y), rel=32 * np.finfo(dtype).eps)
+    assert_close(*(np.array(net.evaluate(rows, y), dtype) for rows in (there, x)))
 
 
 def test_autoencoders_pretraining_checkpoints_and_diagnostics_take_them(cupy, tmp_path):
