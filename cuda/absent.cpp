@@ -5,7 +5,8 @@ namespace {
 
 [[noreturn]] void absent() {
   throw DeviceError(
-      "this build has no CUDA back end: build it again with nvcc, of CUDA 12 or later, on the PATH");
+      "this build has no CUDA back end: build it again with nvcc, of CUDA 12 or later, on the "
+      "PATH");
 }
 
 }  // namespace

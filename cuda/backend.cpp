@@ -272,7 +272,8 @@ class GpuBackend final : public Backend {
       Job job = job_on(layout, masks, batch, first);
       job.gradient = gradient_.start();
       Program chunk = program(layout);
-      const Progress made = progress_of(execute(job, differentiates ? chunk.gradient() : chunk.loss()));
+      const Progress made =
+          progress_of(execute(job, differentiates ? chunk.gradient() : chunk.loss()));
       loss += made.fault == Fault::none ? made.loss : HUGE_VAL;
     });
     return loss;

@@ -1,8 +1,8 @@
 // Runs of one shape share their launches.
 //
-// Each run has a thread, which calls `run` as if it were alone. Whoever finds the GPU free takes all
-// the jobs that are waiting, so runs that come and go need no plan. A run's bits do not depend on
-// its company.
+// Each run has a thread, which calls `run` as if it were alone. Whoever finds the GPU free takes
+// all the jobs that are waiting, so runs that come and go need no plan. A run's bits do not depend
+// on its company.
 #pragma once
 
 #include <chrono>

@@ -14,7 +14,9 @@ Layout::Layout(const Architecture& architecture, Index most_rows, const Masks& m
                int slots_wanted)
     : rows(most_rows), levels(architecture.depth() + 1) {
   const Index size = bytes_of_element(architecture.type);
-  const auto take = [&](Index wanted) { return std::exchange(bytes, bytes + round_up(wanted, 128)); };
+  const auto take = [&](Index wanted) {
+    return std::exchange(bytes, bytes + round_up(wanted, 128));
+  };
   const auto places = Parameters::lay_out(architecture);
   Index strips = 0;
   for (Index l = 0; l <= depth(); ++l) {

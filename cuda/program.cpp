@@ -22,7 +22,8 @@ Index tiles(Index rows, Index columns, int size) {
 template <class Count>
 int size_for(const Count& tiles_of_size) {
   int size = tile_sizes - 1;
-  while (tiles_of_size(size) < (size == 0 ? 0 : knob(size == 1 ? "T1" : "T2", enough_tiles[size]))) --size;
+  while (tiles_of_size(size) < (size == 0 ? 0 : knob(size == 1 ? "T1" : "T2", enough_tiles[size])))
+    --size;
   return size;
 }
 
@@ -147,8 +148,9 @@ void Program::forward(Ending ending, Index descents) {
 
 void Program::pass(Index l, bool down) {
   const Index units = usual_count(down ? l : l + 1);
-  const int size = predicting_ ? (units > tile_edge(1) ? 2 : 1)
-                               : size_for([&](int each) { return tiles(layout_.rows, units, each); });
+  const int size = predicting_
+                       ? (units > tile_edge(1) ? 2 : 1)
+                       : size_for([&](int each) { return tiles(layout_.rows, units, each); });
   const bool turned = down != (l >= architecture_.matrices());
   Task layer = task(l, 2);
   layer.down = down;

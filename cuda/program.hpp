@@ -1,7 +1,8 @@
 // The launches of each kind of work.
 //
-// Which kernel takes a layer decides the order of its sums. So that follows from the network and the
-// count of rows, and never from the other runs in a launch; in prediction, from the network alone.
+// Which kernel takes a layer decides the order of its sums. So that follows from the network and
+// the count of rows, and never from the other runs in a launch; in prediction, from the network
+// alone.
 #pragma once
 
 #include <vector>

@@ -12,7 +12,10 @@
 
 namespace rsg::cuda {
 
-inline Index knob(const char* n, Index d) { const char* v = std::getenv(n); return v ? std::atol(v) : d; }  // KNOB
+inline Index knob(const char* n, Index d) {
+  const char* v = std::getenv(n);
+  return v ? std::atol(v) : d;
+}  // KNOB
 
 void check(cudaError_t status);
 
@@ -87,7 +90,8 @@ class Queue {
   void launch(std::span<const Launch> launches, int runs = 1);
   void launch(const Graph& graph);
   void clear(Pointer memory, Index bytes);
-  void upload(const void* from, Pointer to, Index bytes);  // `from` may change as soon as it returns
+  void upload(const void* from, Pointer to,
+              Index bytes);  // `from` may change as soon as it returns
   void download(Pointer from, void* to, Index bytes);
   void finish();
 

@@ -80,7 +80,8 @@ void Staging::mask(const Matrix& given, RowSet rows, Index stride, Pointer to) {
   std::vector<std::uint8_t> bytes((given.flat ? 1 : rows.count) * stride);
   for (Index r = 0; r < std::ssize(bytes) / stride; ++r) {
     for (Index unit = 0; unit < (given.flat ? given.rows : given.columns); ++unit)
-      bytes[r * stride + unit] = (given.flat ? given.at(unit, 0) : given.at(rows[r], unit)) != 0 ? 1 : 0;
+      bytes[r * stride + unit] =
+          (given.flat ? given.at(unit, 0) : given.at(rows[r], unit)) != 0 ? 1 : 0;
   }
   queue_.upload(std::span(bytes), to);
 }

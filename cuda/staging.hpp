@@ -9,7 +9,11 @@ namespace rsg::cuda {
 // A remote matrix, in place, from this row on.
 template <class Byte>
 Source source_of(const BasicMatrix<Byte>& matrix, Index first = 0) {
-  return {pointer_to(matrix.data), matrix.row_stride, matrix.column_stride, {}, first,
+  return {pointer_to(matrix.data),
+          matrix.row_stride,
+          matrix.column_stride,
+          {},
+          first,
           matrix.type == ElementType::float64};
 }
 

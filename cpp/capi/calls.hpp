@@ -97,11 +97,13 @@ class Turn {
 // Polls the flag, unless it is null. Its first pause polls too.
 Pacer pacer_for(const rsg_cancel* cancel);
 
-// The size that a struct had in the first release. A field beyond a caller's size takes its default.
+// The size that a struct had in the first release. A field beyond a caller's size takes its
+// default.
 template <class Struct>
 constexpr std::size_t first_size = sizeof(Struct);
 template <>
-inline constexpr std::size_t first_size<rsg_trainer_options> = offsetof(rsg_trainer_options, device);
+inline constexpr std::size_t first_size<rsg_trainer_options> =
+    offsetof(rsg_trainer_options, device);
 
 template <class Struct>
 void check_size(const char* name, std::size_t size) {

@@ -9,7 +9,8 @@ using namespace rsg::capi;
 struct rsg_trainer {  // NOLINT(readability-identifier-naming): the name is C's
   rsg_trainer(const Network& network, const TrainerOptions& options, const Schedule& schedule,
               const TrainerState& state)
-      : core(network, options, schedule, device_for(network.architecture, options).make_backend, state) {
+      : core(network, options, schedule, device_for(network.architecture, options).make_backend,
+             state) {
     core.predict_in_batches();
   }
 

@@ -18,8 +18,7 @@ rsg_status running(const rsg_network* network, const rsg_trainer_options* option
     add_run_options(given("run", run), plan);
     if (report != nullptr) check_size<rsg_run_report>("report", report->size);
     Pacer pacer = pacer_for(run->cancel);
-    RunResult done = work(
-        own, plan, device_for(own.architecture, plan.options), pacer);
+    RunResult done = work(own, plan, device_for(own.architecture, plan.options), pacer);
     if (report != nullptr)
       *report = {report->size, done.updates, done.stopped_at, done.learning_rate,
                  done.harmed ? 1 : 0};
@@ -43,11 +42,13 @@ rsg_status rsg_train(const rsg_network* network, const rsg_matrix* x, const rsg_
 rsg_status rsg_pretrain(const rsg_network* network, const rsg_matrix* x,
                         const rsg_matrix* sample_weight, const rsg_trainer_options* options,
                         const rsg_run_options* run, rsg_network** result, rsg_run_report* report) {
-  return running(network, options, run, result, report,
-                 [&](const Network& own, const RunPlan& plan, const Device& device, Pacer& pacer) {
-                   if (std::holds_alternative<std::vector<double>>(plan.options.learning_rate))
-                     refuse("pretraining takes one learning_rate, not learning_rate_per_layer");
-                   return pretrain(own, Dataset(examples(x, nullptr, sample_weight)), plan,
-                                   run->denoise_keep, device, cpu::evaluator_factory(machine_with(plan.options.threads.value_or(1))), pacer);
-                 });
+  return running(
+      network, options, run, result, report,
+      [&](const Network& own, const RunPlan& plan, const Device& device, Pacer& pacer) {
+        if (std::holds_alternative<std::vector<double>>(plan.options.learning_rate))
+          refuse("pretraining takes one learning_rate, not learning_rate_per_layer");
+        return pretrain(
+            own, Dataset(examples(x, nullptr, sample_weight)), plan, run->denoise_keep, device,
+            cpu::evaluator_factory(machine_with(plan.options.threads.value_or(1))), pacer);
+      });
 }

@@ -97,8 +97,9 @@ class CpuBackend final : public Backend {
 
   double loss(const Batch& batch, const Masks& masks) override {
     double loss = 0;
-    in_chunks(batch.examples.x, batch.rows, connected(masks) ? connected_rows : prediction_chunk(batch.rows.count),
-              masks, [&](const Pass<T>& pass) { loss = score(pass, batch, loss); });
+    in_chunks(batch.examples.x, batch.rows,
+              connected(masks) ? connected_rows : prediction_chunk(batch.rows.count), masks,
+              [&](const Pass<T>& pass) { loss = score(pass, batch, loss); });
     return loss;
   }
 

@@ -30,7 +30,8 @@ void project_on_norms(const T* weights, T* gradient, Index stride, const Layer& 
   for (double& factor : factors) factor = shrinkage(factor, layer.max_norm);
   for (Index row = 0; row < layer.inputs * stride; row += stride) {
     for (Index unit = 0; unit < layer.outputs; ++unit) {
-      gradient[row + unit] = slope_in_ball(weights[row + unit], gradient[row + unit], factors[unit], rate);
+      gradient[row + unit] =
+          slope_in_ball(weights[row + unit], gradient[row + unit], factors[unit], rate);
     }
   }
 }

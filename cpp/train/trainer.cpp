@@ -119,7 +119,7 @@ void Trainer::apply(const Parameters& gradient) {
 }
 
 Measurement Trainer::measure(const Batch& batch, std::uint64_t seed, Parameters& projected,
-                                      Pacer& pacer) {
+                             Pacer& pacer) {
   const Turn turn(*this);
   const Evaluator::Paced paced(*backend_, pacer);
   check_shape(projected);

@@ -82,7 +82,8 @@ RunResult train(const Network& network, const Dataset& data, const RunPlan& plan
 }
 
 RunResult pretrain(const Network& network, const Dataset& data, const RunPlan& plan,
-                   double denoise_keep, const Device& device, const EvaluatorFactory& make_encoder, Pacer& pacer) {
+                   double denoise_keep, const Device& device, const EvaluatorFactory& make_encoder,
+                   Pacer& pacer) {
   const Index layers = layers_to_pretrain(network.architecture);
   RunResult whole{network.copy()};
   std::optional<Codes> codes;

@@ -44,6 +44,7 @@ RunResult train(const Network& network, const Dataset& data, const RunPlan& plan
 // The plan is for each hidden layer, and the result has the last one's R and rate. `make_encoder`
 // turns each layer's rows into the next one's.
 RunResult pretrain(const Network& network, const Dataset& data, const RunPlan& plan,
-                   double denoise_keep, const Device& device, const EvaluatorFactory& make_encoder, Pacer& pacer);
+                   double denoise_keep, const Device& device, const EvaluatorFactory& make_encoder,
+                   Pacer& pacer);
 
 }  // namespace rsg

@@ -10,8 +10,8 @@ class SourceRow {
  public:
   RSG_DEVICE SourceRow(const Source& source, Index position)
       : start_(as<std::byte>(source.data) +
-               source.row_stride *
-                   (source.list ? as<const Index>(source.list)[position] : source.first + position)),
+               source.row_stride * (source.list ? as<const Index>(source.list)[position]
+                                                : source.first + position)),
         stride_(source.column_stride),
         wide_(source.wide) {}
 
@@ -79,7 +79,8 @@ RSG_DEVICE void gather_targets(const Run<T>& run, int example, Index position) {
     for (int unit = lane(); unit < last.width; unit += warp_threads)
       targets[unit] = y.standard<T>(unit, units);
   } else {
-    const double one = job.y.data ? SourceRow(job.y, position).at(0) : static_cast<double>(job.axis);
+    const double one =
+        job.y.data ? SourceRow(job.y, position).at(0) : static_cast<double>(job.axis);
     for (int unit = lane(); unit < last.width; unit += warp_threads)
       targets[unit] = unit == one ? 1 : 0;
   }
@@ -105,10 +106,9 @@ __global__ void __launch_bounds__(block_threads) gather(const __grid_constant__ 
     *run.template at<Step<double>>(task.numbers) = step;
   }
   if (example >= run.rows) return;
-  const Index position = job.population == 0
-                             ? example
-                             : position_in_step(job.sampling, job.seed, iteration, run.rows,
-                                                example, job.population);
+  const Index position = job.population == 0 ? example
+                                             : position_in_step(job.sampling, job.seed, iteration,
+                                                                run.rows, example, job.population);
   gather_inputs(run, example, position);
   if (task.ending != Ending::outputs) gather_targets(run, example, position);
 }

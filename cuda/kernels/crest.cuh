@@ -1,7 +1,8 @@
 // The top of a network in one launch: up through its last small layers, the loss, and down again.
 //
 // None of that mixes rows, so a block takes a few all the way, and a layer costs two barriers where
-// it would cost a launch. Each block reads all the kept weights, which only small layers can afford.
+// it would cost a launch. Each block reads all the kept weights, which only small layers can
+// afford.
 #pragma once
 
 #include "cuda/kernels/pass.cuh"
@@ -34,15 +35,18 @@ RSG_DEVICE void add_slice(const Passage<T>& passage, int first_row, int unit, in
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
       const int k = first + 4 * half;
-      places[half] = depth.list != nullptr ? four_at(depth.list + k) : Four<int>{k, k + 1, k + 2, k + 3};
+      places[half] =
+          depth.list != nullptr ? four_at(depth.list + k) : Four<int>{k, k + 1, k + 2, k + 3};
 #pragma unroll
-      for (int r = 0; r < crest_rows; ++r) values[r][half] = four_at(stepped(rows[r], first, 1) + 4 * half);
+      for (int r = 0; r < crest_rows; ++r)
+        values[r][half] = four_at(stepped(rows[r], first, 1) + 4 * half);
     }
     // Past the count, both the list and the rows are padding.
     const int count = depth.count - first;
 #pragma unroll
     for (int i = 0; i < together; ++i)
-      factors[i] = *stepped(line, i < count ? places[i / 4].at[i % 4] : places[0].at[0], depth_stride);
+      factors[i] =
+          *stepped(line, i < count ? places[i / 4].at[i % 4] : places[0].at[0], depth_stride);
 #pragma unroll
     for (int i = 0; i < together; ++i) {
 #pragma unroll

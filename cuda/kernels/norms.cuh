@@ -118,7 +118,8 @@ __global__ void __launch_bounds__(block_threads)
         squares += square(slope_in_box(weights[place], decayed(place), limit, inverse));
       });
     }
-    if (column.exists && warp() == 0) squares += square(gradient[column.level.biases + column.unit]);
+    if (column.exists && warp() == 0)
+      squares += square(gradient[column.level.biases + column.unit]);
   }
   const double total = warp_sum(across_warps(squares));
   if (thread() == 0) run.template at<double>(task.norms)[blockIdx.x] = total;

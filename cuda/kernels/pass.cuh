@@ -77,7 +77,8 @@ __global__ void __launch_bounds__(block_threads, 1) pass(const __grid_constant__
   for (Index number = blockIdx.x; number < Tile<T, Edge>::count(run.rows, units);
        number += gridDim.x) {
     Tile<T, Edge> tile(number, units);
-    tile.add(Gathered<T, Edge, Depth::along>(passage.from), Gathered<T, Edge, Weights>(passage.weights));
+    tile.add(Gathered<T, Edge, Depth::along>(passage.from),
+             Gathered<T, Edge, Weights>(passage.weights));
     tile.finish(run.rows, units, passage);
   }
 }

@@ -35,8 +35,9 @@ class Descent {
   [[nodiscard]] RSG_DEVICE Read read(int input, int output) const {
     Read read{};
     read.bias = input == inputs.count;
-    read.place = outputs[output] + (read.bias ? level_.biases
-                                              : level_.weights + Index{inputs[input]} * level_.weight_stride);
+    read.place =
+        outputs[output] +
+        (read.bias ? level_.biases : level_.weights + Index{inputs[input]} * level_.weight_stride);
     read.weight = V(target_[read.place]);
     with_optimizer([&]<class Optimizer>(Optimizer) {
       for (int m = 0; m < Optimizer::moments; ++m) read.state[m] = V(moment(m, read.place));

@@ -78,8 +78,7 @@ inline Matrix view_inputs(const Inputs& x) {
   return x.attr("matrix").cast<OutputMatrix>().read_only();
 }
 
-inline Examples view(const Inputs& x, const OptionalArray& y,
-                     const OptionalArray& sample_weight) {
+inline Examples view(const Inputs& x, const OptionalArray& y, const OptionalArray& sample_weight) {
   if (!y) return Examples::unlabelled(view_inputs(x), view(sample_weight));
   return {view_inputs(x), view(*y), view(sample_weight)};
 }

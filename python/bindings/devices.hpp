@@ -57,7 +57,8 @@ inline void bind_devices(py::module_& module) {
                             .column_stride = strides.second,
                             .remote = unlocked([&] { return &cuda::memory_of(data, stream); })};
       }))
-      .def_property_readonly("gpu", [](const OutputMatrix& self) { return self.remote->device().gpu; });
+      .def_property_readonly("gpu",
+                             [](const OutputMatrix& self) { return self.remote->device().gpu; });
 }
 
 }  // namespace rsg::python

@@ -183,7 +183,8 @@ inline void bind_network(const py::module_& module) {
       .def_property_readonly("seen", [](const Network& self) { return columns_of(self.seen); })
       .def("transform",
            [](const Network& self, const Inputs& x, Index layer) {
-             return values_after(*evaluator_for(self, view_inputs(x)), self.architecture, x, layers_through_hidden(self.architecture, layer));
+             return values_after(*evaluator_for(self, view_inputs(x)), self.architecture, x,
+                                 layers_through_hidden(self.architecture, layer));
            })
       .def("standardized",
            [](const Network& self, const Dataset& data, bool must_scale_y) {
@@ -223,7 +224,8 @@ inline void bind_dataset(const py::module_& module) {
              return std::make_unique<Dataset>(self, std::span(rows.data(), rows.size()));
            })
       .def("__len__", &Dataset::size)
-      .def_property_readonly("device", [](const Dataset& self) { return device_of(self.batch().examples.x).name(); })
+      .def_property_readonly(
+          "device", [](const Dataset& self) { return device_of(self.batch().examples.x).name(); })
       .def("check_for", &Dataset::check_for)
       .def("target_range",
            [](const Dataset& self) {

@@ -19,9 +19,16 @@ inline void bind_options(py::module_& module) {
                        std::optional<Index> threads, const std::string& update, double penalty,
                        std::optional<Index> probes, const Optimizer& optimizer, double weight_decay,
                        const std::string& sampling, const std::string& device) {
-        return TrainerOptions{learning_rate, batch_size,           seed,
-                              threads,       update_named(update), {penalty, probes},
-                              optimizer,     weight_decay,         sampling_named(sampling), DeviceId::named(device)};
+        return TrainerOptions{learning_rate,
+                              batch_size,
+                              seed,
+                              threads,
+                              update_named(update),
+                              {penalty, probes},
+                              optimizer,
+                              weight_decay,
+                              sampling_named(sampling),
+                              DeviceId::named(device)};
       }));
 
   py::class_<Schedule>(module, "Schedule")
@@ -72,8 +79,8 @@ inline void bind_trainer(const py::module_& module) {
              paced(poll, [&](Pacer& pacer) { self.run(data, iterations, pacer, losses); });
            })
       .def("step",
-           [](Trainer& self, const Inputs& x, const OptionalArray& y,
-              const OptionalArray& weight, const std::optional<Arrays>& masks) {
+           [](Trainer& self, const Inputs& x, const OptionalArray& y, const OptionalArray& weight,
+              const std::optional<Arrays>& masks) {
              const Examples examples = view(x, y, weight);
              const auto given = view(masks);
              return unlocked([&] { return self.step(examples, given); });
@@ -118,7 +125,8 @@ inline void bind_trainer(const py::module_& module) {
            })
       .def("harm_done",
            [](Trainer& self, const Network& start, const Dataset& data, const py::object& poll) {
-             const EvaluatorFactory factory = device_for(self.options().device, machine().limited_to(1)).make_evaluator;
+             const EvaluatorFactory factory =
+                 device_for(self.options().device, machine().limited_to(1)).make_evaluator;
              return paced(
                  poll, [&](Pacer& pacer) { return harm_done(start, self, data, factory, pacer); });
            })

@@ -109,7 +109,9 @@ def hold(
         room = _core.threads() if device == "cpu" else min(_room_on_gpu(each._plan) for each in own)
         cores = min(room, threads or room)
         workers = min(cores, len(members))
-        teams.append(([functools.partial(each.follow, cores // workers) for each in members], workers))
+        teams.append(
+            ([functools.partial(each.follow, cores // workers) for each in members], workers)
+        )
 
     def look() -> _progress.State:
         begun = any(each.has_rate for each in trajectories)

@@ -73,7 +73,9 @@ def choose_rate(
 
 class DeviceMatrix:
     gpu: int
-    def __init__(self, address: int, stream: int, wide: bool, shape: Sequence[int], strides: Sequence[int], /) -> None: ...
+    def __init__(
+        self, address: int, stream: int, wide: bool, shape: Sequence[int], strides: Sequence[int], /
+    ) -> None: ...
 
 class Optimizer:
     def __init__(self, name: str, beta1: float, beta2: float, epsilon: float, /) -> None: ...

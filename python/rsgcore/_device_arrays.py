@@ -39,7 +39,9 @@ class DeviceArray:
             raise TypeError(f"{name} must hold real numbers, not {self.dtype}")
 
     def _dense_strides(self) -> list[int]:
-        return [self.dtype.itemsize * math.prod(self.shape[axis + 1 :]) for axis in range(self.ndim)]
+        return [
+            self.dtype.itemsize * math.prod(self.shape[axis + 1 :]) for axis in range(self.ndim)
+        ]
 
     @property
     def ndim(self) -> int:

@@ -63,7 +63,8 @@ def test_a_network_computes_where_its_rows_are(cupy, output, dtype):
         net.jacobian,
         lambda rows: net.predict_samples(rows, 3, seed=1),
     ):
-        assert isinstance(result := call(there), cupy.ndarray)
+        result = call(there)
+        assert isinstance(result, cupy.ndarray)
         assert_close(result.get(), call(x))
     assert net.predict(there[:0]).shape == (0, 3)
     live = rsg.Trainer(net, learning_rate=1, device="cuda").predict(there)
@@ -116,9 +117,11 @@ def test_other_mistakes_are_refused(cupy):
         lambda: rsg.Trainer(net, learning_rate=1).step(there, y),
         lambda: rsg.Trainer(net, learning_rate=1).predict(there),
     ):
-        with pytest.raises(ValueError, match=r'x is on cuda:0, but the work is on cpu.*device="cuda'):
+        with pytest.raises(
+            ValueError, match=r'x is on cuda:0, but the work is on cpu.*device="cuda'
+        ):
             call()
-    with pytest.raises(ValueError, match="x has -?[.0-9]+ at row .*lie in"):
+    with pytest.raises(ValueError, match=r"x has -?[.0-9]+ at row .*lie in"):
         trained(autoencoder(3, 2), rsg.Dataset(there), device="cuda")
     with pytest.raises(ValueError, match="does not run on a GPU"):
         net.replace(mask_per="weight", keep=0.5).predict_samples(there)
@@ -156,7 +159,9 @@ def test_threads_may_predict_from_one_network(cupy):
     def work(rows, into):
         into.extend(net.predict(rows).get().tobytes() for _ in range(10))
 
-    threads = [threading.Thread(target=work, args=pair) for pair in zip(inputs, results, strict=True)]
+    threads = [
+        threading.Thread(target=work, args=pair) for pair in zip(inputs, results, strict=True)
+    ]
     for thread in threads:
         thread.start()
     for thread in threads:

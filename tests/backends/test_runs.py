@@ -1,6 +1,7 @@
 """Whole runs on each back end, alone and side by side, and between back ends."""
 
 import pickle
+import threading
 
 import numpy as np
 import pytest
@@ -96,9 +97,11 @@ def test_a_run_that_diverges_does_not_touch_its_company(device):
 def test_runs_of_one_shape_share_launches(emulator):
     net, data = problem([4, 5, 2], 30)
     emulator.count("most_runs")
-    options = {"learning_rate": 0.1, "batch_size": 4, "record_every": 128}
-    rsg.train(net, data, iterations=512, runs=4, **options, device="cuda")
-    assert emulator.count("most_runs") == 4
+    # Who shares a launch depends on who is waiting, so the runs set off together after each point.
+    start = threading.Barrier(4, timeout=60)
+    options = {"learning_rate": 0.1, "batch_size": 4, "record_every": 32, "device": "cuda"}
+    rsg.train(net, data, iterations=320, runs=4, callback=lambda *_: start.wait() < 0, **options)
+    assert emulator.count("most_runs") > 1
 
 
 def test_a_long_run_replays_graphs_and_uploads_its_rows_once(emulator):

@@ -61,5 +61,3 @@ def problem(widths, rows, tied=False, weighted=False, standardized=False, **mode
     net = autoencoder(*widths[:2], **model) if tied else network(widths, **model)
     data = rsg.Dataset(*examples(net, rows), np.arange(rows) % 4 if weighted else None)
     return net.standardized(data) if standardized else net, data
-
-

@@ -305,7 +305,9 @@ def test_info_reports_what_the_environment_forces(isa, monkeypatch):
     info = rsg.info()
     assert (info["version"], info["isa"], info["threads"]) == (rsg.__version__, isa, 5)
     assert info["available_isas"][0] == "baseline"
-    assert info["cuda"]["available"] == bool(info["cuda"]["devices"]) != bool(info["cuda"]["reason"])
+    assert (
+        info["cuda"]["available"] == bool(info["cuda"]["devices"]) != bool(info["cuda"]["reason"])
+    )
 
 
 def test_the_best_instruction_set_is_the_default_and_forcing_another_takes_effect(monkeypatch):

@@ -1,6 +1,5 @@
 """Whole seeded runs of the core against the NumPy reference."""
 
-import itertools
 
 import numpy as np
 import pytest
@@ -11,13 +10,11 @@ import rsgcore as rsg
 from options import combinations, problem
 from rsgcore.optimizers import Adam
 from rsgcore.reference import _streams
-from rsgcore.schedules import Cosine, Power
 from support import (
     ACTIVATIONS,
     MASKS,
     OBJECTIVES,
     assert_close,
-    autoencoder,
     bits,
     examples,
     network,

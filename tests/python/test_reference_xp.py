@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import rsgcore as rsg
+from options import combinations, problem
 from rsgcore import _arrays
 from support import (
     ACTIVATIONS,
@@ -24,7 +25,6 @@ from support import (
     random_masks,
     run_python,
 )
-from options import combinations, problem
 
 # What the stand-in has moved: "waits" for the device, "uploads", and their "bytes".
 TRAFFIC = collections.Counter()

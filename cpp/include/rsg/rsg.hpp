@@ -150,7 +150,9 @@ class Predictor {
 
   [[nodiscard]] rsg_workspace* get() const { return handle_.get(); }
 
-  void set_device(const std::string& device) { check(rsg_workspace_set_device(get(), device.c_str())); }
+  void set_device(const std::string& device) {
+    check(rsg_workspace_set_device(get(), device.c_str()));
+  }
 
   void predict(const rsg_matrix& x, const rsg_matrix& out) {
     check(rsg_predict(network_.get(), get(), &x, &out));
@@ -188,7 +190,9 @@ class Trainer {
     return Network(detail::made<rsg_network>(rsg_trainer_network, get()));
   }
   void set_learning_rate(double rate) { check(rsg_trainer_set_learning_rate(get(), &rate, 1)); }
-  void set_device(const std::string& device) { check(rsg_trainer_set_device(get(), device.c_str())); }
+  void set_device(const std::string& device) {
+    check(rsg_trainer_set_device(get(), device.c_str()));
+  }
 
   double step(const rsg_matrix& x, const rsg_matrix& y, const rsg_matrix* sample_weight = nullptr) {
     double loss = 0;
