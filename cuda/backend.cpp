@@ -1,7 +1,6 @@
 #include "cuda/backend.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "cuda/convoy.hpp"
 #include "cuda/staging.hpp"
@@ -16,6 +15,9 @@ constexpr Index most_chunk_rows = 32'768;
 
 // The host looks for a fault, and lets other runs join, at least this often.
 constexpr Index most_steps_at_once = 1024;
+
+// Up to a history's sample, a measurement is small enough to gain from company.
+constexpr Index most_shared_rows = 1024;
 
 // A slice of a run has about this many multiply-adds at the least.
 constexpr Index slice_work = Index{1} << 32;
@@ -36,7 +38,7 @@ class GpuBackend final : public Backend {
     if (const Scaling* x = architecture_.x_scaling.get()) x_units_ = units_of(*x, x_scaling_);
     if (const Scaling* y = architecture_.y_scaling.get()) y_units_ = units_of(*y, y_scaling_);
     if (trains) {
-      convoy_ = Convoy::shared(architecture_, options);
+      convoy_ = Convoy::shared(architecture_, options, Convoy::Errand::train);
       work_.reserve(convoy_->layout().bytes);
     }
     queue_.finish();
@@ -83,31 +85,38 @@ class GpuBackend final : public Backend {
 
   double gradient(const Batch& batch, const Masks& masks, Parameters& gradient) override {
     const Using gpu(options_.device.gpu);
-    const double loss = mean_loss(batch, masks, true);
+    queue_.clear(gradient_.reserve(bytes_), bytes_);  // for what the masks drop
+    const double loss = mean_loss(batch, masks, [&](const Layout& layout, Job& job) {
+      job.gradient = gradient_.start();
+      job = execute(job, program(layout).gradient(false));
+    });
     queue_.download(gradient_.start(), gradient.bytes());
     return loss;
   }
 
-  std::optional<Measurement> measure(const Batch& batch, const Masks& masks,
-                                     std::span<const double> rates) override {
+  std::optional<Measurement> measure(const Batch& batch, std::span<const double> rates) override {
     const Using gpu(options_.device.gpu);
-    const double loss = mean_loss(batch, masks, true);
-    const Layout layout(architecture_, 1, {});
-    Job job = job_for(layout, {});
-    job.gradient = gradient_.start();
-    descending({rates, {}}, job);
-    Program norms = program(layout);
-    const auto launches = norms.projected_norms();
-    start(job, launches);
-    std::vector<double> parts;
-    for (const Launch& launch : launches) parts.resize(parts.size() + launch.grid.x);
-    queue_.download(job.work + layout.common.norms, std::span(parts));
-    return Measurement{loss, std::accumulate(parts.begin(), parts.end(), 0.0)};
+    Measurement result{};
+    const auto chunk = [&](const Layout& layout, Job& job) {
+      job.gradient = gradient_.reserve(bytes_);
+      job.settings = settings_for(rates);
+      if (layout.rows == batch.rows.count && layout.rows <= most_shared_rows) {
+        queue_.finish();
+        measurers(layout.rows).run(job);
+      } else {
+        job = execute(job, program(layout).gradient(job.position + job.rows == batch.rows.count));
+      }
+      result.gradient_norm2 = job.gradient_norm2;
+    };
+    result.loss = mean_loss(batch, Masks::for_measuring(0), chunk);
+    return result;
   }
 
   double loss(const Batch& batch, const Masks& masks) override {
     const Using gpu(options_.device.gpu);
-    return mean_loss(batch, masks, false);
+    return mean_loss(batch, masks, [&](const Layout& layout, Job& job) {
+      job = execute(job, program(layout).loss());
+    });
   }
 
   void predict(const Matrix& x, Index layers, const Masks& masks,
@@ -228,19 +237,32 @@ class GpuBackend final : public Backend {
     return job;
   }
 
-  // Adds what an update needs.
-  void descending(const Rates& rates, Job& job) {
+  Convoy& measurers(Index rows) {
+    if (!measurers_ || measurers_->layout().rows != rows) {
+      measurers_ = Convoy::shared(
+          architecture_, {.learning_rate = 0.0, .batch_size = rows, .device = options_.device},
+          Convoy::Errand::measure);
+    }
+    return *measurers_;
+  }
+
+  Pointer settings_for(std::span<const double> rates) {
     std::vector<LayerSettings> settings;
     for (Index l = 0; l < architecture_.depth(); ++l) {
       const Layer& layer = architecture_.layers[l];
-      settings.push_back({rates.layers[l], layer.limit, layer.max_norm,
+      settings.push_back({rates[l], layer.limit, layer.max_norm,
                           options_.weight_decay * architecture_.share_in_use(l)});
     }
     if (settings != uploaded_settings_) {
       queue_.upload(std::span(settings), settings_);
       uploaded_settings_ = std::move(settings);
     }
-    job.settings = settings_.start();
+    return settings_.start();
+  }
+
+  // Adds what an update needs.
+  void descending(const Rates& rates, Job& job) {
+    job.settings = settings_for(rates.layers);
     job.sampling = options_.sampling;
     job.optimizer = options_.optimizer;
     job.schedule = rates.schedule;
@@ -264,16 +286,14 @@ class GpuBackend final : public Backend {
     return {job.steps, job.loss, Fault::none};
   }
 
-  // With `differentiates`, it leaves the gradient on the GPU.
-  double mean_loss(const Batch& batch, const Masks& masks, bool differentiates) {
-    if (differentiates) queue_.clear(gradient_.reserve(bytes_), bytes_);
+  // `work(layout, job)` does each chunk's job.
+  template <class Work>
+  double mean_loss(const Batch& batch, const Masks& masks, const Work& work) {
     double loss = 0;
     in_chunks(batch.rows.count, masks, [&](const Layout& layout, Index first) {
       Job job = job_on(layout, masks, batch, first);
-      job.gradient = gradient_.start();
-      Program chunk = program(layout);
-      const Progress made =
-          progress_of(execute(job, differentiates ? chunk.gradient() : chunk.loss()));
+      work(layout, job);
+      const Progress made = progress_of(job);
       loss += made.fault == Fault::none ? made.loss : HUGE_VAL;
     });
     return loss;
@@ -321,7 +341,7 @@ class GpuBackend final : public Backend {
   Staging staging_;
   BothUnits x_units_, y_units_;
   std::vector<LayerSettings> uploaded_settings_;
-  std::shared_ptr<Convoy> convoy_;
+  std::shared_ptr<Convoy> convoy_, measurers_;
   std::optional<Parameters> host_weights_;
   std::vector<Parameters> host_moments_;
 };

@@ -8,11 +8,12 @@ namespace {
 
 constexpr std::chrono::milliseconds longest_wait{5};
 
-// All that a `Program` of training reads. The rest is in each run's `Job`.
-std::vector<double> shape_of(const Architecture& architecture, const TrainerOptions& options) {
+// All that a `Program` reads. The rest is in each run's `Job`.
+std::vector<double> shape_of(const Architecture& architecture, const TrainerOptions& options,
+                             Convoy::Errand errand) {
   std::vector<double> shape;
   const auto add = [&](auto... each) { (shape.push_back(static_cast<double>(each)), ...); };
-  add(options.device.gpu, options.batch_size, options.update, options.optimizer.index);
+  add(errand, options.device.gpu, options.batch_size, options.update, options.optimizer.index);
   add(architecture.type, architecture.activation.index, architecture.objective.index,
       architecture.mask_per, architecture.bias, architecture.tied);
   for (const Layer& layer : architecture.layers)
@@ -23,7 +24,7 @@ std::vector<double> shape_of(const Architecture& architecture, const TrainerOpti
 }  // namespace
 
 std::shared_ptr<Convoy> Convoy::shared(const Architecture& architecture,
-                                       const TrainerOptions& options) {
+                                       const TrainerOptions& options, Errand errand) {
   // Never destroyed, because a thread may still be training while the process exits.
   struct Known {
     std::mutex mutex;
@@ -32,16 +33,19 @@ std::shared_ptr<Convoy> Convoy::shared(const Architecture& architecture,
   static auto* const known = new Known;
   const std::scoped_lock lock(known->mutex);
   std::erase_if(known->convoys, [](const auto& entry) { return entry.second.expired(); });
-  std::weak_ptr<Convoy>& entry = known->convoys[shape_of(architecture, options)];
+  std::weak_ptr<Convoy>& entry = known->convoys[shape_of(architecture, options, errand)];
   std::shared_ptr<Convoy> convoy = entry.lock();
-  if (!convoy) entry = convoy = std::make_shared<Convoy>(architecture, options);
+  if (!convoy) entry = convoy = std::make_shared<Convoy>(architecture, options, errand);
   return convoy;
 }
 
-Convoy::Convoy(const Architecture& architecture, const TrainerOptions& options)
+Convoy::Convoy(const Architecture& architecture, const TrainerOptions& options, Errand errand)
     : architecture_(architecture),
       options_(options),
-      layout_(architecture, options.batch_size, {Masks::Source::drawn}, most_slots),
+      errand_(errand),
+      layout_(errand == Errand::train
+                  ? Layout(architecture, options.batch_size, {Masks::Source::drawn}, most_slots)
+                  : Layout(architecture, options.batch_size, Masks::for_measuring(0))),
       table_(most_runs * bytes_of<Job>) {}
 
 void Convoy::run(Job& job) {
@@ -94,16 +98,28 @@ void Convoy::launch(std::span<Request* const> group) {
   std::vector jobs(runs, idle);
   std::ranges::transform(group, jobs.begin(), [](const Request* request) { return request->job; });
   const int steps = std::ranges::max(jobs, {}, &Job::steps).steps;
-  const auto program = [&] { return Program(architecture_, layout_, table_.start()); };
-  if (steps >= layout_.slots && !rounds_.contains(runs))
-    rounds_.try_emplace(runs, program().train(options_, layout_.slots), runs);
-
   queue_.upload(std::span(jobs), table_.start());
-  for (int round = 0; round < steps / layout_.slots; ++round) queue_.launch(rounds_.at(runs));
-  if (const int rest = steps % layout_.slots; rest > 0)
-    queue_.launch(program().train(options_, rest), static_cast<int>(group.size()));
+  for (int done = 0; done < steps; done += layout_.slots)
+    round(runs, std::min(layout_.slots, steps - done));
   queue_.download(table_.start(), std::span(jobs));
   for (std::size_t run = 0; run < group.size(); ++run) group[run]->job = jobs[run];
+}
+
+// A graph takes longer to build than its kernels take to launch, so it waits for a second use.
+void Convoy::round(int runs, int steps) {
+  const auto [entry, first_use] = rounds_.try_emplace({runs, steps});
+  std::optional<Graph>& graph = entry->second;
+  if (!graph) {
+    Program program(architecture_, layout_, table_.start());
+    const auto launches =
+        errand_ == Errand::train ? program.train(options_, steps) : program.gradient(true);
+    if (first_use) {
+      queue_.launch(launches, runs);
+      return;
+    }
+    graph.emplace(launches, runs);
+  }
+  queue_.launch(*graph);
 }
 
 }  // namespace rsg::cuda

@@ -17,11 +17,14 @@ namespace rsg::cuda {
 
 class Convoy {
  public:
+  // Steps, or the measurement of a history's point, on `batch_size` rows.
+  enum class Errand : std::uint8_t { train, measure };
+
   // The one for this shape, which lives while any run holds it.
   static std::shared_ptr<Convoy> shared(const Architecture& architecture,
-                                        const TrainerOptions& options);
+                                        const TrainerOptions& options, Errand errand);
 
-  Convoy(const Architecture& architecture, const TrainerOptions& options);
+  Convoy(const Architecture& architecture, const TrainerOptions& options, Errand errand);
 
   // Does the job's steps, and leaves its results in it. Nothing else may be queued on its memory.
   void run(Job& job);
@@ -40,15 +43,17 @@ class Convoy {
 
   void lead(std::unique_lock<std::mutex>& lock);
   void launch(std::span<Request* const> group);
+  void round(int runs, int steps);
 
   const Architecture architecture_;
   const TrainerOptions options_;
+  const Errand errand_;
   const Layout layout_;
 
   // The leader's.
   Queue queue_;
   Memory table_;
-  std::map<int, Graph> rounds_;  // by their count of runs
+  std::map<std::pair<int, int>, std::optional<Graph>> rounds_;  // by their runs and steps
 
   std::mutex mutex_;
   std::condition_variable arrived_, answered_;

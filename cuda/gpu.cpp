@@ -95,7 +95,8 @@ const Remote& memory_of(const void* array, std::uintptr_t stream) {
   }
   const Using gpu(home);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the interface gives the handle as a number
-  if (stream != 0) check(cudaStreamSynchronize(reinterpret_cast<cudaStream_t>(stream)));
+  auto* const handle = reinterpret_cast<cudaStream_t>(stream);
+  check(stream == 0 ? cudaDeviceSynchronize() : cudaStreamSynchronize(handle));
 
   // Never destroyed, because arrays point to them.
   struct Known {

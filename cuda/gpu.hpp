@@ -19,7 +19,7 @@ std::vector<std::string> device_names();
 Device open(int gpu);
 
 // The memory that an array is in, once the work that is queued on `stream` has finished. Streams
-// are numbered as in `__cuda_array_interface__`, with 0 for none.
+// are numbered as in `__cuda_array_interface__`, with 0 for all of them.
 const Remote& memory_of(const void* array, std::uintptr_t stream);
 
 }  // namespace rsg::cuda

@@ -28,7 +28,7 @@ Kernels table(std::integer_sequence<int, Size...> /*sizes*/) {
       .projected_norms = {handle_of(projected_norms<T>), sizeof(WarpSums)},
       .tally = {handle_of(tally<T>), sizeof(SlotLosses)},
       .store = {handle_of(store<T>), 0},
-      .survey = {handle_of(survey), sizeof(WarpRanges)}};
+      .survey = {handle_of(survey<T>), sizeof(WarpRanges)}};
 }
 
 }  // namespace

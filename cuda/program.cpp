@@ -83,11 +83,11 @@ Program::Launches Program::loss() {
   return launches_;
 }
 
-Program::Launches Program::gradient() {
+Program::Launches Program::gradient(bool measured) {
   draw(1, Ending::loss);
   forward(Ending::loss, layout_.depth() - 1);
   update(0, layout_.depth());
-  tally(1);
+  tally(1, measured ? projected_norms() : 0);
   return launches_;
 }
 
@@ -109,15 +109,6 @@ Program::Launches Program::jacobian() {
   draw(1, Ending::pull_back);
   forward(Ending::pull_back, layout_.depth());
   store(0);
-  return launches_;
-}
-
-Program::Launches Program::projected_norms() {
-  share_out(kernels_.projected_norms, 0, layout_.depth(),
-            [&](Index l) { return divide_up(layout_.levels[l + 1].width, warp_threads); });
-  Index offset = layout_.common.norms;
-  for (Launch& launch : launches_)
-    launch.task.norms = std::exchange(offset, offset + launch.grid.x * bytes_of<double>);
   return launches_;
 }
 
@@ -178,9 +169,22 @@ void Program::limit_norms(Index first, Index end) {
   });
 }
 
-void Program::tally(int slots) {
+int Program::projected_norms() {
+  const std::size_t before = launches_.size();
+  share_out(kernels_.projected_norms, 0, layout_.depth(),
+            [&](Index l) { return divide_up(layout_.levels[l + 1].width, warp_threads); });
+  int strips = 0;
+  for (Launch& launch : std::span(launches_).subspan(before)) {
+    launch.task.norms += strips * bytes_of<double>;
+    strips += static_cast<int>(launch.grid.x);
+  }
+  return strips;
+}
+
+void Program::tally(int slots, int strips) {
   Task round = task(0, 0);
   round.count = slots;
+  round.strips = strips;
   launches_.push_back({kernels_.tally, grid(1), round});
 }
 

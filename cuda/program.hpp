@@ -22,10 +22,9 @@ class Program {
   Launches train(const TrainerOptions& options, int steps);  // a slot for each step
   Launches apply(const TrainerOptions& options);
   Launches loss();
-  Launches gradient();
+  Launches gradient(bool measured);  // then with its projected norm
   Launches predict(Index layers);
   Launches jacobian();
-  Launches projected_norms();  // a double for each block, one launch after the other
 
  private:
   void draw(int slots, Ending ending);
@@ -34,7 +33,8 @@ class Program {
   void pass(Index l, bool down);
   void update(Index first, Index end);
   void limit_norms(Index first, Index end);
-  void tally(int slots);
+  [[nodiscard]] int projected_norms();  // returns how many parts it leaves
+  void tally(int slots, int strips = 0);
   void store(Index level);
 
   [[nodiscard]] Task task(Index first, Index count) const;

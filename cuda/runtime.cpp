@@ -151,7 +151,7 @@ Queue::Queue() {
 void Queue::launch(const Kernel& kernel, dim3 grid, const void* argument) {
   void* arguments[] = {const_cast<void*>(argument)};
   check(cudaLaunchKernel(static_cast<const void*>(kernel.handle), grid, dim3(block_threads),
-                         arguments, kernel.shared_bytes, stream_.get()));
+                         arguments, kernel.shared_bytes, for_work()));
 }
 
 void Queue::launch(std::span<const Launch> launches, int runs) {
@@ -159,25 +159,31 @@ void Queue::launch(std::span<const Launch> launches, int runs) {
     launch(kernel, dim3(grid.x, grid.y, runs), &task);
 }
 
-void Queue::launch(const Graph& graph) {
-  check(cudaGraphLaunch(graph.graph_.get(), stream_.get()));
-}
+void Queue::launch(const Graph& graph) { check(cudaGraphLaunch(graph.graph_.get(), for_work())); }
 
 void Queue::clear(Pointer memory, Index bytes) {
-  check(cudaMemsetAsync(address(memory), 0, bytes, stream_.get()));
+  check(cudaMemsetAsync(address(memory), 0, bytes, for_work()));
 }
 
 void Queue::upload(const void* from, Pointer to, Index bytes) {
   if (bytes == 0) return;
-  check(cudaMemcpyAsync(address(to), from, bytes, cudaMemcpyHostToDevice, stream_.get()));
+  check(cudaMemcpyAsync(address(to), from, bytes, cudaMemcpyHostToDevice, for_work()));
 }
 
 void Queue::download(Pointer from, void* to, Index bytes) {
   finish();  // a copy that has to wait would hold up other threads' copies
-  check(cudaMemcpyAsync(to, address(from), bytes, cudaMemcpyDeviceToHost, stream_.get()));
+  check(cudaMemcpyAsync(to, address(from), bytes, cudaMemcpyDeviceToHost, for_work()));
   finish();
 }
 
-void Queue::finish() { check(cudaStreamSynchronize(stream_.get())); }
+void Queue::finish() {
+  if (!idle_) check(cudaStreamSynchronize(stream_.get()));
+  idle_ = true;
+}
+
+cudaStream_t Queue::for_work() {
+  idle_ = false;
+  return stream_.get();
+}
 
 }  // namespace rsg::cuda

@@ -110,7 +110,10 @@ class Queue {
   }
 
  private:
+  cudaStream_t for_work();
+
   Owned<cudaStream_t> stream_;
+  bool idle_ = true;  // which spares a call, for which many threads would queue up
 };
 
 }  // namespace rsg::cuda

@@ -87,7 +87,14 @@ void Staging::mask(const Matrix& given, RowSet rows, Index stride, Pointer to) {
 }
 
 Pointer Staging::list_for(RowSet rows) {
-  return rows.list != nullptr ? queue_.upload(std::span(rows.list, rows.count), list_) : Pointer{};
+  if (rows.list == nullptr) return {};
+  const std::span list(rows.list, rows.count);
+  if (!std::ranges::equal(list, listed_)) {
+    listed_.clear();
+    queue_.upload(list, list_);
+    listed_.assign(list.begin(), list.end());
+  }
+  return list_.start();
 }
 
 Source Staging::bring(const Matrix& matrix, RowSet rows, Pointer list, Memory& room) {

@@ -46,6 +46,7 @@ class Staging {
   Queue& queue_;
   Uploaded rows_;
   Memory list_;
+  std::vector<Index> listed_;  // what it holds: each point of a history takes the same rows
 };
 
 }  // namespace rsg::cuda

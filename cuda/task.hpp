@@ -53,7 +53,7 @@ struct Job {
   // Every kernel starts from these, so they share a cache line.
   Pointer work;
   Pointer weights;   // the optimizer's moments follow them
-  Pointer gradient;  // if set, updates add to it and leave the weights alone
+  Pointer gradient;  // if set, updates go to it and leave the weights alone
   Pointer settings;  // for each layer
   int rows = 0;
   int steps = 1;
@@ -62,10 +62,11 @@ struct Job {
   int spoilt = never;  // the first step whose update overflowed; no step reads it
 
   double loss = 0;  // each step's is added
+  double gradient_norm2 = 0;
 
   std::uint64_t seed = 0;
   Index iteration = 0;  // of step 0
-  Index position = 0;   // of row 0 in its batch, for the masks
+  Index position = 0;   // of row 0 in its batch; the gradient of those before is added to
   bool given_masks = false;
 
   Source x, y, sample_weight;
@@ -127,6 +128,7 @@ struct Task {
   Index parameters;                         // elements from the weights to each moment
   Index numbers, targets, factors, losses;  // bytes into a workspace
   Index norms;
+  int strips;  // how many `norms` the tally adds up
   Level levels[most_levels];
 };
 

@@ -20,21 +20,25 @@ assert cuda["available"], cuda["reason"]
 assert torch.cuda.is_available(), "this PyTorch has no GPU"
 print(*cuda["devices"], "with CuPy", cupy.__version__, "and PyTorch", torch.__version__)'
 
+failed=()  # time on a GPU is scarce, so one failure does not end the rest
+
 stage "The back ends' suite, and the reference on CuPy"
-"$python" -m pytest --quiet tests/backends tests/python/test_reference_xp.py
+"$python" -m pytest --quiet tests/backends tests/python/test_reference_xp.py || failed+=(tests)
 
 # Between them, these tests run every kernel. Each tool has a process of its own.
 stage "compute-sanitizer"
-kernels="(shapes or given_masks or history or two_halves or computes_where or however) and not cpu-"
+kernels="(shapes or given_masks or history or two_halves or computes_where or however or among_many) and not cpu-"
 checks=()
 for tool in memcheck racecheck synccheck; do
   compute-sanitizer --tool $tool --error-exitcode 1 \
     "$python" -m pytest --quiet -p no:cacheprovider tests/backends -k "$kernels" &
   checks+=($!)
 done
-for check in "${checks[@]}"; do wait "$check"; done
+for check in "${checks[@]}"; do wait "$check" || failed+=(sanitizer); done
 
 stage "Benchmarks"
-"$python" -m pytest --quiet --benchmark-quiet --benchmark-columns=median benchmarks/test_gpu.py
+"$python" -m pytest --quiet --benchmark-quiet --benchmark-columns=median benchmarks/test_gpu.py ||
+  failed+=(benchmarks)
 
-stage "All passed"
+stage "Failed: ${failed[*]:-nothing}"
+[ ${#failed[@]} = 0 ]

@@ -107,7 +107,8 @@ inline constexpr std::size_t first_size<rsg_trainer_options> =
 
 template <class Struct>
 void check_size(const char* name, std::size_t size) {
-  if (size != sizeof(Struct) && size != first_size<Struct>) {
+  const bool earlier = size == first_size<Struct>;
+  if (size != sizeof(Struct) && !earlier) {
     refuse(name, " has a size of ", size, ", but this library needs ", sizeof(Struct),
            ": the struct was not initialised, or the header is newer than the library");
   }

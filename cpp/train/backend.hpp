@@ -147,9 +147,9 @@ class Backend : public Evaluator {
   // projects.
   virtual Fault apply(const Parameters& gradient, const Masks& masks, const Rates& rates) = 0;
 
-  // The loss, and the squared norm of what projected_gradient.hpp makes of the gradient, if the
-  // back end can find that without handing the gradient over.
-  virtual std::optional<Measurement> measure(const Batch& /*batch*/, const Masks& /*masks*/,
+  // Under `Masks::for_measuring(0)`, the loss and the squared norm of what projected_gradient.hpp
+  // makes of the gradient, if the back end can find that without handing the gradient over.
+  virtual std::optional<Measurement> measure(const Batch& /*batch*/,
                                              std::span<const double> /*rates*/) {
     return std::nullopt;
   }

@@ -133,8 +133,7 @@ Measurement Trainer::measure_norm(const Batch& batch, Parameters& scratch, Pacer
   {
     const Turn turn(*this);
     const Evaluator::Paced paced(*backend_, pacer);
-    if (const auto measured = backend_->measure(batch, Masks::for_measuring(0), rates_))
-      return unless_overflowed(*measured);
+    if (const auto measured = backend_->measure(batch, rates_)) return unless_overflowed(*measured);
   }
   return measure(batch, 0, scratch, pacer);
 }

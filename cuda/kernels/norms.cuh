@@ -93,6 +93,7 @@ template <class T>
 __global__ void __launch_bounds__(block_threads)
     projected_norms(const __grid_constant__ Task task) {
   const Run<T> run(task);
+  if (run.over) return;
   const Column<T> column(run, share_of_levels(task));
   const LayerSettings settings = column.settings;
   const T* const weights = as<const T>(run.parameters);
@@ -118,7 +119,7 @@ __global__ void __launch_bounds__(block_threads)
         squares += square(slope_in_box(weights[place], decayed(place), limit, inverse));
       });
     }
-    if (column.exists && warp() == 0)
+    if (task.bias && column.exists && warp() == 0)
       squares += square(gradient[column.level.biases + column.unit]);
   }
   const double total = warp_sum(across_warps(squares));

@@ -16,13 +16,16 @@ __global__ void __launch_bounds__(block_threads) tally(const __grid_constant__ T
   Job& job = run.job;
   const auto steps = static_cast<int>(smaller(task.count, job.steps - run.step));
   auto& losses = shared_memory<SlotLosses>();
-  for (int slot = warp(); slot < steps; slot += block_warps) {
-    const double* rows = run.template at<double>(task.losses + slot * task.slot_bytes);
+  const auto sum_of = [&](Index offset, int count) {
     double sum = 0;
-    for (int row = lane(); row < run.rows; row += warp_threads) sum += rows[row];
-    sum = warp_sum(sum);
+    for (int i = lane(); i < count; i += warp_threads) sum += run.template at<double>(offset)[i];
+    return warp_sum(sum);
+  };
+  for (int slot = warp(); slot < steps; slot += block_warps) {
+    const double sum = sum_of(task.losses + slot * task.slot_bytes, run.rows);
     if (lane() == 0) losses[slot] = sum;
   }
+  const double norm2 = sum_of(task.norms, task.strips);
   __syncthreads();
   if (thread() != 0) return;
   // One by one, so that it does not matter how a run is cut into rounds.
@@ -30,6 +33,7 @@ __global__ void __launch_bounds__(block_threads) tally(const __grid_constant__ T
   double loss = job.loss;
   for (int slot = 0; slot < sound; ++slot) loss += losses[slot];
   job.loss = loss;
+  job.gradient_norm2 = norm2;
   job.done = run.step + steps;
 }
 

@@ -24,7 +24,8 @@ class Descent {
         rows(inputs.count + (run.task.bias ? 1 : 0)),
         run_(run),
         level_(run.task.levels[l]),
-        target_(as<T>(sums ? run.job.gradient : run.parameters)) {
+        target_(as<T>(sums ? run.job.gradient : run.parameters)),
+        fresh_(sums && run.job.position == 0) {
     Step<double> step = *run.template at<Step<double>>(run.task.numbers);
     step.rate = sums ? -1 : step.rate * run.settings(l).rate;
     if (!sums) step.limit = run.settings(l).limit;
@@ -38,7 +39,7 @@ class Descent {
     read.place =
         outputs[output] +
         (read.bias ? level_.biases : level_.weights + Index{inputs[input]} * level_.weight_stride);
-    read.weight = V(target_[read.place]);
+    read.weight = V(fresh_ ? 0 : target_[read.place]);
     with_optimizer([&]<class Optimizer>(Optimizer) {
       for (int m = 0; m < Optimizer::moments; ++m) read.state[m] = V(moment(m, read.place));
     });
@@ -76,6 +77,7 @@ class Descent {
   const Run<T>& run_;
   const Level& level_;
   T* target_;
+  bool fresh_;
   Step<V> step_;
 };
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from . import _arguments, _core, _extras
 
-_LEGACY_STREAM = 1
+_ALL_STREAMS, _LEGACY_STREAM = 0, 1
 
 
 class DeviceArray:
@@ -24,10 +24,11 @@ class DeviceArray:
             self.dtype = np.dtype(interface["typestr"])
             self._address = int(interface["data"][0])
             self._strides = tuple(map(int, interface.get("strides") or self._dense_strides()))
-            # Producers that name no stream, such as PyTorch, mostly work on the legacy one.
-            stream = interface.get("stream")
+            # Producers that name no stream, such as PyTorch, may be at work on any.
+            stream = interface.get("stream", _ALL_STREAMS)
             self._stream = _LEGACY_STREAM if stream is None else int(stream)
-            sound = len(self._strides) == self.ndim and self._stream > 0 and self._address >= 0
+            sound = len(self._strides) == self.ndim and interface.get("stream") != 0
+            sound &= 0 <= self._stream < 2**64 and 0 <= self._address < 2**64
             sound &= min(self.shape, default=0) >= 0 and (self._address > 0 or 0 in self.shape)
         except (KeyError, TypeError, ValueError, IndexError):
             sound = False

@@ -189,7 +189,21 @@ def test_pytorchs_tensors_go_in(cupy):
         pytest.skip("PyTorch has no GPU")
     net = network([6, 9, 3])
     x, _ = examples(net, 20)
-    assert_close(net.predict(torch.tensor(x, device="cuda")).get(), net.predict(x))
+    there = torch.tensor(x / 2, device="cuda")
+    net.predict(there)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(100_000_000)
+        result = net.predict(there.mul_(2))
+    assert_close(result.get(), net.predict(x))
+
+
+def test_a_producer_that_names_no_stream_is_waited_for(cupy):
+    net = network([6, 9, 3])
+    x, _ = examples(net, 20)
+    there = cupy.asarray(x)
+    interface = {k: v for k, v in there.__cuda_array_interface__.items() if k != "stream"}
+    result = net.predict(types.SimpleNamespace(__cuda_array_interface__=interface))
+    assert_close(result.get(), net.predict(x))
 
 
 def test_rows_are_never_copied(cupy, emulator):

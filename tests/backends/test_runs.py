@@ -14,7 +14,7 @@ from support import assert_close, bits, examples, network, parameters, trained
 @pytest.mark.parametrize(
     "model",
     [
-        {"weighted": True},
+        {"weighted": True, "bias": False},
         {"box": 0.1, "standardized": True},
         {"max_norm": 0.3, "mask_per": "sample"},
         {"tied": True, "max_norm": 0.3},
@@ -107,7 +107,7 @@ def test_runs_of_one_shape_share_launches(emulator):
 def test_a_long_run_replays_graphs_and_uploads_its_rows_once(emulator):
     net, data = problem([50, 5, 2], 2000)
     trainer = rsg.Trainer(net, learning_rate=0.1, batch_size=4, device="cuda")
-    trainer.run(data, 1)
+    trainer.run(data, 32)
     other = rsg.Trainer(net, learning_rate=0.1, batch_size=4, device="cuda")
     other.run(data, 1)
     names = ("launches", "graph_launches", "bytes_uploaded", "bytes_downloaded")

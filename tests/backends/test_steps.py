@@ -132,15 +132,15 @@ def test_prediction_agrees_and_ignores_the_rows_beside(device, output, dtype):
 
 
 def test_a_run_has_the_same_bits_however_it_is_cut(device):
-    """On a GPU, the long calls replay a graph, and the short ones launch each kernel."""
+    """On a GPU, a round of steps launches each kernel at first, and later replays a graph."""
     net, data = problem([11, 19, 4], 50, dtype="float32")
     options = {"learning_rate": 0.1, "batch_size": 5, "optimizer": "adam", "seed": 3}
     cut = rsg.Trainer(net, **options, device=device)
-    for steps in (1, 31, 33, 5):
+    for steps in (1, 31, 33, 35):
         cut.run(data, steps)
         cut.predict(examples(net, 300)[0])  # which needs a larger workspace
         cut = rsg.load(cut.to_bytes(), device=device)
-    assert bits(cut.network) == bits(trained(net, data, 70, **options, device=device))
+    assert bits(cut.network) == bits(trained(net, data, 100, **options, device=device))
 
 
 def test_constraints_hold_exactly(device):

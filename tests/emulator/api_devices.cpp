@@ -36,6 +36,10 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   return call([&](Machine& machine) { machine.streams.destroy(stream); });
 }
 
+cudaError_t cudaDeviceSynchronize() {
+  return call([](Machine& machine) { machine.streams.finish_all(); });
+}
+
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return call([&](Machine& machine) { machine.streams.synchronize(machine.stream(stream)); });
 }

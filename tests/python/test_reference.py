@@ -1,6 +1,5 @@
 """Whole seeded runs of the core against the NumPy reference."""
 
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
