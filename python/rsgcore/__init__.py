@@ -6,10 +6,11 @@ equations and algorithms. Max-norm, DropConnect and the Jacobian penalty follow 
 Soman, *Radius-margin bounds for deep neural networks*.
 """
 
-from . import datasets, diagnostics, optimizers, reference, schedules, stopping
+from . import bounds, datasets, diagnostics, optimizers, reference, schedules, stopping
 from ._autoencoder import Autoencoder
 from ._core import version as __version__
 from ._dataset import Dataset
+from ._design import *  # noqa: F403
 from ._errors import DeviceError, DivergenceError, FileFormatError
 from ._history import History
 from ._info import info
@@ -35,6 +36,7 @@ __all__ = [
     "Run",
     "Trainer",
     "__version__",
+    "bounds",
     "datasets",
     "diagnostics",
     "info",

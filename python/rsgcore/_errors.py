@@ -24,6 +24,10 @@ class FileFormatError(ValueError):
     """A file is not rsgcore's, is damaged, or comes from a later release."""
 
 
+class AssumptionError(ValueError):
+    """A bound was asked for where its theorem does not hold. The message names the assumption."""
+
+
 class DeviceError(RuntimeError):
     """A GPU is missing, cannot be used, or has failed."""
 
