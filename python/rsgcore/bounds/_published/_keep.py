@@ -25,11 +25,9 @@ def best_keep(
     """
     net = layers(widths, learning_rate=learning_rate, box=box, alpha=alpha).check_steps()
     *lower, _, output = net.noises()
+    gap = _numbers.not_negative("initial_gap", initial_gap)
+    fit = gap * _numbers.count("batch_size", batch_size) / _numbers.count("iterations", iterations)
     rising = sum(lower)
-    fit = _numbers.not_negative("initial_gap", initial_gap) / _numbers.count(
-        "iterations", iterations
-    )
-    fit *= _numbers.count("batch_size", batch_size)
     return _numbers.crossing(lambda z: rising * z**3 >= output * z + 2 * fit, sys.float_info.min, 1)
 
 

@@ -51,19 +51,26 @@ class Layers:
         """e^m_gamma, which is positive if every step is small enough."""
         return min(r - c * r**2 for r, c in zip(self.rates, self.curvatures(), strict=True))
 
-    def noises(self) -> list[Fraction]:
-        """Each layer's share of Theorem 17's Pi: alpha e_l or e_L, times what dropout does."""
-        if isinstance(self.keep, tuple):  # eq. 29
+    def dropout_factors(self) -> list[Fraction]:
+        """What dropout multiplies each layer's noise by, in eq. 29 or eq. 31."""
+        if isinstance(self.keep, tuple):
             ratio = max(self.keep) / self.least_keep
-            factors = [ratio**2] * (self.depth - 1) + [ratio / self.least_keep]
-        else:  # eq. 31
-            factors = [self.keep] * (self.depth - 2) + [Fraction(1), 1 / self.keep]
-        shares = [
-            alpha * self.rates[i] / 4 * math.prod(self.widths[i : i + 3]) * self.boxes[i]
+            return [ratio**2] * (self.depth - 1) + [ratio / self.least_keep]
+        return [self.keep] * (self.depth - 2) + [Fraction(1), 1 / self.keep]
+
+    def hidden_sizes(self) -> list[Fraction]:
+        """alpha_l d_{l-1} d_l d_{l+1} under dropout: 1 / Phi_l in eq. 35."""
+        factors = self.dropout_factors()
+        return [
+            factors[i] * alpha * math.prod(self.widths[i : i + 3])
             for i, alpha in enumerate(self.alphas)
         ]
-        shares.append(variance(*self.widths[-2:]) * self.rates[-1] ** 2)
-        return [factor * share for factor, share in zip(factors, shares, strict=True)]
+
+    def noises(self) -> list[Fraction]:
+        """Each layer's share of Theorem 17's Pi: alpha_l e_l or e_L, under dropout."""
+        hidden = zip(self.hidden_sizes(), self.rates[:-1], self.boxes, strict=True)
+        output = variance(*self.widths[-2:]) * self.rates[-1] ** 2 * self.dropout_factors()[-1]
+        return [*(size * rate * box / 4 for size, rate, box in hidden), output]
 
     def terms(self, iterations: int, batch_size: int, gap: Fraction) -> dict[str, Fraction]:
         margin, (*hidden, output) = self.margin(), self.noises()
@@ -143,5 +150,7 @@ def _spread(
         return (convert(name, value),) * length
     values = _arguments.each(name, value, convert)
     if len(values) != length:
-        raise ValueError(f"{name} needs one number, or {length} (one a {unit}), not {len(values)}")
+        raise ValueError(
+            f"{name} needs one number, or {length} (one for each {unit}), not {len(values)}"
+        )
     return values

@@ -77,10 +77,8 @@ def multi_layer_step(
     the positive root of (b k + c) g^2 + 2 a k g - a. The theorem always allows it.
     """
     net = layers(widths, learning_rate=1, box=box, alpha=alpha, keep=keep)
-    steps, batch = (
-        _numbers.count("iterations", iterations),
-        _numbers.count("batch_size", batch_size),
-    )
+    steps = _numbers.count("iterations", iterations)
+    batch = _numbers.count("batch_size", batch_size)
     fit = _numbers.positive("initial_gap", initial_gap) * batch / (steps * net.least_keep**2)
     curvature, (*hidden, output) = max(net.curvatures()), net.noises()
     noise = (curvature * sum(hidden) + output) / fit
