@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ACTIVATIONS, examples, network
 
 import rsgcore as rsg
 from rsgcore import bounds
+from support import ACTIVATIONS, examples, network
 
 FORMULAS = json.loads((Path(__file__).parents[1] / "fixtures/formulas.json").read_text("utf-8"))
 CASES = [case for case in FORMULAS if case["formula"].startswith("vc")]
@@ -205,7 +205,7 @@ TOP = {"units_per_block": 1, "hidden_widths": [], "max_norms": [1]}
         (lambda: bounds.radius_margin(1, [0], [1, 1]), r"hidden_widths\[0\]"),
         (lambda: bounds.radius_margin(1, [2], [1]), "max_norms needs 2"),
         (lambda: bounds.radius_margin(1, [2], [1, 1], keep=[0.5]), "keep needs 2"),
-        (lambda: bounds.radius_margin(1, [2], [1, 1], keep=0), "keep is a probability"),
+        (lambda: bounds.radius_margin(1, [2], [1, 1], keep=0), "keep must be"),
         (lambda: bounds.radius_margin(1, [2], [1, 1], noise=math.nan), "noise must be"),
         (lambda: bounds.Convolution(max_norm=1, filters=0, filter_size=3), "filters"),
         (lambda: bounds.resnet_radius_margin(1, stem=STEM, blocks=[], **TOP), "stem has keep"),

@@ -1,27 +1,17 @@
-"""The ranges of the numbers that these bounds take."""
+"""The published bounds' checks on numbers, for formulas that work in floats."""
 
-import math
+from .._published import _numbers
 
-from ... import _arguments
+count = _numbers.count
 
 
 def size(name: str, value: object) -> float:
-    if not 0 <= (checked := _arguments.number(name, value)) < math.inf:
-        raise ValueError(f"{name} must be finite and not negative, not {checked}")
-    return checked
+    return float(_numbers.not_negative(name, value))
 
 
 def positive(name: str, value: object) -> float:
-    if not 0 < (checked := _arguments.number(name, value)) < math.inf:
-        raise ValueError(f"{name} must be positive and finite, not {checked}")
-    return checked
+    return float(_numbers.positive(name, value))
 
 
 def probability(name: str, value: object) -> float:
-    if not 0 < (checked := _arguments.number(name, value)) <= 1:
-        raise ValueError(f"{name} is a probability: it must be in (0, 1], not {checked}")
-    return checked
-
-
-def count(name: str, value: object) -> int:
-    return _arguments.count(name, value, 2**63 - 1)
+    return float(_numbers.probability(name, value))
