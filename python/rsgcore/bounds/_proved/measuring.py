@@ -1,0 +1,100 @@
+"""The descent bound for any network, with constants that are measured along a run."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ... import _workers, diagnostics
+from ..._dataset import Dataset
+from ..._errors import AssumptionError, DivergenceError
+from ..._model import Model
+from ..._trainer import Trainer
+from .._bound import Bound
+from .descent import Constants, check_rate, descent_bound
+from .setting import Setting, assume, squares
+
+_ROWS = 1024
+_BATCHES = 50
+_PARTS_OF_THE_RUN = (0, 1 / 16, 1 / 4, 1)  # curvature changes fastest at the start
+
+
+def first_loss(setting: Setting) -> float:
+    """Under the masks of training."""
+    data = setting.repeated(_ROWS)
+    return diagnostics.projected_gradient(setting.net, data, learning_rate=1.0).loss
+
+
+def gradient_norm2(setting: Setting, net: Model, seed: int) -> float:
+    """The squared projected gradient of the run's whole objective, on all the rows.
+
+    One draw of masks would add its own variance, so under dropout this is the product of two
+    independent estimates. That can be a little below zero.
+    """
+    trainer = Trainer(net, **vars(dataclasses.replace(setting.plan.options, batch_size=1)))
+    masked = min(setting.keeps) < 1
+    data = setting.repeated(4 * _ROWS) if masked else setting.data
+    estimates = []
+    for draw in range(1 + masked):
+        _, parts = trainer._core.projected_gradient(data._core, seed ^ draw, _workers.signal_poll())
+        estimates.append(np.concatenate([part.ravel() for part in parts[0] + parts[1]]))
+    return float(estimates[0].astype(np.float64) @ estimates[-1])
+
+
+def _decay_deviation(setting: Setting, net: Model) -> float:
+    """A batch mask drops a weight's decay with the weight, which is more noise."""
+    decay, keeps = setting.plan.options.weight_decay, [*setting.keeps, 1]
+    if not decay or getattr(net, "mask_per", None) != "batch":
+        return 0.0
+    shares = np.multiply(keeps[:-1], keeps[1:])
+    return decay * math.sqrt(shares * (1 - shares) @ squares(net))
+
+
+def measured_for(setting: Setting) -> Bound:
+    steps, options = setting.plain_sgd(), setting.plan.options
+    assume(
+        options.update == "simultaneous" or len(setting.net.biases) == 1,
+        'steps along the gradient, not update="sequential"',
+    )
+    trainer, sample = Trainer(setting.net, **vars(options)), setting.sample(_ROWS)
+    smoothness = deviation = 0.0
+    for updates in sorted({round(part * (steps.count - 1)) for part in _PARTS_OF_THE_RUN}):
+        try:
+            trainer.run(setting.data, updates - trainer.updates)
+        except DivergenceError as error:
+            raise AssumptionError(
+                "the bound assumes a learning_rate that the objective's smoothness allows, but a "
+                f"run diverged at iteration {error.iteration}"
+            ) from None
+        net, seed = trainer.network, options.seed
+        here = diagnostics.smoothness(net, sample, iterations=30, tolerance=1e-3, seed=seed)
+        smoothness = max(smoothness, here + options.weight_decay)
+        check_rate(max(steps.rates), smoothness, setting.projected)
+        variance = diagnostics.batch_variance(
+            net, setting.data, batch_size=options.batch_size, batches=_BATCHES, seed=seed
+        )
+        deviation = max(deviation, math.sqrt(variance) + _decay_deviation(setting, net))
+    gap = first_loss(setting) + setting.decay_energy
+    constants = Constants(smoothness=smoothness, variance=deviation**2, initial_gap=gap)
+    bound = descent_bound(constants, steps, 1, setting.projected)
+    note = "the largest smoothness and variance met at four points of one run hold everywhere"
+    return dataclasses.replace(bound, status="measured", assumptions=(*bound.assumptions, note))
+
+
+def measured(
+    net: Model, x: ArrayLike | Dataset, y: ArrayLike | None = None, **options: Any
+) -> Bound:
+    """`sgd_bound` for any network or autoencoder, with estimates in place of its constants.
+
+    It makes one whole run, and takes the largest smoothness and variance of a batch's gradient that
+    it meets at four points. That is evidence, and no guarantee. The arguments are `proved`'s, and
+    `seed` repeats the result.
+
+    Raises
+    ------
+    AssumptionError
+        If the run is not plain SGD, or its rate is too large for the smoothness that it meets.
+    """
+    return measured_for(Setting.checked("measured", net, x, y, options))

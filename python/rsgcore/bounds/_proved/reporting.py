@@ -1,0 +1,144 @@
+"""Every bound on one planned run, beside real runs."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ... import _arguments, _arrays, _core, _workers
+from ..._auto_rate import AutoRate
+from ..._dataset import Dataset
+from ..._errors import AssumptionError, DivergenceError
+from ..._many import Job, train_many
+from ..._model import Model
+from ..._network import Network
+from .._bound import Bound, log10_of
+from .._capacity import capacity
+from .descent import best_of_runs
+from .findings import Finding, Report, mean_of
+from .measuring import gradient_norm2, measured_for
+from .one_layer import proved_for
+from .printed import Alpha, published_for
+from .setting import Setting
+
+_DELTA = 0.05
+_MOST_REPEATS = 1_000_000
+
+
+def _with_a_rate(setting: Setting) -> Setting:
+    """An automatic rate is chosen once, so that it does not depend on the real runs' draws."""
+    plan = setting.plan
+    if not plan.auto_rate:
+        return setting
+    rate = AutoRate(plan, setting.data).get(_core.threads(), _workers.signal_poll())
+    options = dataclasses.replace(plan.options, learning_rate=rate)
+    return Setting(dataclasses.replace(plan, options=options, auto_rate=False), setting.data)
+
+
+def _described(setting: Setting) -> str:
+    plan, options = setting.plan, setting.plan.options
+    stops = " or ".join("none" if each is None else repr(each) for each in plan.stoppings)
+    rates = ", ".join(f"{rate:.4g}" for rate in np.atleast_1d(options.learning_rate))
+    schedule = "" if options.schedule is None else f" under {options.schedule}"
+    best = f", best of {plan.runs}" if plan.runs > 1 else ""
+    return (
+        f"{setting.net!r} on {setting.data._core.counted()} rows.\n"
+        f"{plan.iterations} iterations of {type(options.optimizer).__name__} at a rate of {rates}"
+        f"{schedule}, batches of {options.batch_size}, stopping {stops}{best}."
+    )
+
+
+def _finding(find: Callable[[], Bound], trivial: float) -> Finding:
+    try:
+        bound = find()
+    except AssumptionError as error:
+        return Finding(reason=str(error))
+    return Finding(bound=bound, informative=bound.log10 < log10_of(trivial))
+
+
+def _best_of(findings: dict[str, Finding], runs: int) -> Bound:
+    if (bound := findings["proved"].bound or findings["measured"].bound) is None:
+        raise AssumptionError("the bound assumes a proved or measured bound on one run")
+    return best_of_runs(bound, runs=runs, delta=_DELTA)
+
+
+def _capacity(trained: list[Model], data: Dataset) -> Bound:
+    if not trained:
+        raise AssumptionError("the bound assumes a trained network, but every run diverged")
+    if not isinstance(net := trained[0], Network):
+        raise AssumptionError("the bound assumes a classifier, not an autoencoder")
+    if net.output == "linear" and net.loss == "squared":
+        raise AssumptionError("the bound assumes a classifier, not a regression")
+    return capacity(net, _arrays.on_host(data._x)[data._core.rows()])
+
+
+def report(
+    net: Model,
+    x: ArrayLike | Dataset,
+    y: ArrayLike | None = None,
+    *,
+    repeats: int = 10,
+    alpha: Alpha = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Report:
+    """What the theory says of ``train(net, x, y, **options)``, beside what real runs do.
+
+    It gives `proved`, `measured`, `published` and `capacity`, and for each that does not apply, the
+    assumption that fails.
+
+    Parameters
+    ----------
+    repeats : int
+        How many real runs to make, each with its own seed. `measured` makes one more.
+    alpha : float or list, optional
+        As for `published`.
+    progress : bool, optional
+        As for `train`.
+    **options
+        Those of `train`, but for `checkpoint`. An automatic rate is chosen once, for all the runs.
+    """
+    count = _arguments.count("repeats", repeats, _MOST_REPEATS)
+    progress = _arguments.optional("progress", progress, _arguments.flag)
+    setting = _with_a_rate(Setting.checked("report", net, x, y, options))
+    plan, data = setting.plan, setting.data
+    rate, seed = plan.options.learning_rate, plan.options.seed
+
+    initial = max(0.0, gradient_norm2(setting, net, seed))
+    printed = _finding(lambda: published_for(setting, alpha), initial)  # first: it checks alpha
+    findings = {
+        "proved": _finding(lambda: proved_for(setting), initial),
+        "measured": _finding(lambda: measured_for(setting), initial),
+        "published": printed,
+    }
+    if plan.runs > 1:
+        findings["best_of_runs"] = _finding(lambda: _best_of(findings, plan.runs), initial)
+
+    seeds = np.random.default_rng(seed).integers(2**63, size=count).tolist()
+    options.update(learning_rate=rate)
+    options.pop("seed", None)
+    jobs = [Job(net, seed=each, **options) for each in seeds]
+    trained, observed = [], []
+    for run in train_many(
+        jobs, data, errors="return", threads=plan.options.threads, progress=progress
+    ):
+        if not isinstance(run, Exception):
+            trained.append(run.network)
+            observed.append(gradient_norm2(setting, run.network, run.seed))
+        elif not isinstance(run, DivergenceError):
+            raise run
+
+    mean = mean_of(tuple(observed))
+    findings = {name: dataclasses.replace(each, observed=mean) for name, each in findings.items()}
+    findings["capacity"] = _finding(lambda: _capacity(trained, data), data._core.counted())
+    return Report(
+        findings=findings,
+        setting=_described(setting),
+        learning_rate=rate,
+        seed=seed,
+        initial=initial,
+        observed=tuple(observed),
+        diverged=count - len(observed),
+    )
