@@ -10,8 +10,18 @@ from . import bounds, datasets, diagnostics, optimizers, reference, schedules, s
 from ._autoencoder import Autoencoder
 from ._core import version as __version__
 from ._dataset import Dataset
-from ._design import *  # noqa: F403
-from ._errors import DeviceError, DivergenceError, FileFormatError
+from ._design import (
+    Design,
+    Prescription,
+    Proposal,
+    SiteComparison,
+    Stage,
+    compare_sites,
+    design,
+    propose_designs,
+    train_site,
+)
+from ._errors import AssumptionError, DeviceError, DivergenceError, FileFormatError
 from ._history import History
 from ._info import info
 from ._loading import load
@@ -24,8 +34,10 @@ from ._train import train
 from ._trainer import Trainer
 
 __all__ = [
+    "AssumptionError",
     "Autoencoder",
     "Dataset",
+    "Design",
     "DeviceError",
     "DivergenceError",
     "FileFormatError",
@@ -33,23 +45,31 @@ __all__ = [
     "History",
     "Job",
     "Network",
+    "Prescription",
+    "Proposal",
     "Run",
+    "SiteComparison",
+    "Stage",
     "Trainer",
     "__version__",
     "bounds",
+    "compare_sites",
     "datasets",
+    "design",
     "diagnostics",
     "info",
     "load",
     "optimizers",
     "pretrain",
+    "propose_designs",
     "reference",
     "schedules",
     "stopping",
     "train",
     "train_many",
+    "train_site",
 ]
 
 # Tracebacks and pickles name these by their public home.
 DeviceError.__module__ = DivergenceError.__module__ = FileFormatError.__module__ = __name__
-load.__module__ = __name__
+AssumptionError.__module__ = load.__module__ = __name__

@@ -13,7 +13,7 @@ _EMULATED = "RSG_EMULATED_CORE" in os.environ
 def gpu():
     cuda = rsg.info()["cuda"]
     if not (cuda["available"] or _EMULATED):
-        pytest.skip(cuda["reason"])
+        pytest.skip(cuda["reason"].partition(" (")[0])
     return "cuda"
 
 
