@@ -22,8 +22,7 @@ Index tiles(Index rows, Index columns, int size) {
 template <class Count>
 int size_for(const Count& tiles_of_size) {
   int size = tile_sizes - 1;
-  while (tiles_of_size(size) < (size == 0 ? 0 : knob(size == 1 ? "T1" : "T2", enough_tiles[size])))
-    --size;
+  while (tiles_of_size(size) < enough_tiles[size]) --size;
   return size;
 }
 
@@ -212,7 +211,7 @@ Index Program::first_of_crest() const {
   Index first = layout_.depth();
   if (predicting_ || layout_.rows > most_crest_rows) return first;
   while (first > 0 && layout_.depth() - first + 1 < Task::most_levels &&
-         usual_count(first - 1) * usual_count(first) <= knob("CW", crest_weights))
+         usual_count(first - 1) * usual_count(first) <= crest_weights)
     --first;
   return first;
 }

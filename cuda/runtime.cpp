@@ -38,7 +38,6 @@ void* address(Pointer pointer) {
 // matter of the code which the GPU runs, not only of the GPU.
 #if CUDART_VERSION >= 13000
 bool can_start_early() {
-  if (knob("PDL", 1) == 0) return false;
   cudaFuncAttributes code{};
   check(cudaFuncGetAttributes(&code, kernels_for(ElementType::float32).tally.handle));
   return code.ptxVersion >= 90;

@@ -12,11 +12,6 @@
 
 namespace rsg::cuda {
 
-inline Index knob(const char* n, Index d) {
-  const char* v = std::getenv(n);
-  return v ? std::atol(v) : d;
-}  // KNOB
-
 void check(cudaError_t status);
 
 // Throws in the child of a process that had started the driver. It comes before any lock is taken,
