@@ -34,26 +34,6 @@ void* address(Pointer pointer) {
   return reinterpret_cast<void*>(pointer.address);  // NOLINT(performance-no-int-to-ptr)
 }
 
-// Whether a kernel may be launched while the one ahead runs, and wait in `take_turn`. That is a
-// matter of the code which the GPU runs, not only of the GPU.
-#if CUDART_VERSION >= 13000
-bool can_start_early() {
-  cudaFuncAttributes code{};
-  check(cudaFuncGetAttributes(&code, kernels_for(ElementType::float32).tally.handle));
-  return code.ptxVersion >= 90;
-}
-
-void start_early(cudaGraph_t graph, cudaGraphNode_t ahead, cudaGraphNode_t node) {
-  cudaGraphEdgeData edge{};
-  edge.from_port = cudaGraphKernelNodePortProgrammatic;
-  edge.type = cudaGraphDependencyTypeProgrammatic;
-  check(cudaGraphAddDependencies(graph, &ahead, &node, &edge, 1));
-}
-#else
-bool can_start_early() { return false; }
-void start_early(cudaGraph_t /*graph*/, cudaGraphNode_t /*ahead*/, cudaGraphNode_t /*node*/) {}
-#endif
-
 }  // namespace
 
 void check(cudaError_t status) {
@@ -121,7 +101,6 @@ Graph::Graph(std::span<const Launch> launches, int runs) {
   cudaGraph_t created = nullptr;
   check(cudaGraphCreate(&created, 0));
   const Owned<cudaGraph_t> graph(created);
-  const bool early = can_start_early();
   cudaGraphNode_t last = nullptr;
   for (Launch launch : launches) {
     void* argument = &launch.task;
@@ -132,9 +111,7 @@ Graph::Graph(std::span<const Launch> launches, int runs) {
     node.sharedMemBytes = launch.kernel.shared_bytes;
     node.kernelParams = &argument;
     cudaGraphNode_t before = last;
-    const bool chained = before != nullptr && !early;
-    check(cudaGraphAddKernelNode(&last, created, &before, chained ? 1 : 0, &node));
-    if (before != nullptr && early) start_early(created, before, last);
+    check(cudaGraphAddKernelNode(&last, created, &before, before != nullptr ? 1 : 0, &node));
   }
   cudaGraphExec_t instance = nullptr;
   check(cudaGraphInstantiate(&instance, created, 0));

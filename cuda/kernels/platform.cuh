@@ -29,14 +29,6 @@ __device__ __forceinline__ T* settled(T* pointer) {
   return pointer;
 }
 
-// In a graph, a kernel may start before the one ahead has ended, which hides its launch. This waits
-// for that end, and lets the next kernel start. It comes before anything else.
-__device__ __forceinline__ void take_turn() {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.wait;\n griddepcontrol.launch_dependents;" ::: "memory");
-#endif
-}
-
 // What the runtime knows a kernel by.
 template <class Argument>
 void* handle_of(void (*kernel)(Argument)) {
@@ -54,6 +46,5 @@ template <class T>
 T* settled(T* pointer) {
   return pointer;
 }
-inline void take_turn() {}
 }  // namespace rsg::cuda
 #endif

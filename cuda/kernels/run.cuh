@@ -23,17 +23,12 @@ struct View {
   Kept rows, columns;
 };
 
-RSG_DEVICE Job& job_of(const Task& task) {
-  take_turn();
-  return as<Job>(task.jobs)[blockIdx.z];
-}
-
 template <class T>
 struct Run {
   // The task's offsets are those of its own slot. A launch that fills many has one for each y.
   RSG_DEVICE explicit Run(const Task& given)
       : task(given),
-        job(job_of(given)),
+        job(as<Job>(task.jobs)[blockIdx.z]),
         work(job.work + blockIdx.y * task.slot_bytes),
         parameters(job.weights),
         rows(job.rows),
