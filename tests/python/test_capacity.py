@@ -50,6 +50,16 @@ def test_noise_shatters_more_points_than_theorem_5_allows_as_printed():
         assert bounds.capacity(net, x, noise=1).value == pytest.approx(4)
 
 
+def test_a_capacity_under_noise_rules_out_noise_that_tells_the_label():
+    net = rsg.Network([1, 1], output="linear", bias=False).replace(weights=[[[1]]])
+    x = np.zeros((4, 1))
+    for labels in itertools.product([-1, 1], repeat=4):
+        assert (net.predict(x + np.c_[list(labels)]).ravel() * labels >= 1).all()
+    bound = bounds.capacity(net, x, noise=1)
+    assert bound.value == 1
+    assert any("before the labels" in each for each in bound.assumptions)
+
+
 def test_only_a_linear_classifier_has_a_proved_capacity():
     assert bounds.radius_margin(1, [], [2], noise=1).status == "proved"
     assert bounds.radius_margin(1, [], [2], noise=1, printed=True).status == "published"
@@ -160,6 +170,17 @@ def test_margins_are_negative_where_the_class_is_wrong(outputs):
     assert (margins[right] == bounds.output_margins(net, x)[right]).all()
     other_form = 2 * y - 1 if outputs == 1 else np.eye(3)[y]
     assert (bounds.output_margins(net, x, other_form) == margins).all()
+
+
+def test_bad_classes_are_not_read_from_freed_memory(monkeypatch):
+    class Spoiling(rsg.Dataset):
+        def __del__(self):
+            self._y.fill(7)
+
+    monkeypatch.setattr("rsgcore.bounds._capacity.classifier.Dataset", Spoiling)
+    net, y = network([4, 10], output="linear"), np.full((300, 10), 0.5)
+    with pytest.raises(ValueError, match=r"y has 0\.5 at row 0, column 0"):
+        bounds.output_margins(net, np.ones((300, 4)), y)
 
 
 def test_the_robust_hinge_adds_the_jacobian_norm_to_the_hinge_loss():

@@ -55,7 +55,8 @@ class Classifier:
     def _classes(self, y: ArrayLike) -> Array:
         labels = _arrays.reals("y", y)
         hinged = self._net.replace(loss="hinge", y_shift=None, y_scale=None)
-        Dataset(self._x, labels)._core.check_for(hinged._core.architecture)
+        data = Dataset(self._x, labels)  # it owns the copy of y that its core reads
+        data._core.check_for(hinged._core.architecture)
         if self._net.widths[-1] == 1:
             return (labels.ravel() > 0).astype(np.int64)
         return labels.astype(np.int64) if labels.ndim == 1 else np.asarray(labels.argmax(axis=1))

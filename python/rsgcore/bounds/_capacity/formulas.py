@@ -48,6 +48,7 @@ class Stack:
             notes += ("each layer's input is scaled by its keep rate, as in predict",)
         if noisy:
             theorems.append("Theorem 5, as printed" if printed else "Theorem 5, with (R + c)^2")
+            notes += ("the noise is fixed before the labels, or is the worst for them",)
         if self.hidden_widths:
             notes += (_GAP,)
         return Bound(

@@ -50,9 +50,9 @@ def robust_hinge(
 
     Its terms are the hinge loss, and ``noise * A * mean(norm(J))``, with J the Jacobian of the last
     hidden layer and A the norm of the keep-scaled output weights; with several classes, the largest
-    distance from a row's own class's weights to another's. This is the objective that
-    ``jacobian_penalty=noise * A`` trains. It is right only to first order, so the true worst case
-    can be higher.
+    distance from a row's own class's weights to another's. Without standardizing, this is the
+    objective that ``jacobian_penalty=noise * A`` trains. It is right only to first order, so the
+    true worst case can be higher.
 
     Parameters
     ----------
