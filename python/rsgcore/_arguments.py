@@ -72,6 +72,43 @@ def number(name: str, value: object) -> float:
         raise ValueError(f"{name} does not fit in a float") from None
 
 
+def finite(name: str, value: object) -> float:
+    if not math.isfinite(real := number(name, value)):
+        raise ValueError(f"{name} must be finite, not {real}")
+    return real
+
+
+def positive(name: str, value: object) -> float:
+    if not 0 < (real := number(name, value)) < math.inf:
+        raise ValueError(f"{name} must be positive and finite, not {value}")
+    return real
+
+
+def not_negative(name: str, value: object) -> float:
+    if (real := finite(name, value)) < 0:
+        raise ValueError(f"{name} must be 0 or more, not {value}")
+    return real
+
+
+def probability(name: str, value: object) -> float:
+    if not 0 < (real := number(name, value)) <= 1:
+        raise ValueError(f"{name} must be above 0 and at most 1, not {value}")
+    return real
+
+
+def chance_of_failure(name: str, value: object) -> float:
+    if not 0 < (real := number(name, value)) < 1:
+        raise ValueError(f"{name} is the probability of failure: above 0 and below 1, not {value}")
+    return real
+
+
+def at_least_one(name: str, value: object) -> int:
+    """A whole number of any size."""
+    if (whole := _whole(name, value)) < 1:
+        raise ValueError(f"{name} must be at least 1, not {whole}")
+    return whole
+
+
 def is_list(value: object) -> bool:
     if isinstance(value, np.ndarray):
         return value.ndim > 0
@@ -88,11 +125,25 @@ def per_layer(name: str, value: object, convert: Callable[[str, Any], float] = n
     return each(name, value, convert) if is_list(value) else convert(name, value)
 
 
+def spread(
+    name: str, value: object, convert: Callable[[str, Any], T], length: int, unit: str
+) -> tuple[T, ...]:
+    """A list of this length, or one value that stands for it."""
+    if not is_list(value):
+        return (convert(name, value),) * length
+    if len(values := each(name, value, convert)) != length:
+        raise ValueError(
+            f"{name} must be one number or a list of {length}, one for each {unit}, "
+            f"but has {len(values)} entries"
+        )
+    return values
+
+
 def optional(name: str, value: object, convert: Callable[[str, Any], T]) -> T | None:
     return None if value is None else convert(name, value)
 
 
-def count(name: str, value: object, most: int) -> int:
+def count(name: str, value: object, most: int = 2**63 - 1) -> int:
     whole = integer(name, value)
     if not 1 <= whole <= most:
         raise ValueError(f"{name} must be from 1 to {most}, not {whole}")

@@ -7,6 +7,7 @@ An x that is on a GPU stays there. Every other array is brought to the host.
 import collections
 import decimal
 import numbers
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -153,3 +154,7 @@ def frozen(arrays: list[Array]) -> tuple[Array, ...]:
     for array in arrays:
         array.flags.writeable = False
     return tuple(array.view() for array in arrays)  # which cannot be made writeable again
+
+
+def flattened(weights: Sequence[Array], biases: Sequence[Array]) -> Array:
+    return np.concatenate([part.ravel() for part in (*weights, *biases)])

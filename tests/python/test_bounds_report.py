@@ -127,6 +127,13 @@ def test_measuring_finds_the_curvature_of_least_squares():
     assert found.terms["gap"] == pytest.approx(expected.terms["gap"], rel=1e-3)
 
 
+def test_measuring_counts_the_kinks_that_steps_cross():
+    net, y = layers(output="linear", loss="hinge"), np.arange(40) % 2
+    options = OPTIONS | {"iterations": 20_000, "learning_rate": 0.02}
+    finding = bounds.report(net, X, y, repeats=4, **options).findings["measured"]
+    assert finding.observed < finding.bound.value
+
+
 def test_a_larger_batch_leaves_the_noise_of_batch_masks():
     def gain(mask_per):
         """From a batch ten times as large."""
@@ -251,3 +258,13 @@ def test_json_is_strict_and_html_is_escaped():
 def test_bad_options_are_errors_and_not_findings(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         bounds.report(layers(), X, Y, **OPTIONS | options)
+
+
+def test_a_bad_alpha_is_an_error_even_where_no_published_bound_applies():
+    with pytest.raises(ValueError, match="alpha must be positive"):
+        bounds.report(layers(3), X, Y, alpha=-1, **OPTIONS)
+
+
+def test_a_report_without_random_stopping_says_how_to_ask_for_it():
+    assert "pass stopping=" in repr(bounds.report(layers(), X, Y, repeats=1, **RUN))
+    assert "pass stopping=" not in repr(bounds.report(layers(), X, Y, repeats=1, **OPTIONS))

@@ -153,3 +153,9 @@ def test_a_design_with_alpha_pretrains_on_the_unlabeled_rows_first():
     assert [0 < stage.gradient_norm2 <= 0.5 for stage in run.stages] == [True, True]
     with pytest.raises(TypeError, match="unlabeled is for a design with pretraining"):
         rsg.design(64, phi=2e-5, **SMALL).train(x, y, unlabeled=x, iterations=1)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_width_beyond_any_float_is_refused_by_its_logarithm():
+    with pytest.raises(ValueError, match=r"widths\[1\] = 10\^3"):
+        rsg.design(64, depth=3, psi=1e-300, alpha=1e-30, phi_last=1e-3, phi_fit=0.01)

@@ -98,3 +98,7 @@ def test_a_bad_protocol_is_refused_before_it_is_sent():
         DESIGN.study(**PROTOCOL, optimizer=rsg.optimizers.Adam())
     with pytest.raises(ValueError, match="key 'site'"):
         DESIGN.study(**PROTOCOL, metadata={"site": 1})
+    pretrained = rsg.design(64, alpha=0.01, **SHAPE)
+    for bad in -5, [1, 2], 1.5:
+        with pytest.raises((ValueError, TypeError), match="pretrain_iterations"):
+            pretrained.study(**PROTOCOL, pretrain_iterations=bad)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .. import _arguments, diagnostics
+from .. import _arguments, _arrays, diagnostics
 from .._dataset import Dataset, as_dataset
 from .._loading import Source, load
 from .._network import Network
@@ -31,6 +31,13 @@ def with_protocol(
     pretrain_iterations: int | Sequence[int] | None,
 ) -> Network:
     _fitting.refuse_without_pretraining(alpha, pretrain_iterations=pretrain_iterations)
+    if pretrain_iterations is not None:
+        hidden = len(net.weights) - 1
+        for iterations in _arguments.spread(
+            "pretrain_iterations", pretrain_iterations, _arguments.integer, hidden, "hidden layer"
+        ):
+            with _arguments.blaming("pretrain_iterations"):
+                _fitting.check_options(net, {"iterations": iterations})
     tail = min(
         _checks.at_least_one("tail", tail),
         _checks.at_least_one("iterations", options["iterations"]),
@@ -91,7 +98,7 @@ def train_site(
         pretrain_iterations=protocol["pretrain_iterations"],
     )
     gradient = diagnostics.projected_gradient(run.network, data, learning_rate=run.learning_rate)
-    flat = np.concatenate([part.ravel() for part in (*gradient.weights, *gradient.biases)])
+    flat = _arrays.flattened(gradient.weights, gradient.biases)
     record = {
         "name": site,
         "rows": data._core.counted(),

@@ -14,7 +14,7 @@ def log10_of(value: float) -> float:
 
 def from_log10(log10: float) -> float:
     try:
-        return float(10.0**log10)
+        return math.pow(10, log10)
     except OverflowError:
         return math.inf
 

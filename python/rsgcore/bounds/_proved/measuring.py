@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ... import _workers, diagnostics
+from ..._arrays import flattened
 from ..._dataset import Dataset
 from ..._errors import AssumptionError, DivergenceError
 from ..._model import Model
@@ -39,7 +40,7 @@ def gradient_norm2(setting: Setting, net: Model, seed: int) -> float:
     estimates = []
     for draw in range(1 + masked):
         _, parts = trainer._core.projected_gradient(data._core, seed ^ draw, _workers.signal_poll())
-        estimates.append(np.concatenate([part.ravel() for part in parts[0] + parts[1]]))
+        estimates.append(flattened(*parts))
     return float(estimates[0].astype(np.float64) @ estimates[-1])
 
 
@@ -52,6 +53,33 @@ def _decay_deviation(setting: Setting, net: Model) -> float:
     return decay * math.sqrt(shares * (1 - shares) @ squares(net))
 
 
+def _has_kinks(net: Model) -> bool:
+    return net.loss == "hinge" or (len(net.biases) > 1 and net.activation in ("relu", "leaky_relu"))
+
+
+def _across_a_step(setting: Setting, before: Model, after: Model, sample: Dataset) -> float:
+    """How fast the gradient changes over a real step. A Hessian misses the kinks on the way."""
+    weights, gradients, seed = [], [], setting.plan.options.seed
+    for net in before, after:
+        free = net.replace(dtype="float64", box=None, max_norm=None)
+        gradient = diagnostics.projected_gradient(free, sample, seed=seed)
+        weights.append(flattened(free.weights, free.biases))
+        gradients.append(flattened(gradient.weights, gradient.biases))
+    length, change = (float(np.linalg.norm(new - old)) for old, new in (weights, gradients))
+    return change / length if length else 0.0
+
+
+def _advance(trainer: Trainer[Model], data: Dataset, updates: int) -> Model:
+    try:
+        trainer.run(data, updates - trainer.updates)
+    except DivergenceError as error:
+        raise AssumptionError(
+            "the bound assumes a learning_rate that the objective's smoothness allows, but a "
+            f"run diverged at iteration {error.iteration}"
+        ) from None
+    return trainer.network
+
+
 def measured_for(setting: Setting) -> Bound:
     steps, options = setting.plain_sgd(), setting.plan.options
     assume(
@@ -61,15 +89,11 @@ def measured_for(setting: Setting) -> Bound:
     trainer, sample = Trainer(setting.net, **vars(options)), setting.sample(_ROWS)
     smoothness = deviation = 0.0
     for updates in sorted({round(part * (steps.count - 1)) for part in _PARTS_OF_THE_RUN}):
-        try:
-            trainer.run(setting.data, updates - trainer.updates)
-        except DivergenceError as error:
-            raise AssumptionError(
-                "the bound assumes a learning_rate that the objective's smoothness allows, but a "
-                f"run diverged at iteration {error.iteration}"
-            ) from None
-        net, seed = trainer.network, options.seed
+        net, seed = _advance(trainer, setting.data, updates), options.seed
         here = diagnostics.smoothness(net, sample, iterations=30, tolerance=1e-3, seed=seed)
+        if _has_kinks(net):
+            after = _advance(trainer, setting.data, updates + 1)
+            here = max(here, _across_a_step(setting, net, after, sample))
         smoothness = max(smoothness, here + options.weight_decay)
         check_rate(max(steps.rates), smoothness, setting.projected)
         variance = diagnostics.batch_variance(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ... import _arguments
 from ..._autoencoder import Autoencoder
 from ..._dataset import Dataset
 from ..._errors import AssumptionError
@@ -69,6 +70,8 @@ def published_for(setting: Setting, alpha: Alpha) -> Bound:
     net, options = setting.plan.net, setting.plan.options
     if alpha is not None and len(net.weights) == 1:
         raise TypeError("alpha is for a network with hidden layers")
+    if alpha is not None:
+        _arguments.spread("alpha", alpha, _arguments.positive, len(net.weights) - 1, "hidden layer")
     check_sigmoid_squared(net)
     steps = setting.plain_sgd()
     assume(not options.weight_decay, "no weight_decay")

@@ -43,10 +43,12 @@ def _described(setting: Setting) -> str:
     rates = ", ".join(f"{rate:.4g}" for rate in np.atleast_1d(options.learning_rate))
     schedule = "" if options.schedule is None else f" under {options.schedule}"
     best = f", best of {plan.runs}" if plan.runs > 1 else ""
+    hint = "\nThe bounds are made for a random stop: pass stopping=rsgcore.stopping.Uniform()."
     return (
         f"{setting.net!r} on {setting.data._core.counted()} rows.\n"
         f"{plan.iterations} iterations of {type(options.optimizer).__name__} at a rate of {rates}"
         f"{schedule}, batches of {options.batch_size}, stopping {stops}{best}."
+        f"{hint if plan.stoppings == (None,) else ''}"
     )
 
 
