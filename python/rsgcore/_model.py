@@ -298,3 +298,8 @@ class Model(Savable):
 
 def checked_model(net: M) -> M:
     return _arguments.instance("net", net, Model, "an rsgcore.Network or Autoencoder")
+
+
+def is_constrained(net: Model) -> bool:
+    layers = net._core.architecture.layers
+    return any(math.isfinite(min(layer.box, layer.max_norm)) for layer in layers)

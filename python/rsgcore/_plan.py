@@ -116,7 +116,7 @@ def plan(caller: str, net: M, given: Mapping[str, Any]) -> Plan[M]:
             'choosing by validation needs validation=(x, y). Or pass select="gradient" or "loss"'
         )
     if (patience := given.get("patience")) is not None:
-        patience = _arguments.count("patience", patience, 2**63 - 1)
+        patience = _arguments.count("patience", patience)
         if validation is None:
             raise ValueError("patience needs rows to watch: pass validation=(x, y)")
     if (callback := given.get("callback")) is not None and not callable(callback):

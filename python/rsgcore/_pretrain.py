@@ -1,7 +1,6 @@
 """Layer-wise pretraining."""
 
 import dataclasses
-import math
 import numbers
 import warnings
 from collections.abc import Callable, Sequence
@@ -132,14 +131,7 @@ def _plans(
     hidden = _core.layers_to_pretrain(net._core.architecture)
 
     def spread(name: str, value: object, convert: Callable[[str, Any], T]) -> tuple[T, ...]:
-        if not _arguments.is_list(value):
-            return (convert(name, value),) * hidden
-        if len(values := _arguments.each(name, value, convert)) != hidden:
-            raise ValueError(
-                f"{name} must be one number or a list of {hidden}, one for each hidden layer, "
-                f"but has {len(values)} entries"
-            )
-        return values
+        return _arguments.spread(name, value, convert, hidden, "hidden layer")
 
     keeps = spread("denoise_keep", denoise_keep, _arguments.number)
     alphas = spread("alpha", alpha, _alpha)
@@ -167,10 +159,7 @@ def _plans(
 
 
 def _alpha(name: str, value: object) -> float | None:
-    alpha = _arguments.optional(name, value, _arguments.number)
-    if alpha is not None and not 0 < alpha < math.inf:
-        raise ValueError(f"{name} must be positive and finite, not {alpha}")
-    return alpha
+    return _arguments.optional(name, value, _arguments.positive)
 
 
 def _in_unit_range(data: Dataset) -> bool:

@@ -5,14 +5,13 @@ dropout the objective is the mean loss with a mask for each row, drawn from `see
 the same mean as under batch masks, and far less noise.
 """
 
-import math
 from collections.abc import Callable, Sequence
 
 from numpy.typing import ArrayLike
 
 from . import _arguments, _core, _workers
 from ._dataset import Dataset, as_dataset
-from ._model import Gradient, Model, checked_model
+from ._model import Gradient, Model, checked_model, is_constrained
 from ._trainer import Trainer
 
 __all__ = ["batch_variance", "local_optimality", "projected_gradient", "smoothness"]
@@ -32,8 +31,7 @@ def projected_gradient(
     The result's `norm2` is its squared norm, and `layer_norm2` each layer's.
     """
     if learning_rate is None:
-        layers = checked_model(net)._core.architecture.layers
-        if any(math.isfinite(min(layer.box, layer.max_norm)) for layer in layers):
+        if is_constrained(checked_model(net)):
             raise TypeError("with a box or a max_norm, projected_gradient needs a learning_rate")
         learning_rate = 1.0
     data = as_dataset(x, y)

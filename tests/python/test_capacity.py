@@ -225,7 +225,7 @@ TOP = {"units_per_block": 1, "hidden_widths": [], "max_norms": [1]}
         (lambda: bounds.radius_margin(-1, [2], [1, 1]), "radius must be"),
         (lambda: bounds.radius_margin(1, [0], [1, 1]), r"hidden_widths\[0\]"),
         (lambda: bounds.radius_margin(1, [2], [1]), "max_norms needs 2"),
-        (lambda: bounds.radius_margin(1, [2], [1, 1], keep=[0.5]), "keep needs 2"),
+        (lambda: bounds.radius_margin(1, [2], [1, 1], keep=[0.5]), "keep must .* list of 2"),
         (lambda: bounds.radius_margin(1, [2], [1, 1], keep=0), "keep must be"),
         (lambda: bounds.radius_margin(1, [2], [1, 1], noise=math.nan), "noise must be"),
         (lambda: bounds.Convolution(max_norm=1, filters=0, filter_size=3), "filters"),

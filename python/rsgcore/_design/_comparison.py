@@ -10,8 +10,8 @@ from .. import _arguments, _arrays
 from .._arrays import Array
 from .._loading import Source
 from .._network import Network
+from ..bounds._text import table
 from . import _sites
-from ._table import table
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -11,10 +11,10 @@ from .. import _arguments, _checkpoint, _plan
 from .._dataset import Dataset, as_dataset
 from .._network import Network
 from .._run import Run
+from ..bounds._text import counted
 from . import _checks, _fitting, _prescribe, _sites
 from ._prescription import Prescription
 from ._system import USUAL_KEEP
-from ._table import count
 
 _NEARLY = 0.05  # how near to 0 or 1 a solved keep rate must be for Tables 3 and 4 to replace it
 
@@ -153,7 +153,7 @@ class Design:
         _fitting.refuse_without_pretraining(
             self.alpha, unlabeled=unlabeled, pretrain_delta=pretrain_delta
         )
-        net, notes = self.network(box=_checks.positive("box", box), seed=seed), []
+        net, notes = self.network(box=_arguments.positive("box", box), seed=seed), []
         if not (self._keep_is_given or _NEARLY <= self.keep <= 1 - _NEARLY):
             net = net.replace(keep=USUAL_KEEP)
             notes.append(f"The tables put {USUAL_KEEP} in place of a keep rate of {self.keep:.3g}.")
@@ -189,5 +189,5 @@ class Design:
 
     def __str__(self) -> str:
         pretrained = ", pretrained" if self.alpha else ""
-        summary = f"{'-'.join(map(count, self.widths))} at keep {self.keep:.3g}{pretrained}"
-        return "\n".join([f"{summary}: {count(self.parameters)} parameters", *self.notes])
+        summary = f"{'-'.join(map(counted, self.widths))} at keep {self.keep:.3g}{pretrained}"
+        return "\n".join([f"{summary}: {counted(self.parameters)} parameters", *self.notes])

@@ -14,7 +14,6 @@ from .._dataset import Dataset, as_dataset
 from .._errors import AssumptionError
 from .._network import Network
 from .._pretrain import pretrain
-from . import _checks
 from ._prescription import Prescription, Stage, absurdity
 
 Theorem = Callable[..., bounds.Budget]
@@ -43,9 +42,9 @@ def prescribe(
     pretrain_delta: float | Sequence[float] | None,
     notes: Sequence[str],
 ) -> Prescription:
-    _checks.at_least_one("epochs", goal.epochs)
-    _arguments.optional("learning_rate", goal.learning_rate, _checks.positive)
-    _checks.keep_rate("denoise_keep", goal.denoise_keep)
+    _arguments.count("epochs", goal.epochs)
+    _arguments.optional("learning_rate", goal.learning_rate, _arguments.positive)
+    _arguments.probability("denoise_keep", goal.denoise_keep)
     data, moments = _measured("x", net, x)
     stages, rows = [], data._core.counted()
     if alpha is None:
@@ -55,9 +54,13 @@ def prescribe(
             data, moments = _measured("unlabeled", net, unlabeled)
         deltas = (goal.delta,) * len(alpha)
         if pretrain_delta is not None:
-            deltas = _checks.positives("pretrain_delta", pretrain_delta, len(alpha))
-            if max(deltas) >= 1:
-                raise ValueError(f"pretrain_delta must be below 1, not {max(deltas)}")
+            deltas = _arguments.spread(
+                "pretrain_delta",
+                pretrain_delta,
+                _arguments.chance_of_failure,
+                len(alpha),
+                "hidden layer",
+            )
         for layer, (epsilon, delta) in enumerate(zip(alpha, deltas, strict=True)):
             seen = _HIDDEN_MOMENTS if layer else moments
             theorem = functools.partial(

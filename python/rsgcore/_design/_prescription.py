@@ -14,9 +14,9 @@ from .._pretrain import _encoded, _inputs_of, pretrain
 from .._run import Run
 from .._train import train
 from ..bounds._bound import Status
+from ..bounds._text import counted, table
 from ..stopping import Uniform
 from . import _fitting
-from ._table import count, table
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -139,7 +139,7 @@ class Prescription:
         for stage in self.stages:
             counts = stage.batch_size, stage.iterations, max(stage.batch_size, stage.samples)
             rates = f"{stage.epsilon:.3g}", f"{stage.learning_rate:.3g}"
-            lines.append([stage.name, *rates, *map(count, counts)])
+            lines.append([stage.name, *rates, *map(counted, counts)])
         heading = "By the theorems as published, which are no guarantee:"
         return "\n".join([heading, table(lines), *self.notes])
 
@@ -154,9 +154,9 @@ def _sizes(stage: Stage) -> dict[str, Any]:
 
 def absurdity(stage: Stage, epochs: int) -> str:
     if stage.batch_size > stage.rows:
-        asked = f"a batch of {count(stage.batch_size)}"
+        asked = f"a batch of {counted(stage.batch_size)}"
     else:
-        asked = f"{count(stage.samples)} rows"
+        asked = f"{counted(stage.samples)} rows"
     return (
         f"Absurd: {stage.name} asks for {asked}, and there are {stage.rows:,} rows. In {epochs:,} "
         f"epochs they allow epsilon = {stage.reachable_epsilon:.3g}, by "

@@ -60,12 +60,12 @@ def design(
     ValueError
         If criteria clash, or need a keep rate above 1 or a layer without units.
     """
-    input_width = _checks.at_least_one("input_width", input_width)
+    input_width = _arguments.count("input_width", input_width)
     depth = _checks.depth(depth)
-    phi_last = _checks.positive("phi_last", phi_last)
-    phi_fit = _arguments.optional("phi_fit", phi_fit, _checks.positive)
-    output_width = _arguments.optional("output_width", output_width, _checks.at_least_one)
-    keep = _arguments.optional("keep", keep, _checks.keep_rate)
+    phi_last = _arguments.positive("phi_last", phi_last)
+    phi_fit = _arguments.optional("phi_fit", phi_fit, _arguments.positive)
+    output_width = _arguments.optional("output_width", output_width, _arguments.count)
+    keep = _arguments.optional("keep", keep, _arguments.probability)
     transferable = _arguments.flag("transferable", transferable)
     if phi_fit is None and (output_width is None or keep is None):
         raise TypeError("phi_fit is needed unless output_width and keep are both given")
@@ -99,10 +99,13 @@ def design(
 def _alphas(alpha: object, depth: int) -> tuple[float, ...] | None:
     if alpha is None:
         return None
-    alphas = _checks.positives("alpha", alpha, depth - 1, *([depth - 2] if depth > 2 else []))
+    if _arguments.is_list(alpha):
+        given = _arguments.each("alpha", alpha, _arguments.positive)
+        alpha = given + given[-1:] if len(given) == depth - 2 else given
+    alphas = _arguments.spread("alpha", alpha, _arguments.positive, depth - 1, "hidden layer")
     if max(alphas) >= 1:
         raise ValueError(f"alpha must be below 1 (eq. 38), not {max(alphas)}")
-    return (*alphas, alphas[-1])[: depth - 1]
+    return alphas
 
 
 def _lower_criteria(
@@ -111,7 +114,8 @@ def _lower_criteria(
     name, given, other = ("phi", phi, psi) if alphas is None else ("psi", psi, phi)
     if other is not None or (given is None and depth > 2):
         raise TypeError("give either phi, or for pretraining both psi and alpha")
-    values = _checks.positives(name, () if given is None else given, depth - 2)
+    given = () if given is None else given
+    values = _arguments.spread(name, given, _arguments.positive, depth - 2, "layer but the top two")
     factors = alphas or (1.0,) * depth
     return {f"{name}[{i}]": math.log(v) + math.log(factors[i]) for i, v in enumerate(values)}
 

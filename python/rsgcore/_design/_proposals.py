@@ -99,11 +99,11 @@ def propose_designs(
     RuntimeWarning
         If pilots diverge, which are then left out, or if the best has learned nothing.
     """
-    depth, parameters = _checks.depth(depth), _checks.at_least_one("parameters", parameters)
-    iterations = _checks.at_least_one("iterations", iterations)
+    depth, parameters = _checks.depth(depth), _arguments.count("parameters", parameters)
+    iterations = _arguments.count("iterations", iterations)
     pilot = min(iterations, max(iterations // 10, _SHORTEST_PILOT))
     if pilot_iterations is not None:
-        pilot = _checks.at_least_one("pilot_iterations", pilot_iterations)
+        pilot = _arguments.count("pilot_iterations", pilot_iterations)
     data = Dataset(x, y)
     if data._y is None or len(data) < _HELD_OUT:
         raise ValueError(f"propose_designs needs x and y, with at least {_HELD_OUT} rows")

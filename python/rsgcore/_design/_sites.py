@@ -16,7 +16,7 @@ from .._loading import Source, load
 from .._network import Network
 from .._run import Run
 from ..stopping import Tail
-from . import _checks, _fitting
+from . import _fitting
 
 PROTOCOL, RECORD = "study", "site"  # the keys in a network's metadata
 _LOCAL = ("threads", "device", "progress", "checkpoint", "callback", "record_every", "validation")
@@ -39,8 +39,8 @@ def with_protocol(
             with _arguments.blaming("pretrain_iterations"):
                 _fitting.check_options(net, {"iterations": iterations})
     tail = min(
-        _checks.at_least_one("tail", tail),
-        _checks.at_least_one("iterations", options["iterations"]),
+        _arguments.count("tail", tail),
+        _arguments.count("iterations", options["iterations"]),
     )
     _fitting.check_options(net, options | {"stopping": Tail(tail)})
     if taken := net.metadata.keys() & {PROTOCOL, RECORD}:

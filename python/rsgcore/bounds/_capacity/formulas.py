@@ -6,7 +6,6 @@ from collections.abc import Sequence
 
 from ... import _arguments
 from .._bound import Bound, log10_of, log10_sum
-from . import values
 
 _ASSUMPTIONS = (
     "it counts the points that can be shattered with a score of at least 1",
@@ -59,25 +58,25 @@ class Stack:
         )
 
 
-def _one_each(name: str, given: tuple[float, ...], needed: int, each: str) -> tuple[float, ...]:
-    if len(given) != needed:
-        raise ValueError(f"{name} needs {needed} entries, one for {each}, but has {len(given)}")
-    return given
-
-
 def _stack(
     hidden_widths: object, max_norms: object, lipschitz: object, keep: object, *, keep_inputs: bool
 ) -> Stack:
-    widths = _arguments.each("hidden_widths", hidden_widths, values.count)
-    norms = _arguments.each("max_norms", max_norms, values.size)
-    _one_each("max_norms", norms, len(widths) + 1, "each hidden layer and the output")
-    rates = _arguments.per_layer("keep", 1 if keep is None else keep, values.probability)
-    needed = len(widths) + keep_inputs
-    if not isinstance(rates, tuple):
-        rates = (rates,) * needed
-    _one_each("keep", rates, needed, "the inputs and " * keep_inputs + "each hidden layer")
+    widths = _arguments.each("hidden_widths", hidden_widths, _arguments.at_least_one)
+    norms = _arguments.each("max_norms", max_norms, _arguments.not_negative)
+    if len(norms) != len(widths) + 1:
+        raise ValueError(
+            f"max_norms needs {len(widths) + 1} entries, one for each hidden layer and the output, "
+            f"but has {len(norms)}"
+        )
+    rates = _arguments.spread(
+        "keep",
+        1 if keep is None else keep,
+        _arguments.probability,
+        len(widths) + keep_inputs,
+        "layer's input" if keep_inputs else "hidden layer",
+    )
     rates = rates if keep_inputs else (1.0, *rates)
-    return Stack(widths, norms, rates, values.positive("lipschitz", lipschitz))
+    return Stack(widths, norms, rates, _arguments.positive("lipschitz", lipschitz))
 
 
 def radius_margin(
@@ -112,8 +111,8 @@ def radius_margin(
         Use Theorem 5's ``R**2 + c**2``, which is too small, in place of ``(R + c)**2``.
     """
     return _stack(hidden_widths, max_norms, lipschitz, keep, keep_inputs=True).bound(
-        log10_of(values.size("radius", radius)),
-        log10_of(values.size("noise", noise)),
+        log10_of(_arguments.not_negative("radius", radius)),
+        log10_of(_arguments.not_negative("noise", noise)),
         _arguments.flag("printed", printed),
         "there are no biases",
         dropout="Theorems 2 and 3",
@@ -140,7 +139,12 @@ class Convolution:
     keep: float = 1.0
 
     def __post_init__(self) -> None:
-        checks = values.size, values.count, values.count, values.probability
+        checks = (
+            _arguments.not_negative,
+            _arguments.at_least_one,
+            _arguments.at_least_one,
+            _arguments.probability,
+        )
         for (name, value), check in zip(vars(self).items(), checks, strict=True):
             object.__setattr__(self, name, check(name, value))
 
@@ -181,10 +185,10 @@ def resnet_radius_margin(
         The keep rate of each fully connected hidden layer's values.
     """
     stack = _stack(hidden_widths, max_norms, lipschitz, keep, keep_inputs=False)
-    units = values.count("units_per_block", units_per_block)
+    units = _arguments.at_least_one("units_per_block", units_per_block)
     if _convolution("stem", stem).keep != 1:
         raise ValueError(f"stem has keep={stem.keep}, but eq. 7 has dropout only in the blocks")
-    log10_square = 2 * log10_of(values.size("radius", radius)) + stem._log10_gain
+    log10_square = 2 * log10_of(_arguments.not_negative("radius", radius)) + stem._log10_gain
     for block in _arguments.each("blocks", blocks, _convolution):
         unit = 3 * block._log10_gain + 4 * math.log10(stack.lipschitz) + math.log10(block.keep)
         log10_square += units * unit

@@ -9,7 +9,6 @@ from ... import _arguments
 from ..._arrays import Array
 from ..._network import Network
 from .._bound import Bound, log10_of
-from . import values
 from .classifier import Classifier
 
 
@@ -61,7 +60,7 @@ def robust_hinge(
     certified : bool
         Use `certified_radius`'s K in place of the Jacobian, which makes the bound a proved one.
     """
-    log10_noise = log10_of(values.size("noise", noise))
+    log10_noise = log10_of(_arguments.not_negative("noise", noise))
     certified = _arguments.flag("certified", certified)
     if y is None:
         raise TypeError("y must be the rows' classes, not None")

@@ -7,7 +7,6 @@ from ... import _arguments, _arrays
 from ..._errors import AssumptionError
 from ..._network import Network, checked_network
 from .._bound import Bound, log10_of
-from . import values
 from .classifier import LIPSCHITZ, against_zero, lengths
 from .formulas import Stack
 
@@ -60,7 +59,7 @@ def capacity(net: Network, x: ArrayLike, *, noise: float = 0, printed: bool = Fa
         raise AssumptionError(
             "the radius-margin bound needs a classifier, not a network with standardized targets"
         )
-    log10_noise = log10_of(values.size("noise", noise))
+    log10_noise = log10_of(_arguments.not_negative("noise", noise))
     if net.x_scale is not None:
         log10_noise -= log10_of(net.x_scale.min())
     notes = ["the radius and the norms are no larger than those of these rows and weights"]

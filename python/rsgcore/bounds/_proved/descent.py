@@ -14,7 +14,6 @@ from ..._network import Network
 from ...schedules import Schedule
 from ...stopping import Distribution, Uniform
 from .._bound import Bound, from_log10, log10_of, log10_sum
-from .._capacity import values
 from .steps import Steps
 
 _UNIFORM = Uniform()
@@ -40,7 +39,7 @@ class Constants:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            object.__setattr__(self, name, values.size(name, value))
+            object.__setattr__(self, name, _arguments.not_negative(name, value))
 
 
 def _constants(value: Constants) -> Constants:
@@ -125,7 +124,7 @@ def sgd_bound(
         raise TypeError("stopping must be one distribution or None, not a list")
     given = {
         "iterations": iterations,
-        "learning_rate": values.positive("learning_rate", learning_rate),
+        "learning_rate": _arguments.positive("learning_rate", learning_rate),
         "stopping": stopping,
         "schedule": schedule,
     }
@@ -134,7 +133,7 @@ def sgd_bound(
     return descent_bound(
         _constants(constants),
         Steps.of(plan),
-        values.count("batch_size", batch_size),
+        _arguments.at_least_one("batch_size", batch_size),
         _arguments.flag("projected", projected),
     )
 
@@ -144,9 +143,12 @@ def sgd_step(constants: Constants, *, iterations: int, batch_size: int) -> float
 
     The projected bound allows it too, but is least at 1 / L.
     """
-    smoothness = math.log10(values.positive("smoothness", _constants(constants).smoothness))
-    gap = math.log10(values.positive("initial_gap", constants.initial_gap))
-    batch, steps = values.count("batch_size", batch_size), values.count("iterations", iterations)
+    smoothness = math.log10(_arguments.positive("smoothness", _constants(constants).smoothness))
+    gap = math.log10(_arguments.positive("initial_gap", constants.initial_gap))
+    batch, steps = (
+        _arguments.at_least_one("batch_size", batch_size),
+        _arguments.at_least_one("iterations", iterations),
+    )
     noise = smoothness + log10_of(constants.variance) + math.log10(steps)
     return min(1 / constants.smoothness, from_log10((gap + math.log10(2 * batch) - noise) / 2))
 
@@ -176,24 +178,24 @@ def best_of_runs(
     """
     if not isinstance(expected, Bound):
         expected = Bound(
-            log10_terms={"mean": log10_of(values.size("expected", expected))},
+            log10_terms={"mean": log10_of(_arguments.not_negative("expected", expected))},
             source="a given mean",
             assumptions=(),
             status="proved",
         )
-    count, chance = values.count("runs", runs), values.probability("delta", delta)
+    count, chance = _arguments.count("runs", runs), _arguments.chance_of_failure("delta", delta)
     terms = {"runs": expected.log10 - math.log10(chance) / count}
     judged, fresh = "all the data", (variance, fresh_rows, fresh_delta)
     if any(value is not None for value in fresh):
         if any(value is None for value in fresh):
             raise TypeError("variance, fresh_rows and fresh_delta go together: give all or none")
-        more = values.probability("fresh_delta", fresh_delta)
-        error = log10_of(values.size("variance", variance)) + math.log10(4 * count)
-        error -= math.log10(values.count("fresh_rows", fresh_rows)) + math.log10(more)
+        more = _arguments.chance_of_failure("fresh_delta", fresh_delta)
+        error = log10_of(_arguments.not_negative("variance", variance)) + math.log10(4 * count)
+        error -= math.log10(_arguments.at_least_one("fresh_rows", fresh_rows)) + math.log10(more)
         terms["judging"] = log10_sum([error, math.log10(2) + (error + terms["runs"]) / 2])
         judged, chance = f"{fresh_rows} fresh rows", chance + more
     if chance >= 1:
-        raise ValueError(f"delta, with any fresh_delta, must be below 1, not {chance}")
+        raise ValueError(f"delta + fresh_delta must be below 1, not {chance}")
     return Bound(
         log10_terms=terms,
         source=f"Markov's inequality on {expected.source}",

@@ -7,6 +7,7 @@ import math
 from typing import Any
 
 from .._bound import Bound, shown
+from .._text import table
 
 _HEADINGS = ("Bound", "Value", "Status", "Real runs", "Verdict")
 
@@ -134,10 +135,8 @@ class Report:
 
     def __repr__(self) -> str:
         above, rows, below = self._parts()
-        rows = [_HEADINGS, *rows] if rows else []
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-        return "\n\n".join("\n".join(lines) for lines in (above, table, below) if lines)
+        middle = [table([_HEADINGS, *rows], str.ljust)] if rows else []
+        return "\n\n".join("\n".join(lines) for lines in (above, middle, below) if lines)
 
     def _repr_html_(self) -> str:
         def tagged(tag: str, texts: Any) -> str:
@@ -145,8 +144,8 @@ class Report:
 
         above, rows, below = self._parts()
         body = "".join(f"<tr>{tagged('td', row)}</tr>" for row in rows)
-        table = f"<table><tr>{tagged('th', _HEADINGS)}</tr>{body}</table>" if rows else ""
-        return f"<div>{tagged('p', above)}{table}{tagged('p', below)}</div>"
+        middle = f"<table><tr>{tagged('th', _HEADINGS)}</tr>{body}</table>" if rows else ""
+        return f"<div>{tagged('p', above)}{middle}{tagged('p', below)}</div>"
 
 
 def mean_of(observed: tuple[float, ...]) -> float | None:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ... import _arguments, _arrays, _plan, optimizers
 from ..._dataset import Dataset, as_dataset
 from ..._errors import AssumptionError
-from ..._model import Model
+from ..._model import Model, is_constrained
 from ...reference._layers import Layers
 from ...reference._rows import Rows
 from .steps import Steps
@@ -68,8 +68,7 @@ class Setting:
 
     @property
     def projected(self) -> bool:
-        layers = self.net._core.architecture.layers
-        return any(math.isfinite(min(layer.box, layer.max_norm)) for layer in layers)
+        return is_constrained(self.net)
 
     @property
     def decay_energy(self) -> float:

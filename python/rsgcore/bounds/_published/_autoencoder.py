@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
+from ... import _arguments
 from ..._errors import AssumptionError
 from .._bound import Bound
 from . import _numbers
@@ -86,8 +87,8 @@ def autoencoder(
         With the terms ``"gap"`` and ``"noise"``.
     """
     constants = _constants(widths, keep, box, mu, tau, smoothness)
-    noise = constants.variance / _numbers.count("batch_size", batch_size)
-    steps = _numbers.count("iterations", iterations)
+    noise = constants.variance / _arguments.at_least_one("batch_size", batch_size)
+    steps = _arguments.at_least_one("iterations", iterations)
     rate = _numbers.positive("learning_rate", learning_rate)
     gap = _numbers.not_negative("initial_gap", initial_gap)
     source, stopping = "RSG Theorem 8", "uniform stopping"
@@ -123,8 +124,8 @@ def autoencoder_step(
     iterations grow. For few iterations it can be larger than the bound allows.
     """
     constants = _constants(widths, keep, box, mu, tau, smoothness)
-    noise = constants.variance / _numbers.count("batch_size", batch_size)
-    steps = _numbers.count("iterations", iterations)
+    noise = constants.variance / _arguments.at_least_one("batch_size", batch_size)
+    steps = _arguments.at_least_one("iterations", iterations)
     gap = _numbers.positive("initial_gap", initial_gap)
     return _numbers.root(2 * gap / (constants.smoothness * noise * steps))
 

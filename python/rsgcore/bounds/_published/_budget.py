@@ -4,7 +4,9 @@ import dataclasses
 import math
 from fractions import Fraction
 
+from ... import _arguments
 from .._bound import Status
+from .._text import counted
 from . import _numbers
 
 
@@ -39,10 +41,7 @@ class Budget:
     status: Status
 
     def __repr__(self) -> str:
-        batch, iterations, samples = (
-            f"{n:,}" if n < 10**12 else _numbers.text(Fraction(n))
-            for n in (self.batch_size, self.iterations, self.samples)
-        )
+        batch, iterations, samples = map(counted, (self.batch_size, self.iterations, self.samples))
         return (
             f"<Budget of {iterations} iterations on batches of {batch} from {samples} samples, "
             f"{self.status}: {self.source}>"
@@ -51,10 +50,9 @@ class Budget:
 
 def target(epsilon: float, delta: float, runs: int) -> Fraction:
     """epsilon delta^(1/T): the expected squared gradient that Markov's inequality asks of a run."""
-    if not 0 < (failure := _numbers.finite("delta", delta)) < 1:
-        raise ValueError(f"delta is the probability of failure: between 0 and 1, not {delta}")
-    each_run = float(failure) ** (1 / _numbers.count("runs", runs))
-    return _numbers.positive("epsilon", epsilon) * _numbers.finite("delta", each_run)
+    failure = _arguments.chance_of_failure("delta", delta)
+    each_run = failure ** (1 / _arguments.count("runs", runs))
+    return _numbers.positive("epsilon", epsilon) * _numbers.exact(each_run)
 
 
 def budget(
@@ -62,7 +60,7 @@ def budget(
 ) -> Budget:
     """Round up, with N at least S C / B if there are S samples to pass over C times."""
     passes = _numbers.positive("epochs", epochs)
-    draws = passes * (0 if samples is None else _numbers.count("samples", samples))
+    draws = passes * (0 if samples is None else _arguments.at_least_one("samples", samples))
     batch_size = math.ceil(batch)
     return Budget(
         batch_size=batch_size,

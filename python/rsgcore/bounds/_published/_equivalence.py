@@ -134,8 +134,8 @@ def equivalent_width(
     net = layers(widths, learning_rate=learning_rate, box=box, alpha=alpha, keep=keep)
     place = net.depth - 1 if layer is None else _arguments.count("layer", layer, net.depth - 1)
     goal = _bound("bound", bound).log10
-    steps = _numbers.count("iterations", iterations)
-    batch = _numbers.count("batch_size", batch_size)
+    steps = _arguments.at_least_one("iterations", iterations)
+    batch = _arguments.at_least_one("batch_size", batch_size)
     gap = _numbers.not_negative("initial_gap", initial_gap)
 
     def resized(width: Fraction) -> Layers:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from fractions import Fraction
 
+from ... import _arguments
 from . import _numbers
 from ._layers import Boxes, PerLayer, layers, single
 
@@ -26,7 +27,11 @@ def best_keep(
     net = layers(widths, learning_rate=learning_rate, box=box, alpha=alpha).check_steps()
     *lower, _, output = net.noises()
     gap = _numbers.not_negative("initial_gap", initial_gap)
-    fit = gap * _numbers.count("batch_size", batch_size) / _numbers.count("iterations", iterations)
+    fit = (
+        gap
+        * _arguments.at_least_one("batch_size", batch_size)
+        / _arguments.at_least_one("iterations", iterations)
+    )
     rising = sum(lower)
     return _numbers.crossing(lambda z: rising * z**3 >= output * z + 2 * fit, sys.float_info.min, 1)
 

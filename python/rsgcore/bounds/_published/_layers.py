@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -117,12 +117,13 @@ def layers(
         raise AssumptionError(
             f"the theorem assumes a hidden layer, so 3 widths or more, not {len(sizes)}"
         )
-    keeps = _spread("keep", keep, depth, "layer", _numbers.probability)
+    keeps = _arguments.spread("keep", keep, _numbers.probability, depth, "layer")
+    boxes = _hidden_boxes(box, depth)
     return Layers(
         sizes,
-        _spread("learning_rate", learning_rate, depth, "layer", _numbers.positive),
-        _spread("box", _hidden_boxes(box, depth), depth - 1, "hidden layer", _numbers.box_limit),
-        _spread("alpha", alpha, depth - 1, "hidden layer", _numbers.positive),
+        _arguments.spread("learning_rate", learning_rate, _numbers.positive, depth, "layer"),
+        _arguments.spread("box", boxes, _numbers.box_limit, depth - 1, "hidden layer"),
+        _arguments.spread("alpha", alpha, _numbers.positive, depth - 1, "hidden layer"),
         keeps if _arguments.is_list(keep) else keeps[0],
     )
 
@@ -141,16 +142,3 @@ def _hidden_boxes(box: Any, depth: int) -> object:
     if _arguments.limit(f"box[{depth - 1}]", box[-1]) != math.inf:
         raise AssumptionError(f"the theorem assumes a free output layer, but its box is {box[-1]}")
     return list(box)[:-1]
-
-
-def _spread(
-    name: str, value: object, length: int, unit: str, convert: Callable[[str, Any], Fraction]
-) -> Fractions:
-    if not _arguments.is_list(value):
-        return (convert(name, value),) * length
-    values = _arguments.each(name, value, convert)
-    if len(values) != length:
-        raise ValueError(
-            f"{name} needs one number, or {length} (one for each {unit}), not {len(values)}"
-        )
-    return values

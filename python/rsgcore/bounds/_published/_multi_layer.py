@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ... import _arguments
 from .._bound import Bound
 from . import _numbers
 from ._budget import Budget, budget, target
@@ -47,8 +48,8 @@ def multi_layer(
     """
     net = layers(widths, learning_rate=learning_rate, box=box, alpha=alpha, keep=keep)
     terms = net.check_steps().terms(
-        _numbers.count("iterations", iterations),
-        _numbers.count("batch_size", batch_size),
+        _arguments.at_least_one("iterations", iterations),
+        _arguments.at_least_one("batch_size", batch_size),
         _numbers.not_negative("initial_gap", initial_gap),
     )
     return _numbers.published(
@@ -77,8 +78,8 @@ def multi_layer_step(
     the positive root of (b k + c) g^2 + 2 a k g - a. The theorem always allows it.
     """
     net = layers(widths, learning_rate=1, box=box, alpha=alpha, keep=keep)
-    steps = _numbers.count("iterations", iterations)
-    batch = _numbers.count("batch_size", batch_size)
+    steps = _arguments.at_least_one("iterations", iterations)
+    batch = _arguments.at_least_one("batch_size", batch_size)
     fit = _numbers.positive("initial_gap", initial_gap) * batch / (steps * net.least_keep**2)
     curvature, (*hidden, output) = max(net.curvatures()), net.noises()
     noise = (curvature * sum(hidden) + output) / fit

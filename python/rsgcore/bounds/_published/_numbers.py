@@ -16,38 +16,25 @@ from .._bound import Bound, from_log10, shown
 ROUNDING = Fraction(1, 10**9)  # what a limit forgives in an argument that was computed in floats
 
 
-def finite(name: str, value: object) -> Fraction:
+def exact(number: float) -> Fraction:
     """The shortest decimal that gives this float, so that 0.1 is a tenth."""
-    number = _arguments.number(name, value)
-    if not math.isfinite(number):
-        raise ValueError(f"{name} must be finite, not {number}")
     return Fraction(repr(number))
 
 
+def finite(name: str, value: object) -> Fraction:
+    return exact(_arguments.finite(name, value))
+
+
 def positive(name: str, value: object) -> Fraction:
-    if (number := finite(name, value)) <= 0:
-        raise ValueError(f"{name} must be positive, not {value}")
-    return number
+    return exact(_arguments.positive(name, value))
 
 
 def not_negative(name: str, value: object) -> Fraction:
-    if (number := finite(name, value)) < 0:
-        raise ValueError(f"{name} must be 0 or more, not {value}")
-    return number
+    return exact(_arguments.not_negative(name, value))
 
 
 def probability(name: str, value: object) -> Fraction:
-    if not 0 < (number := finite(name, value)) <= 1:
-        raise ValueError(f"{name} must be above 0 and at most 1, not {value}")
-    return number
-
-
-def count(name: str, value: object) -> int:
-    """Of any size, since a `Budget` can be."""
-    whole = value if type(value) is int else _arguments.integer(name, value)
-    if whole < 1:
-        raise ValueError(f"{name} must be 1 or more, not {whole}")
-    return whole
+    return exact(_arguments.probability(name, value))
 
 
 def box_limit(name: str, value: object) -> Fraction:

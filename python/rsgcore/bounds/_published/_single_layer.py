@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 
+from ... import _arguments
 from ..._errors import AssumptionError
 from .._bound import Bound, from_log10
 from . import _numbers
@@ -58,8 +59,8 @@ def single_layer(
     Bound
         With the terms ``"gap"`` and ``"noise"``.
     """
-    noise = _variance(widths) / _numbers.count("batch_size", batch_size)
-    steps = _numbers.count("iterations", iterations)
+    noise = _variance(widths) / _arguments.at_least_one("batch_size", batch_size)
+    steps = _arguments.at_least_one("iterations", iterations)
     rate = _numbers.positive("learning_rate", learning_rate)
     gap = _numbers.not_negative("initial_gap", initial_gap)
     kept, power = _numbers.probability("keep", keep), _numbers.not_negative("decay", decay)
@@ -107,8 +108,8 @@ def single_layer_step(
     The arguments are `single_layer`'s. The step makes that bound's two terms equal, whatever
     `last_probability` is. For few iterations it can be larger than the bound allows.
     """
-    noise = _variance(widths) / _numbers.count("batch_size", batch_size)
-    steps = _numbers.count("iterations", iterations)
+    noise = _variance(widths) / _arguments.at_least_one("batch_size", batch_size)
+    steps = _arguments.at_least_one("iterations", iterations)
     kept, power = _numbers.probability("keep", keep), _numbers.not_negative("decay", decay)
     _one_variant(keep=kept < 1, decay=power > 0)
     squares = _harmonic(steps, 2 * power) if power else steps
@@ -146,7 +147,7 @@ def single_layer_budget(
     epochs : float
         C, the passes over the data, which turn B N into a sample size.
     """
-    batch = Fraction(_numbers.count("batch_size", batch_size))
+    batch = Fraction(_arguments.at_least_one("batch_size", batch_size))
     noise, goal = _variance(widths) / batch, target(epsilon, delta, runs)
     gap = _numbers.positive("initial_gap", initial_gap)
     kept, tilt = _numbers.probability("keep", keep), _numbers.finite("theta", theta)
