@@ -106,7 +106,7 @@ def test_deep_networks_and_autoencoders_get_their_own_theorems():
 
 def test_weight_decay_adds_to_the_smoothness_and_the_gap():
     net = layers()
-    loss = bounds.single_layer_constants(net, X, Y)
+    loss = bounds.proved_constants(net, X, Y)
     whole = dataclasses.replace(
         loss,
         smoothness=loss.smoothness + 2,

@@ -159,3 +159,10 @@ def test_a_design_with_alpha_pretrains_on_the_unlabeled_rows_first():
 def test_a_width_beyond_any_float_is_refused_by_its_logarithm():
     with pytest.raises(ValueError, match=r"widths\[1\] = 10\^3"):
         rsg.design(64, depth=3, psi=1e-300, alpha=1e-30, phi_last=1e-3, phi_fit=0.01)
+
+
+def test_a_familys_criteria_design_its_network_again():
+    widths = (64, 20, 30, 25, 15, 10)
+    family = rsg.bounds.equivalent_family(widths, box=1, alpha=0.01, keep=0.8)
+    criteria = vars(family) | {"psi": family.psi[:-1]}
+    assert rsg.design(64, depth=5, alpha=0.01, keep=0.8, **criteria).widths == widths

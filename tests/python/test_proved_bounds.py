@@ -26,7 +26,7 @@ def cases(*names):
 def test_one_layer_has_its_worked_constants(case):
     x, outputs, keep = (case["inputs"][name] for name in ("x", "outputs", "keep"))
     net = rsg.Network([3, outputs], keep=keep, mask_per="sample", bias=False, seed=0)
-    constants = bounds.single_layer_constants(net, x, np.zeros((4, outputs)))
+    constants = bounds.proved_constants(net, x, np.zeros((4, outputs)))
     found = {name: getattr(constants, name) for name in case["value"]}
     assert found == pytest.approx(case["value"], rel=1e-12)
 
@@ -175,7 +175,7 @@ class Exact:
 @pytest.mark.parametrize("seed", range(20))
 def test_no_weights_exceed_the_proved_constants(seed):
     exact = Exact(seed)
-    constants = bounds.single_layer_constants(exact.net, exact.data)
+    constants = bounds.proved_constants(exact.net, exact.data)
     w, step = exact.rng.normal(size=(2, 500, 3)) * [[[1]], [[1e-4]]]
     slopes = exact.slopes(w)
     mean = exact.chance @ slopes
@@ -195,7 +195,7 @@ def test_no_weights_exceed_the_proved_constants(seed):
 def test_a_proved_bound_is_never_below_the_exact_expectation(seed):
     exact, stopping, schedule = Exact(seed), STOPPINGS[seed % 6], SCHEDULES[seed // 6 % 3]
     decay = exact.rng.choice([0, 0.3, 5])
-    limit = 1 / (bounds.single_layer_constants(exact.net, exact.data).smoothness + decay)
+    limit = 1 / (bounds.proved_constants(exact.net, exact.data).smoothness + decay)
     rate = min(1.2, limit * exact.rng.uniform(0.01, 1 if exact.limits else 2))
     options = {"stopping": stopping, "schedule": schedule, "weight_decay": decay}
     bound = bounds.proved(
@@ -210,7 +210,7 @@ def test_very_wide_rows_need_no_matrix_of_columns(keep):
     x = np.zeros((3, 200_000))
     x[:, :2] = [[1, 2], [3, 0], [1, 1]]
     wide, narrow = (
-        bounds.single_layer_constants(
+        bounds.proved_constants(
             rsg.Network([part.shape[1], 1], keep=keep, mask_per="sample"), part, [0, 1, 0]
         )
         for part in (x, x[:, :2])
@@ -267,9 +267,7 @@ def sgd_bound(**options):
         (lambda: bounds.best_of_runs(1, runs=2, delta=1), "below 1"),
         (lambda: bounds.best_of_runs(1, runs=2, delta=0.1, fresh_rows=5), "go together"),
         (
-            lambda: bounds.single_layer_constants(
-                rsg.Network([1, 1], dtype="float64"), [[1e200]], [1]
-            ),
+            lambda: bounds.proved_constants(rsg.Network([1, 1], dtype="float64"), [[1e200]], [1]),
             "overflow",
         ),
     ],

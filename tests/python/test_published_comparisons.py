@@ -53,7 +53,7 @@ def test_a_family_has_one_bound_across_keep_rates_and_outputs():
         {"widths": [100, 80, 50, 40, 16], "keep": 1, "alpha": [0.01, 0.01, 0.01]},
         {"widths": [100, 40, 100, 80, 4], "keep": 0.5, "alpha": [0.02, 0.01, 0.01]},
     ]
-    wanted = bounds.Family(hidden=(1 / 4000, 1 / 1600, 1 / 320), output=1 / 640, fit=1 / 16)
+    wanted = bounds.Family(psi=(1 / 4000, 1 / 1600, 1 / 320), phi_last=1 / 640, phi_fit=1 / 16)
     assert [bounds.equivalent_family(**each, box=0.1) for each in members] == [wanted] * 2
     eq36 = (16 / 1000 + (13 / 1024 * 640 + 0.05 / 4 * 5920) / 100) / (0.5 - 13 / 64)
     for each in members:

@@ -3,7 +3,7 @@
 from .descent import Constants, best_of_runs, sgd_bound, sgd_step
 from .findings import Finding, Report
 from .measuring import measured
-from .one_layer import proved, single_layer_constants
+from .one_layer import proved, proved_constants
 from .printed import published
 from .reporting import report
 
@@ -14,9 +14,9 @@ __all__ = [
     "best_of_runs",
     "measured",
     "proved",
+    "proved_constants",
     "published",
     "report",
     "sgd_bound",
     "sgd_step",
-    "single_layer_constants",
 ]

@@ -77,9 +77,7 @@ def _constants(net: Network, data: Dataset) -> Constants:
     )
 
 
-def single_layer_constants(
-    net: Network, x: ArrayLike | Dataset, y: ArrayLike | None = None
-) -> Constants:
+def proved_constants(net: Network, x: ArrayLike | Dataset, y: ArrayLike | None = None) -> Constants:
     """Constants that are proved at all weights, for one sigmoid layer under the squared loss.
 
     With Sigma the mean of x x^T over rows and masks, the bias's column included, the smoothness is
@@ -104,7 +102,7 @@ def proved_for(setting: Setting) -> Bound:
         setting.plan.runs == 1 or net.keep[0] == 1,
         "that the best run is chosen by its exact gradient, which dropout lets us only estimate",
     )
-    loss = single_layer_constants(net, setting.data)
+    loss = proved_constants(net, setting.data)
     constants = dataclasses.replace(
         loss,
         smoothness=loss.smoothness + options.weight_decay,

@@ -36,18 +36,18 @@ class Family:
 
     Attributes
     ----------
-    hidden : tuple of float
-        Phi_1 to Phi_{L-1}: 1 / (zeta alpha_l d_{l-1} d_l d_{l+1}), with no zeta in the last.
-        Without dropout they are the Psi_l of eq. 24.
-    output : float
+    psi : tuple of float
+        1 / (zeta alpha_l d_{l-1} d_l d_{l+1}) for l = 1 to L - 1, with no zeta in the last: Psi_l
+        in eq. 24, and Phi_l in eq. 35. `design` takes all but the last, with `alpha`.
+    phi_last : float
         Phi_L = zeta / (d_{L-1} d_L).
-    fit : float
+    phi_fit : float
         Phi_f = zeta^2 / d_L.
     """
 
-    hidden: tuple[float, ...]
-    output: float
-    fit: float
+    psi: tuple[float, ...]
+    phi_last: float
+    phi_fit: float
 
 
 def equivalent_family(
@@ -64,9 +64,9 @@ def equivalent_family(
     kept, (last, outputs) = net.least_keep, net.widths[-2:]
     net.check_shared_margin("RSG Corollary 19" if kept < 1 else "RSG Corollary 13")
     return Family(
-        hidden=tuple(_numbers.real(1 / size) for size in net.hidden_sizes()),
-        output=_numbers.real(kept / (last * outputs)),
-        fit=_numbers.real(kept**2 / outputs),
+        psi=tuple(_numbers.real(1 / size) for size in net.hidden_sizes()),
+        phi_last=_numbers.real(kept / (last * outputs)),
+        phi_fit=_numbers.real(kept**2 / outputs),
     )
 
 
