@@ -21,7 +21,7 @@ from ._design import (
     propose_designs,
     train_site,
 )
-from ._errors import AssumptionError, DeviceError, DivergenceError, FileFormatError
+from ._errors import DeviceError, DivergenceError, FileFormatError
 from ._history import History
 from ._info import info
 from ._loading import load
@@ -34,7 +34,6 @@ from ._train import train
 from ._trainer import Trainer
 
 __all__ = [
-    "AssumptionError",
     "Autoencoder",
     "Dataset",
     "Design",
@@ -72,4 +71,4 @@ __all__ = [
 
 # Tracebacks and pickles name these by their public home.
 DeviceError.__module__ = DivergenceError.__module__ = FileFormatError.__module__ = __name__
-AssumptionError.__module__ = load.__module__ = __name__
+load.__module__ = __name__

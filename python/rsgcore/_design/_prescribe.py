@@ -110,6 +110,7 @@ def _initial_alpha(net: Network, data: Dataset, goal: Goal) -> tuple[float, ...]
         denoise_keep=goal.denoise_keep,
         learning_rate=goal.learning_rate or 0.5,
         seed=net.seed,
+        device=data._core.device,
         progress=False,
     )
     return tuple(stage.gradient_norm2 or sys.float_info.min for stage in untrained.stages)
