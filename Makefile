@@ -17,7 +17,7 @@ demo:
 
 test: install
 	$(IN_VENV) ctest --test-dir build/python --output-on-failure --parallel 2 --label-exclude thorough
-	$(IN_VENV) pytest --quiet
+	$(IN_VENV) pytest --quiet --numprocesses 2
 
 # It needs nvcc and a GPU too. With OFFLINE=1 it fetches nothing, and uses the packages of PYTHON.
 ifdef OFFLINE

@@ -139,7 +139,7 @@ __global__ void __launch_bounds__(block_threads) survey(const __grid_constant__ 
 #pragma unroll 4
   for (Index row = blockIdx.y * block_warps + warp(); column < task.columns && row < task.rows;
        row += Index{gridDim.y} * block_warps) {
-    const double value = SourceRow(task.source, row).at<T>(column);
+    const auto value = SourceRow(task.source, row).at<T>(column);
     widen_extremes(lowest, highest, value, value);
   }
   auto& ranges = shared_memory<WarpRanges>();

@@ -4,7 +4,7 @@ function(add_emulated_extension emulator)
   set(target rsg_${emulator}_core)
   pybind11_add_module(${target} NO_EXTRAS ${RSG_CUDA_DRIVER} kernels.cpp)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/cpp)
-  target_compile_options(${target} PRIVATE -Wno-unknown-pragmas ${ARGN})
+  target_compile_options(${target} PRIVATE -Wno-unknown-pragmas -O1)
   target_link_libraries(${target} PRIVATE rsg_${emulator} $<TARGET_OBJECTS:rsg_bindings>
     $<TARGET_OBJECTS:rsg_capi> $<TARGET_OBJECTS:rsg_host> $<TARGET_OBJECTS:rsg_kernels>)
   add_dependencies(${target} rsg_bindings rsg_capi rsg_host rsg_kernels)
@@ -18,7 +18,7 @@ function(add_suite name emulator order)
       ${Python_EXECUTABLE} -m pytest --quiet -p no:cacheprovider tests/backends)
 endfunction()
 
-add_emulated_extension(emulator -O2)
+add_emulated_extension(emulator)
 foreach(order forward reverse random)
   add_suite(cuda_${order} emulator ${order})
 endforeach()
@@ -26,7 +26,8 @@ set_tests_properties(cuda_forward cuda_reverse PROPERTIES LABELS thorough) # for
 
 if(RSG_SANITIZE_EMULATOR)
   set(CMAKE_EXPORT_COMPILE_COMMANDS OFF) # or clang-tidy would check each file twice
-  add_emulated_extension(emulator_sanitized -O1)
+  set(CMAKE_UNITY_BUILD ON)
+  add_emulated_extension(emulator_sanitized)
   # Python was not built with the sanitizer, whose runtime must come first and see exceptions.
   foreach(library libasan.so libstdc++.so)
     execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${library}

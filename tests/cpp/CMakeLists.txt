@@ -2,8 +2,10 @@ add_library(rsg_harness OBJECT allocations.cpp main.cpp)
 target_include_directories(rsg_harness PUBLIC ${PROJECT_SOURCE_DIR}/cpp)
 
 add_executable(rsg_tests
-  test_backend.cpp test_files.cpp test_functions.cpp test_host.cpp test_random.cpp
-  emulated/avx512.cpp)
+  test_backend.cpp test_files.cpp test_functions.cpp test_host.cpp test_random.cpp)
+if(NOT CMAKE_CROSSCOMPILING_EMULATOR) # one emulation inside another would add only time
+  target_sources(rsg_tests PRIVATE emulated/avx512.cpp)
+endif()
 target_compile_definitions(rsg_tests PRIVATE
   RSG_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures/v1"
   $<$<BOOL:${CMAKE_CROSSCOMPILING_EMULATOR}>:RSG_EMULATED>)

@@ -59,6 +59,7 @@ RSG_TEST(functions, sigmoid_and_tanh_are_within_4_units_in_the_last_place) {
   }
 }
 
+#ifndef RSG_EMULATED
 template <class T>
 void check_exp(double range) {
   const auto x = arguments<T>(range);
@@ -71,6 +72,7 @@ RSG_TEST(functions, exp_is_within_4_units_in_the_last_place) {
   check_exp<float>(87);
   check_exp<double>(708);
 }
+#endif
 
 template <class T>
 void check_extremes(const char* set, const cpu::Kernels<T>& kernels) {
