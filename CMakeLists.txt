@@ -6,8 +6,10 @@ project(rsg VERSION ${version} LANGUAGES CXX)
 
 option(RSG_PYTHON "Build the Python extension" OFF)
 option(RSG_TESTS "Build the C++ tests" OFF)
+option(RSG_BRIEF_TESTS "Leave out the slowest C++ tests, for emulators and sanitizers" OFF)
 option(RSG_WERROR "Treat warnings as errors" OFF)
 option(RSG_SANITIZE_EMULATOR "With the tests, build the emulated CUDA back end under sanitizers too" OFF)
+set(RSG_KERNELS "avx2;avx512;neon" CACHE STRING "Instruction sets to build beside the baseline")
 set(RSG_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO for wherever nvcc is")
 
 if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
@@ -24,6 +26,13 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# Most files take longer to read their headers than to compile, so a target's files are joined.
+# To work on them, pass -DCMAKE_UNITY_BUILD=OFF.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # Only the multiply-adds that we write are fused, so that inlining and tile shapes change no bits.
 set(flags -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow)

@@ -42,17 +42,19 @@ $(VENV)/lint-ready: requirements/lint.txt $(VENV)/ready
 install: $(VENV)/ready
 	$(IN_VENV) python -m pip install --quiet --no-build-isolation . \
 	  --config-settings build-dir=build/python \
-	  --config-settings cmake.define.RSG_TESTS=ON \
-	  --config-settings cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON
+	  --config-settings cmake.define.RSG_TESTS=ON
 
 # clang-tidy takes the files that this processor's build compiles, and the programs that use librsg.
-lint: $(VENV)/lint-ready install
+lint: $(VENV)/lint-ready
 	$(IN_VENV) ruff check .
 	$(IN_VENV) ruff format --check .
 	$(IN_VENV) mypy
 	$(IN_VENV) clang-format --dry-run --Werror $(CXX_FILES)
-	sed -n 's/^ *"file": "\(.*\)",*$$/\1/p' build/python/compile_commands.json | tr '\n' '\0' | \
-	  $(IN_VENV) xargs -0 -n 1 -P "$$(getconf _NPROCESSORS_ONLN)" clang-tidy --quiet -p build/python
+	$(IN_VENV) cmake -S . -B build/lint -G Ninja --log-level=WARNING -DRSG_PYTHON=ON -DRSG_TESTS=ON \
+	  -DRSG_CUDA=OFF -DCMAKE_UNITY_BUILD=OFF -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
+	  -DPython_EXECUTABLE="$(BIN)/python" -Dpybind11_DIR="$$("$(BIN)/python" -m pybind11 --cmakedir)"
+	sed -n 's/^ *"file": "\(.*\)",*$$/\1/p' build/lint/compile_commands.json | tr '\n' '\0' | \
+	  $(IN_VENV) xargs -0 -n 1 -P "$$(getconf _NPROCESSORS_ONLN)" clang-tidy --quiet -p build/lint
 	$(IN_VENV) clang-tidy --quiet examples/*.cpp -- -std=c++17 -Icpp/include
 	$(IN_VENV) clang-tidy --quiet $(filter %.c,$(CXX_FILES)) -- -std=c99 -Icpp/include
 

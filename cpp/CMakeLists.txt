@@ -5,16 +5,22 @@ find_package(Threads REQUIRED)
 add_library(rsg_kernels OBJECT cpu/isa/baseline.cpp)
 target_include_directories(rsg_kernels PRIVATE .)
 target_compile_options(rsg_kernels PRIVATE -fno-math-errno) # so that square roots vectorise
+set_target_properties(rsg_kernels PROPERTIES UNITY_BUILD OFF)
 check_cxx_source_compiles("int main() { return __x86_64__; }" RSG_X86)
 check_cxx_source_compiles("int main() { return __aarch64__; }" RSG_ARM)
-if(RSG_X86)
-  target_sources(rsg_kernels PRIVATE cpu/isa/avx2.cpp cpu/isa/avx512.cpp)
-  set_source_files_properties(cpu/isa/avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
-  set_source_files_properties(cpu/isa/avx512.cpp PROPERTIES
-    COMPILE_OPTIONS "-mavx512f;-mavx512dq;-mfma")
-elseif(RSG_ARM)
-  target_sources(rsg_kernels PRIVATE cpu/isa/neon.cpp)
-endif()
+set(kernels "")
+foreach(set IN LISTS RSG_KERNELS)
+  if(NOT set MATCHES "^(avx2|avx512|neon)$")
+    message(FATAL_ERROR "RSG_KERNELS may list avx2, avx512 and neon, not ${set}")
+  elseif((RSG_X86 AND set MATCHES "^avx") OR (RSG_ARM AND set MATCHES "^neon"))
+    target_sources(rsg_kernels PRIVATE cpu/isa/${set}.cpp)
+    string(TOUPPER RSG_${set} macro)
+    list(APPEND kernels ${macro})
+  endif()
+endforeach()
+set_source_files_properties(cpu/isa/avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;-mfma")
+set_source_files_properties(cpu/isa/avx512.cpp PROPERTIES
+  COMPILE_OPTIONS "-mavx512f;-mavx512dq;-mfma")
 
 add_library(rsg_host OBJECT
   model/architecture.cpp
@@ -51,8 +57,9 @@ add_library(rsg_host OBJECT
   devices/devices.cpp
   devices/self_check.cpp)
 target_include_directories(rsg_host PRIVATE . ..)
-target_compile_definitions(rsg_host PRIVATE
-  $<$<BOOL:${RSG_X86}>:RSG_X86> $<$<BOOL:${RSG_ARM}>:RSG_ARM>)
+# What is inlined into a step should not depend on how much else is compiled with it.
+set_source_files_properties(cpu/backend.cpp cpu/crew.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(cpu/machine.cpp PROPERTIES COMPILE_DEFINITIONS "${kernels}")
 
 # The insides, for the extension and the tests.
 set(core_objects $<TARGET_OBJECTS:rsg_host> $<TARGET_OBJECTS:rsg_kernels> $<TARGET_OBJECTS:rsg_cuda>)

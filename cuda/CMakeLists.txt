@@ -11,6 +11,7 @@ endif()
 
 add_library(rsg_cuda OBJECT ${driver} kernels.cu)
 target_include_directories(rsg_cuda PRIVATE .. ../cpp)
+set_source_files_properties(kernels.cu PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(rsg_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 # The linter reads these files as the emulator's build compiles them.
 set_target_properties(rsg_cuda PROPERTIES EXPORT_COMPILE_COMMANDS OFF

@@ -16,16 +16,19 @@ namespace {
 
 std::vector<const InstructionSet*> detect_instruction_sets() {
   std::vector<const InstructionSet*> sets{&baseline_set};
-#ifdef RSG_X86
-  __builtin_cpu_init();  // these also ask whether the system saves the wide registers
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    sets.push_back(&avx2_set);
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq")) {
-      sets.push_back(&avx512_set);
-    }
+#ifdef __x86_64__
+  __builtin_cpu_init();  // its answers include whether the system saves the wide registers
+#endif
+#ifdef RSG_AVX2
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) sets.push_back(&avx2_set);
+#endif
+#ifdef RSG_AVX512
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("fma")) {
+    sets.push_back(&avx512_set);
   }
 #endif
-#ifdef RSG_ARM
+#ifdef RSG_NEON
   sets.push_back(&neon_set);
 #endif
   return sets;

@@ -1,5 +1,6 @@
 # Objects of their own, because the tests link them with the emulated CUDA back end too.
 add_library(rsg_bindings OBJECT module.cpp)
+set_target_properties(rsg_bindings PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(rsg_bindings PRIVATE rsg_core pybind11::module)
 target_compile_definitions(rsg_bindings PRIVATE RSG_VERSION="${PROJECT_VERSION}")
 

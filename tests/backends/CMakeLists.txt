@@ -25,8 +25,6 @@ endforeach()
 set_tests_properties(cuda_forward cuda_reverse PROPERTIES LABELS thorough) # for CI alone
 
 if(RSG_SANITIZE_EMULATOR)
-  set(CMAKE_EXPORT_COMPILE_COMMANDS OFF) # or clang-tidy would check each file twice
-  set(CMAKE_UNITY_BUILD ON)
   add_emulated_extension(emulator_sanitized)
   # Python was not built with the sanitizer, whose runtime must come first and see exceptions.
   foreach(library libasan.so libstdc++.so)

@@ -3,12 +3,12 @@ target_include_directories(rsg_harness PUBLIC ${PROJECT_SOURCE_DIR}/cpp)
 
 add_executable(rsg_tests
   test_backend.cpp test_files.cpp test_functions.cpp test_host.cpp test_random.cpp)
-if(NOT CMAKE_CROSSCOMPILING_EMULATOR) # one emulation inside another would add only time
+if(NOT RSG_BRIEF_TESTS)
   target_sources(rsg_tests PRIVATE emulated/avx512.cpp)
 endif()
 target_compile_definitions(rsg_tests PRIVATE
   RSG_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures/v1"
-  $<$<BOOL:${CMAKE_CROSSCOMPILING_EMULATOR}>:RSG_EMULATED>)
+  $<$<BOOL:${RSG_BRIEF_TESTS}>:RSG_BRIEF_TESTS>)
 target_link_libraries(rsg_tests PRIVATE rsg_core rsg_harness)
 # Sixteen lanes without AVX-512 are passed in memory, and are slow to optimise.
 set_source_files_properties(emulated/avx512.cpp PROPERTIES

@@ -5,13 +5,13 @@
 #include <new>
 
 namespace {
-std::atomic<long> count = 0;
+std::atomic<long> made = 0;
 }
 
-long rsg::testing::allocations() { return count; }
+long rsg::testing::allocations() { return made; }
 
 void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
-  ++count;
+  ++made;
   return std::malloc(size + 1);
 }
 void* operator new(std::size_t size) {

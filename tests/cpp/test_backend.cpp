@@ -108,7 +108,7 @@ RSG_TEST(backend, the_number_of_threads_changes_no_bit) {
   for (const Index rows : {29, 150}) {  // shared out by columns, and by rows
     for_each_kind({301, 411, 90, 5}, rows, [&](const Problem& problem, const std::string& name) {
       if (rows > 100 && problem.network.architecture.mask_per == MaskPer::weight) return;  // slow
-#ifdef RSG_EMULATED  // a hundred times slower still: the native run has the other options
+#ifdef RSG_BRIEF_TESTS
       if (!name.ends_with("nothing")) return;
 #endif
       for (const auto* set : cpu::available_instruction_sets()) {

@@ -59,7 +59,7 @@ RSG_TEST(functions, sigmoid_and_tanh_are_within_4_units_in_the_last_place) {
   }
 }
 
-#ifndef RSG_EMULATED
+#ifndef RSG_BRIEF_TESTS
 template <class T>
 void check_exp(double range) {
   const auto x = arguments<T>(range);

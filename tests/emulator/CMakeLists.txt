@@ -28,9 +28,6 @@ endfunction()
 add_emulator(emulator)
 
 if(RSG_SANITIZE_EMULATOR)
-  set(CMAKE_EXPORT_COMPILE_COMMANDS OFF) # or clang-tidy would check each file twice
-  set(CMAKE_UNITY_BUILD ON)
-  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
   add_emulator(emulator_sanitized)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_options(rsg_emulator_sanitized PUBLIC ${sanitizers})
