@@ -5,13 +5,10 @@ import time
 
 import rsgcore as rsg
 
+from ..datasets import _named
+
 SUMMARY = "train on real data, then report the accuracy and the speed"
 
-_LOADERS = {
-    "mnist": rsg.datasets.load_mnist,
-    "fashion-mnist": rsg.datasets.load_fashion_mnist,
-    "cifar10": rsg.datasets.load_cifar10,
-}
 _LEARNING_RATES = {"digits": 3.0, "mnist": 3.0, "fashion-mnist": 3.0, "cifar10": 1.0}
 _TAIL = 50
 
@@ -19,20 +16,12 @@ _TAIL = 50
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.description = SUMMARY
     parser.add_argument(
-        "dataset", nargs="?", default="digits", choices=_LEARNING_RATES, help="default: digits"
+        "dataset", nargs="?", default="digits", choices=_named.NAMES, help="default: digits"
     )
     parser.add_argument("--folder", help="where its files are, or are to be downloaded")
     parser.add_argument("--iterations", type=int, default=12_000, help="default: %(default)s")
     parser.add_argument("--seed", type=int, default=0, help="default: %(default)s")
     parser.set_defaults(run=_run)
-
-
-def _load(name: str, folder: str | None) -> rsg.datasets.Split:
-    if name != "digits":
-        return _LOADERS[name](folder)
-    if folder is not None:
-        raise ValueError("the digits ship with rsgcore: name another data set to use --folder")
-    return rsg.datasets.load_digits()
 
 
 def _seconds_per_step(
@@ -56,7 +45,7 @@ def _run(arguments: argparse.Namespace) -> None:
     )
     if iterations < 1:
         raise ValueError(f"--iterations must be at least 1, not {iterations}")
-    split = _load(arguments.dataset, arguments.folder)
+    split = _named.load(arguments.dataset, arguments.folder)
     data = rsg.Dataset(split.x_train, split.y_train)
     widths = [split.x_train.shape[1], 256, 256, 10]
     net = rsg.Network(widths, keep=[0.8, 0.5, 0.5], box=1.0, seed=seed)
