@@ -1,0 +1,126 @@
+"""The flags that say how a file is read, and examples from a path or a built-in data set's name."""
+
+import argparse
+import dataclasses
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .. import _tables
+from .._arrays import Array
+from ..datasets import Split, _named
+
+HELP = f"a file, - for standard input, or one of: {', '.join(_named.NAMES)}"
+
+_READING: dict[str, dict[str, Any]] = {
+    "delimiter": {"metavar": "MARK", "help": "a character, or tab, comma, semicolon or space"},
+    "decimal": {"metavar": "MARK", "help": "a point or a comma"},
+    "encoding": {"metavar": "NAME", "help": "such as cp1251"},
+    "header": {"metavar": "ROW", "type": int, "help": "the row with the names, or 0 for none"},
+    "sheet": {"help": "a workbook's sheet, or an NPZ file's array"},
+    "skip": {"metavar": "ROW", "type": int, "help": "a row to leave out"},
+    "dates": {"help": "the order in 01/02/03"},
+    "na": {"metavar": "TEXT", "help": "a cell that stands for a missing value"},
+    "missing": {"help": "what to do about a missing value (default: error)"},
+    "unseen": {"help": "what to do about a category that the model has not met (default: error)"},
+    "ignore": {"metavar": "COLUMN", "help": "a column that is not an input"},
+    "text": {"metavar": "COLUMN", "help": "a column of categories, whatever it looks like"},
+}
+_OF_TARGETS = ("target", "labels", "task")
+
+
+@dataclasses.dataclass(frozen=True)
+class Data:
+    name: str
+    examples: _tables.Examples
+    test: _tables.Examples | None = None  # a built-in data set's own test rows
+
+
+def declare(parser: argparse.ArgumentParser, *, targets: bool = True) -> None:
+    """The caller declares the argument that names the data, with `HELP`."""
+    if targets:
+        group = parser.add_argument_group("what to predict")
+        group.add_argument("--target", metavar="COLUMN", action="append", help="may be repeated")
+        group.add_argument("--labels", metavar="FILE", help="the targets, in a file of their own")
+        group.add_argument("--task", choices=_tables.TASKS, help="default: told from the targets")
+    group = parser.add_argument_group("reading the data")
+    for field in dataclasses.fields(_tables.Options):
+        keywords = _READING.get(field.name, {}) | {"choices": _tables.CHOICES.get(field.name)}
+        if field.default == ():
+            keywords.update(action="append", help=f"{keywords.get('help')}; may be repeated")
+        group.add_argument(f"--{field.name}", **keywords)
+    group.add_argument("--folder", help="where a built-in data set is, or is to be downloaded")
+
+
+def reading(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The fields of `_tables.Options` that were given."""
+    names = (field.name for field in dataclasses.fields(_tables.Options))
+    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def is_built_in(source: str) -> bool:
+    """A file of the same name comes first."""
+    return source in _named.NAMES and not os.path.isfile(source)
+
+
+def _split(source: str, arguments: argparse.Namespace) -> Split:
+    for name in (*reading(arguments), *_OF_TARGETS):
+        if getattr(arguments, name, None) is not None:
+            raise ValueError(f"--{name} is for a file, and {source} is a built-in data set")
+    return _named.load(source, arguments.folder)
+
+
+def _images(x: Array, y: Array) -> _tables.Examples:
+    metadata = {"targets": ["label"], "labels": list(range(10))}
+    return _tables.Examples(x=x, rows=np.arange(len(x)), notes=(), y=y, metadata=metadata)
+
+
+def table(source: str, arguments: argparse.Namespace) -> _tables.Table:
+    if arguments.folder is not None:
+        raise ValueError(f"--folder is for a built-in data set, and {source} is not one")
+    options = _tables.Options(**reading(arguments))
+    if source == "-":
+        return _tables.read(sys.stdin.buffer.read(), options, name="standard input")
+    return _tables.read(source, options)
+
+
+def _labels(arguments: argparse.Namespace) -> _tables.Table | None:
+    if (path := getattr(arguments, "labels", None)) is None:
+        return None
+    shared = ("delimiter", "decimal", "encoding", "header", "skip", "na", "missing")
+    given = {name: value for name, value in reading(arguments).items() if name in shared}
+    return _tables.read(path, _tables.Options(**given))
+
+
+def load(source: str, arguments: argparse.Namespace) -> Data:
+    """Examples, with encodings learned from them. Their `notes` are for the caller to show."""
+    if is_built_in(source):
+        split = _split(source, arguments)
+        train, test = _images(split.x_train, split.y_train), _images(split.x_test, split.y_test)
+        return Data(source, train, test)
+    found = table(source, arguments)
+    examples = _tables.examples(
+        found, arguments.target or (), labels=_labels(arguments), task=arguments.task
+    )
+    return Data(found.name, examples)
+
+
+def load_for(source: str, arguments: argparse.Namespace, metadata: Mapping[str, Any]) -> Data:
+    """Examples under a model's encodings and labels."""
+    if is_built_in(source):
+        return load(source, arguments)
+    found = table(source, arguments)
+    return Data(found.name, _tables.examples_for(found, metadata, labels=_labels(arguments)))
+
+
+def inputs(
+    source: str, arguments: argparse.Namespace, metadata: Mapping[str, Any], width: int
+) -> _tables.Inputs:
+    """A model's inputs. Of a built-in data set, the test rows."""
+    if is_built_in(source):
+        split = _split(source, arguments)
+        return _images(split.x_test, split.y_test)
+    return _tables.inputs(table(source, arguments), metadata, width=width)
