@@ -1,10 +1,15 @@
 """The built-in data sets, by the names that commands take."""
 
+import contextlib
+import os
+from typing import Any
+
 from .. import _arguments
-from . import Split, load_cifar10, load_digits, load_fashion_mnist, load_mnist
+from . import Split, _formats, _sources, load_cifar10, load_digits, load_fashion_mnist, load_mnist
 
 _IN_FOLDERS = {"mnist": load_mnist, "fashion-mnist": load_fashion_mnist, "cifar10": load_cifar10}
 NAMES = ("digits", *_IN_FOLDERS)
+CLASSES = 10
 
 
 def load(name: str, folder: str | None = None, *, download: bool = True) -> Split:
@@ -13,3 +18,27 @@ def load(name: str, folder: str | None = None, *, download: bool = True) -> Spli
     if folder is not None:
         raise ValueError("the digits ship with rsgcore: name another data set to use --folder")
     return load_digits()
+
+
+def metadata() -> dict[str, Any]:
+    """For a network that is trained on any of them."""
+    return {"targets": ["label"], "labels": list(range(CLASSES))}
+
+
+def on_disk() -> list[str]:
+    """Those that `load` finds in their default folders, without a download."""
+    names = ["digits"]
+    for source in _sources.MNIST, _sources.FASHION_MNIST:
+        with contextlib.suppress(OSError):
+            for file in source.checksums:
+                _sources.find_idx(source, file, None, download=False)
+            names.append(source.name)
+    home = _sources.home(_sources.CIFAR10, None)
+    archive = [home / file for file in _sources.CIFAR10.checksums]
+    unpacked = [
+        [folder / file for file in _formats.CIFAR_BATCHES]
+        for folder in (home, home / _formats.CIFAR_FOLDER)
+    ]
+    if any(all(map(os.path.isfile, files)) for files in (archive, *unpacked)):
+        names.append(_sources.CIFAR10.name)
+    return names
