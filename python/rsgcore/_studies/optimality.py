@@ -1,0 +1,41 @@
+"""The end of section 7: how many random points near a trained network are better than it."""
+
+from .. import diagnostics
+from .._dataset import Dataset
+from .._model import Model
+from .lab import Lab, series
+from .networks import usual
+from .results import Curves, Result
+from .verdicts import SMALL, Claim, exceeds
+
+_RADII = (0.001, 0.01)
+_TOLERANCE = 2e-4  # the paper's 0.02%
+
+
+def optimality(lab: Lab) -> Result:
+    setup, probes = usual(lab), lab.scale.probes
+
+    def shares(net: Model, data: Dataset, _: float) -> list[float]:
+        return [
+            diagnostics.local_optimality(net, data, radius=r, points=probes, tolerance=_TOLERANCE)
+            for r in _RADII
+        ]
+
+    found = lab.follow([setup], shares, lab.scale.iterations)[:, 0].swapaxes(1, 2)
+    counts = found * probes + 0.5  # so that none out of so many has a logarithm
+    panel = Curves(
+        f"pretrained network {setup.label}",
+        lab.scale.iterations,
+        series([f"radius {radius}" for radius in _RADII], found),
+        value_label="share of points that are better",
+        logarithmic=False,
+    )
+    claims = [
+        Claim(
+            f"The share of better points within {radius} falls rapidly with N",
+            exceeds(f"first N / {SMALL:g} times the last", count[:, 0], SMALL * count[:, -1]),
+        )
+        for radius, count in zip(_RADII, counts.swapaxes(0, 1), strict=True)
+    ]
+    settings = {"window": 1, "radii": _RADII, "points": probes, "tolerance": _TOLERANCE}
+    return Result([panel], claims, settings)
