@@ -1,0 +1,76 @@
+"""What the page trains on: a built-in data set that is on disk, or an uploaded table."""
+
+import dataclasses
+import io
+from typing import Any
+
+import numpy as np
+
+from .. import _tables
+from .._arrays import Array
+from ..datasets import _named
+from . import limits
+
+Arrays = dict[str, Array]  # by the names of a Split's
+
+_PARTS = ("x_train", "y_train", "x_test", "y_test")
+_PIXELS = {"digits": 64, "mnist": 784, "fashion-mnist": 784, "cifar10": 3072}
+_HELD_OUT = 5  # one row in this many
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Data:
+    name: str
+    inputs: int
+    outputs: int
+    metadata: dict[str, Any]
+    notes: tuple[str, ...] = ()
+    uploaded: Arrays | None = None  # a built-in data set is read only where it is trained on
+
+    @property
+    def classifies(self) -> bool:
+        return "labels" in self.metadata
+
+    def arrays(self) -> Arrays:
+        if self.uploaded is not None:
+            return self.uploaded
+        split = _named.load(self.name, download=False)
+        return {part: getattr(split, part) for part in _PARTS}
+
+    def to_npz(self) -> bytes:
+        arrays: dict[str, Any] = self.arrays()
+        np.savez(file := io.BytesIO(), **arrays)
+        return file.getvalue()
+
+
+def built_in(name: str) -> Data:
+    if name not in _named.on_disk():
+        raise ValueError(f"the data set {name} is not on this machine, and the page downloads none")
+    return Data(name, _PIXELS[name], _named.CLASSES, _named.metadata())
+
+
+def read(content: bytes, name: str, options: _tables.Options) -> _tables.Table:
+    table = _tables.read(content, options, name=name, limits=limits.UNPACKED)
+    if len(table.names) > limits.COLUMNS:
+        raise ValueError(
+            f"{name} has {len(table.names):,} columns, and the page takes up to {limits.COLUMNS:,}"
+        )
+    return table
+
+
+def from_table(table: _tables.Table, target: str | None, task: str | None = None) -> Data:
+    """Without a `target`, the labels are an NPZ file's own."""
+    found = _tables.examples(table, [] if target is None else [target], task=task)
+    if (count := len(found.x)) < _HELD_OUT:
+        raise ValueError(f"{table.name} has {count} rows to learn from: too few to hold any out")
+    held = np.random.default_rng(0).permutation(count) < count // _HELD_OUT
+    arrays = found.x[~held], found.y[~held], found.x[held], found.y[held]
+    note = f"{count - held.sum():,} rows to train on, and {held.sum():,} held out at random."
+    return Data(
+        table.name,
+        found.x.shape[1],
+        found.outputs,
+        found.metadata,
+        (note, *found.notes),
+        dict(zip(_PARTS, arrays, strict=True)),
+    )

@@ -1,0 +1,76 @@
+"""Pieces that all views share. Text reaches a browser only as a tag's child, which is escaped."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+
+from htmltools import Tag, TagChild, tags
+
+from ...bounds._bound import shown
+from ...bounds._text import counted
+from .. import limits
+
+PINNED, CURRENT = "Pinned", "Current"
+COLOURS = {CURRENT: "#0b6bb3", PINNED: "#c25400"}
+
+SYMBOLS = {
+    "phi": ("Φ", ""),
+    "psi": ("Ψ", ""),
+    "phi_last": ("Φ", "L"),
+    "phi_fit": ("Φ", "f"),
+    "alpha": ("\N{GREEK SMALL LETTER ALPHA}", ""),
+    "initial_alpha": ("\N{GREEK SMALL LETTER ALPHA}", "0"),
+}
+STATUSES = {
+    "proved": "It holds, by a proof.",
+    "published": "As the paper prints it, which is no guarantee.",
+    "measured": "A proved formula with estimated constants: evidence, and no guarantee.",
+}
+
+
+def symbol(name: str) -> Tag:
+    letter, below = SYMBOLS[name]
+    return tags.span(letter, tags.sub(below))
+
+
+def number(value: float) -> str:
+    return shown(math.log10(value)) if value > 0 else f"{value:.4g}"
+
+
+def outline(widths: Sequence[int]) -> str:
+    return "-".join(map(counted, widths))
+
+
+def badge(status: str) -> Tag:
+    return tags.span(status, class_=f"status {status}", title=STATUSES[status])
+
+
+def named(name: str) -> Tag:
+    return tags.span(name, class_="design-name", style=f"color: {COLOURS[name]}")
+
+
+def sentence(text: object) -> str:
+    """The library's messages start in lower case, and have no full stop."""
+    words = str(text)
+    plain = words.partition(" ")[0] in ("the", "no", "a", "this", "there")
+    return (words[0].upper() + words[1:] if plain else words).removesuffix(".") + "."
+
+
+def refusal(text: object) -> Tag:
+    return tags.div(sentence(text), class_="refusal", role="alert")
+
+
+def note(*children: TagChild) -> Tag:
+    return tags.p(*children, class_="note")
+
+
+def or_refusal(view: Callable[[], TagChild]) -> TagChild:
+    try:
+        return view()
+    except limits.REFUSALS as error:
+        return refusal(error)
+
+
+def table(headings: Sequence[TagChild], rows: Iterable[Sequence[TagChild]]) -> Tag:
+    head = tags.thead(tags.tr([tags.th(each) for each in headings]))
+    body = tags.tbody([tags.tr([tags.td(cell) for cell in row]) for row in rows])
+    return tags.div(tags.table(head, body, class_="figures"), class_="scrolls")
