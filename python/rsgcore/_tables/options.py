@@ -50,10 +50,10 @@ class Options:
     na
         More cells that stand for a missing value, such as "-999".
     missing
-        "error"; "drop" the row; or "fill" an input with its column's mean, or a category of its
-        own. A row without its target is dropped under "fill" too.
+        "error"; "drop" the row; or "fill" an input with its mean in training. A row without its
+        target is dropped under "fill" too.
     unseen
-        For a category that the model has not met: "error", or "ignore" to set none of its inputs.
+        For a category that the model has not met: "error", or "ignore" to fill in the means.
     ignore
         Columns that are not inputs.
     text
@@ -84,7 +84,9 @@ class Options:
             settle(name, _arguments.each(f"--{name}", getattr(self, name), _arguments.text))
         settle("skip", _arguments.each("--skip", self.skip, _arguments.at_least_one))
         if self.header is not None and _arguments.integer("--header", self.header) < 0:
-            raise TableError(f"--header is a row from 1, or 0 for none, not {self.header}", "header")
+            raise TableError(
+                f"--header is a row from 1, or 0 for none, not {self.header}", "header"
+            )
         if self.delimiter is not None:
             settle("delimiter", mark := _DELIMITERS.get(self.delimiter, self.delimiter))
             if len(mark) != 1 or mark in '"\r\n':

@@ -5,6 +5,7 @@ import math
 import struct
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,10 @@ CIFAR_FOLDER = "cifar-10-batches-bin"
 CIFAR_BATCHES = (*(f"data_batch_{i}.bin" for i in range(1, 6)), "test_batch.bin")
 _CIFAR_RECORD = 1 + 3 * 32 * 32
 
-_GZIP_ERRORS = (EOFError, gzip.BadGzipFile, zlib.error)
+_IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
+
+GZIP = b"\x1f\x8b"
+GZIP_ERRORS = (EOFError, gzip.BadGzipFile, zlib.error)
 
 
 def _damaged(path: Path, cause: object) -> ValueError:
@@ -25,21 +29,32 @@ def _damaged(path: Path, cause: object) -> ValueError:
 
 def gunzip(content: bytes) -> bytes:
     """Judged by the content, because browsers unpack files without renaming them."""
-    return gzip.decompress(content) if content.startswith(b"\x1f\x8b") else content
+    return gzip.decompress(content) if content.startswith(GZIP) else content
+
+
+def is_idx(content: bytes) -> bool:
+    return len(content) >= 4 and content[:2] == bytes(2) and content[2] in _IDX_TYPES
+
+
+def idx_array(content: bytes) -> NDArray[Any]:
+    """The array in content that `is_idx`, without a copy."""
+    header, dtype = struct.Struct(f">4x{content[3]}I"), np.dtype(_IDX_TYPES[content[2]])
+    if len(content) < header.size:
+        raise ValueError("it is not an IDX file: it ends within its header")
+    shape = header.unpack_from(content)
+    if len(content) - header.size != math.prod(shape) * dtype.itemsize or 0 in shape:
+        raise ValueError(f"it has {len(content) - header.size} bytes for a shape of {shape}")
+    return np.frombuffer(content, dtype, offset=header.size).reshape(shape)
 
 
 def _read_idx(path: Path, dimensions: int) -> Bytes:
     try:
         content = gunzip(path.read_bytes())
-    except _GZIP_ERRORS as error:
+        if content[:4] != bytes([0, 0, 8, dimensions]):
+            raise ValueError(f"it is not an IDX file of bytes in {dimensions} dimensions")
+        return idx_array(content)
+    except (ValueError, *GZIP_ERRORS) as error:
         raise _damaged(path, error) from error
-    header = struct.Struct(f">4s{dimensions}I")
-    if len(content) < header.size or content[:4] != bytes([0, 0, 8, dimensions]):
-        raise _damaged(path, f"it is not an IDX file of bytes in {dimensions} dimensions")
-    shape = header.unpack_from(content)[1:]
-    if len(content) - header.size != math.prod(shape) or 0 in shape:
-        raise _damaged(path, f"it has {len(content) - header.size} bytes for a shape of {shape}")
-    return np.frombuffer(content, np.uint8, offset=header.size).reshape(shape)
 
 
 def _checked_labels(path: Path, labels: Bytes) -> Bytes:
@@ -66,7 +81,7 @@ def _cifar_archive(path: Path) -> dict[str, bytes]:
                 name = member.name.rpartition("/")[2]
                 if name in CIFAR_BATCHES and member.isfile():
                     contents[name] = file.read() if (file := archive.extractfile(member)) else b""
-    except (tarfile.TarError, *_GZIP_ERRORS) as error:
+    except (tarfile.TarError, *GZIP_ERRORS) as error:
         raise _damaged(path, error) from error
     return contents
 

@@ -1,0 +1,123 @@
+"""What a model's metadata says of its table, and where those columns are in another.
+
+The layout is frozen with the model files: docs/tables.md has it.
+"""
+
+import dataclasses
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from . import cells
+from .columns import NUMBER, Encoding
+from .options import TableError
+from .table import Table
+
+
+def _list(metadata: Mapping[str, Any], key: str, *kinds: type) -> list[Any]:
+    values = metadata.get(key, [])
+    if not isinstance(values, list) or not all(isinstance(value, kinds) for value in values):
+        wanted = "names" if kinds == (str,) else "plain values"
+        raise TableError(f"the model's metadata has {key!r}, but not as a list of {wanted}")
+    return values
+
+
+def _checked(name: str, encoding: Any) -> Encoding:
+    kind = encoding.get("type") if isinstance(encoding, dict) else None
+    if kind in ("number", "date") or (kind == "category" and _list(encoding, "categories", str)):
+        return dict(encoding)
+    raise TableError(f"the model encodes the column {name!r} in a way that this release lacks")
+
+
+@dataclasses.dataclass(frozen=True)
+class Description:
+    columns: list[str]  # empty if every column of an array is an input
+    encodings: dict[str, Encoding]
+    means: list[float]
+    targets: list[str]
+    labels: list[Any]
+    numbered: bool
+
+    @classmethod
+    def of(cls, metadata: Mapping[str, Any]) -> "Description":
+        if not isinstance(encodings := metadata.get("encodings", {}), dict):
+            raise TableError("the model's metadata has 'encodings', but not by column")
+        return cls(
+            _list(metadata, "columns", str),
+            {name: _checked(name, encoding) for name, encoding in encodings.items()},
+            _list(metadata, "means", int, float),
+            _list(metadata, "targets", str),
+            _list(metadata, "labels", str, int, float),
+            metadata.get("numbered") is True,
+        )
+
+    def metadata(self) -> dict[str, Any]:
+        return {key: value for key, value in dataclasses.asdict(self).items() if value}
+
+    def encoding(self, name: str) -> Encoding:
+        return self.encodings.get(name, NUMBER)
+
+
+def ignored(table: Table) -> set[int]:
+    return {column for name in table.options.ignore for column in table.select(name)}
+
+
+def by_name(table: Table, names: list[str]) -> list[int]:
+    left_out = ignored(table)
+    found = [[i for i in table.matches(name) if i not in left_out] for name in names]
+    exact = {table.names[i] for each in found for i in each} & set(names)
+    taken: set[int] = set()
+    absent = []
+    for name, each in zip(names, found, strict=True):
+        if len(each) > 1:
+            raise table.repeated(each)
+        if not each or each[0] in taken or (name not in exact and table.names[each[0]] in exact):
+            absent.append(name)
+        else:
+            taken.add(each[0])
+    if absent and left_out.intersection(table.matches(absent[0])):
+        raise TableError(
+            f"the model needs the column {absent[0]!r}, which --ignore names", "ignore"
+        )
+    if absent:
+        others = [name for i, name in enumerate(table.names) if i not in taken]
+        raise TableError(
+            f"{table.name} lacks the column{'s' * (len(absent) > 1)} {cells.listed(absent)}, which "
+            f"the model needs" + (f". It has {cells.listed(others)} besides" if others else "")
+        )
+    return [each[0] for each in found]
+
+
+def find_inputs(
+    table: Table, about: Description, width: int | None, targets: Collection[int], notes: list[str]
+) -> list[int]:
+    """By name if both sides have names, and else in order."""
+    if about.columns and table.named and not about.numbered:
+        return by_name(table, about.columns)
+    left_out = ignored(table).union(targets)
+    free = [column for column in range(len(table.names)) if column not in left_out]
+    needed = len(about.columns) or width or len(free)
+    if len(free) == needed:
+        if table.named or (about.columns and not about.numbered):
+            order = f": {cells.listed(about.columns)}" if not table.named else ""
+            notes.append(f"{table.name}: the columns are taken in order, and not by name{order}.")
+        return free
+    if about.numbered and all(name.isdecimal() for name in about.columns + about.targets):
+        places = [int(name) - 1 for name in about.columns]
+        ends = max(places, default=-1) + 1, max(map(int, about.columns + about.targets), default=0)
+        if len(table.names) >= ends[0] and free and free[-1] < ends[1] and set(places) <= set(free):
+            return places
+    raise TableError(
+        f"{table.name} has {len(free):,} columns to take in order, but the model needs {needed:,}"
+        + (". Pass --ignore with the others" if len(free) > needed else ""),
+        "ignore" if len(free) > needed else None,
+    )
+
+
+def find_targets(table: Table, about: Description) -> list[int]:
+    if about.targets and table.named and not about.numbered:
+        return by_name(table, about.targets)
+    every = {str(column + 1): column for column in range(len(table.names))}
+    if about.numbered and about.targets and every.keys() >= {*about.targets, *about.columns}:
+        return [every[name] for name in about.targets]
+    which = f"the target {cells.listed(about.targets)}" if about.targets else "targets"
+    raise TableError(f"{table.name} does not have {which}: give a file of --labels", "labels")
