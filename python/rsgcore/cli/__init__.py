@@ -1,33 +1,79 @@
 """The ``rsgcore`` command. Its flags are public; this package's Python names are not."""
 
 import argparse
+import os
 import sys
+import warnings
 from collections.abc import Sequence
+from typing import NoReturn
 
 from .._core import version
-from .._errors import DivergenceError
-from . import _config, _demo
+from .._errors import DeviceError, DivergenceError
+from . import _bounds, _config, _demo, _design, _inspect, _output, _predict, _train
 
 __all__: list[str] = []
 
+_REFUSALS = (OSError, ValueError, TypeError, ImportError, MemoryError, DivergenceError, DeviceError)
 
-def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        _output.tell(f"{message} (see {self.prog} --help)")
+        self.exit(2)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
         prog="rsgcore",
         description="Train fully connected networks by randomized stochastic gradients.",
         allow_abbrev=False,
     )
     parser.add_argument("--version", action="version", version=f"rsgcore {version}")
     commands = parser.add_subparsers(title="commands", dest="command", required=True)
+    _train.declare(commands.add_parser("train", help=_train.SUMMARY, allow_abbrev=False))
+    _predict.declare(commands.add_parser("predict", help=_predict.SUMMARY, allow_abbrev=False))
+    _inspect.declare(commands.add_parser("inspect", help=_inspect.SUMMARY, allow_abbrev=False))
+    _bounds.declare(commands.add_parser("bounds", help=_bounds.SUMMARY, allow_abbrev=False))
+    _design.declare(commands.add_parser("design", help=_design.SUMMARY, allow_abbrev=False))
     _demo.declare(commands.add_parser("demo", help=_demo.SUMMARY, allow_abbrev=False))
     _config.declare(commands.add_parser("config", help=_config.SUMMARY, allow_abbrev=False))
-    arguments = parser.parse_args(argv)
+    return parser
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, MemoryError):
+        return f"out of memory: {error}".removesuffix(": ")
+    return str(error)
+
+
+def _drop_output() -> None:
+    """Python flushes standard output as it exits, and would fail there again."""
     try:
-        arguments.run(arguments)
-    except (OSError, ValueError, MemoryError, DivergenceError) as error:
-        print(f"rsgcore: {error}", file=sys.stderr)
+        sys.stdout.flush()
+    except OSError:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), sys.stdout.fileno())
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        with warnings.catch_warnings():
+            for category in (RuntimeWarning, UserWarning):
+                warnings.simplefilter("default", category)
+            warnings.showwarning = lambda message, *_, **__: _output.tell(f"warning: {message}")
+            arguments.run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        _drop_output()
+        return 141  # as the shell reports a program that SIGPIPE ended
+    except _REFUSALS as error:
+        _output.tell(_cause(error))
+        _drop_output()
         return 1
-    except KeyboardInterrupt:
-        print("rsgcore: interrupted", file=sys.stderr)
+    except KeyboardInterrupt as advice:
+        _output.tell(f"interrupted: {advice}".removesuffix(": "))
         return 130
     return 0

@@ -48,7 +48,8 @@ def declare(parser: argparse.ArgumentParser, *, targets: bool = True) -> None:
         group.add_argument("--task", choices=_tables.TASKS, help="default: told from the targets")
     group = parser.add_argument_group("reading the data")
     for field in dataclasses.fields(_tables.Options):
-        keywords = _READING.get(field.name, {}) | {"choices": _tables.CHOICES.get(field.name)}
+        keywords: dict[str, Any] = {"choices": _tables.CHOICES.get(field.name)}
+        keywords.update(_READING[field.name])
         if field.default == ():
             keywords.update(action="append", help=f"{keywords.get('help')}; may be repeated")
         group.add_argument(f"--{field.name}", **keywords)
@@ -108,12 +109,16 @@ def load(source: str, arguments: argparse.Namespace) -> Data:
     return Data(found.name, examples)
 
 
-def load_for(source: str, arguments: argparse.Namespace, metadata: Mapping[str, Any]) -> Data:
+def load_for(
+    source: str, arguments: argparse.Namespace, metadata: Mapping[str, Any], width: int
+) -> _tables.Examples:
     """Examples under a model's encodings and labels."""
     if is_built_in(source):
-        return load(source, arguments)
+        examples = load(source, arguments).examples
+        _check_width(source, examples.x, width)
+        return examples
     found = table(source, arguments)
-    return Data(found.name, _tables.examples_for(found, metadata, labels=_labels(arguments)))
+    return _tables.examples_for(found, metadata, labels=_labels(arguments), width=width)
 
 
 def inputs(
@@ -122,5 +127,11 @@ def inputs(
     """A model's inputs. Of a built-in data set, the test rows."""
     if is_built_in(source):
         split = _split(source, arguments)
+        _check_width(source, split.x_test, width)
         return _images(split.x_test, split.y_test)
     return _tables.inputs(table(source, arguments), metadata, width=width)
+
+
+def _check_width(name: str, x: Array, width: int) -> None:
+    if x.shape[1] != width:
+        raise ValueError(f"{name} has {x.shape[1]:,} inputs, and the model takes {width:,}")

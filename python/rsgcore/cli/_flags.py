@@ -1,0 +1,96 @@
+"""The options of `Network`, `Trainer`, `train` and `pretrain`, as flags."""
+
+import argparse
+
+from . import _values
+from ._values import forms, named, one, several
+
+NETWORK = {
+    "hidden": ("the hidden layers' widths, or none (default: 128,128)", "N,...", _values.widths),
+    "activation": ("relu (default), leaky_relu, tanh, sigmoid or linear", "NAME", str),
+    "output": ("softmax, sigmoid, linear or exp (default: to suit the targets)", "NAME", str),
+    "loss": ("log, squared, hinge or poisson (default: to suit the output)", "NAME", str),
+    "keep": (
+        "the probability that a layer's input is kept (default: 1 for the data, 0.8 above)",
+        "P,...",
+        several(float),
+    ),
+    "mask_per": ("batch (default), sample or weight", "NAME", str),
+    "box": ("a limit on each hidden weight's size", "LIMIT,...", several(float, "none")),
+    "max_norm": ("a limit on each unit's weight norm", "LIMIT,...", several(float, "none")),
+    "bias": ("whether units have biases (default: yes)", None, None),
+    "dtype": ("float32 (default) or float64", "NAME", str),
+    "standardize": ("scale the columns (default: yes for a file)", None, None),
+    "metadata": ("more to keep in the model's file", "JSON", _values.json_object),
+}
+TRAINING = {
+    "iterations": ("the most updates (default: 10,000, or 50 passes if more)", "N", one(int)),
+    "learning_rate": (
+        "a number or auto (default: 0.001 for Adam, else auto)",
+        "RATE,...",
+        several(float, "auto"),
+    ),
+    "schedule": (forms("schedule"), "NAME", named("schedule")),
+    "batch_size": ("default: 32, or 128 from 10,000 rows", "N", one(int)),
+    "sampling": ("iid (default) or shuffle", "NAME", str),
+    "optimizer": (f"{forms('optimizer')} (default: adam)", "NAME", named("optimizer")),
+    "weight_decay": (
+        "default: 0; for classes under Adam, 1 / rows up to 0.001",
+        "AMOUNT",
+        one(float),
+    ),
+    "jacobian_penalty": ("default: 0", "AMOUNT", one(float)),
+    "jacobian_probes": ("a count (default: 1) or exact", "N", one(int, "exact")),
+    "update": ("simultaneous (default) or sequential", "NAME", str),
+    "stopping": (
+        f"stop at random: {forms('stopping')}; may be repeated",
+        "NAME",
+        named("stopping"),
+    ),
+    "patience": (
+        "stop after this many points with no gain, or none (default: 30; none with --stopping)",
+        "N",
+        one(int, "none"),
+    ),
+    "record_every": ("updates between points (default: half a pass, at least 25)", "N", one(int)),
+    "runs": ("take the best of this many (default: 1)", "N", one(int)),
+    "select": ("validation (default if there are such rows), gradient or loss", "NAME", str),
+    "seed": ("for the split, the weights and the run (default: drawn)", "N", one(int)),
+}
+MACHINE = {
+    "threads": ("at most this many", "N", one(int)),
+    "device": ("cpu (default), cuda or cuda:N", "NAME", str),
+}
+PRETRAINING = {
+    "pretrain": (
+        "first train each hidden layer alone for this many updates",
+        "N,...",
+        several(int),
+    ),
+    "pretrain_learning_rate": ("default: auto", "RATE,...", several(float, "auto")),
+    "denoise_keep": ("the probability of keeping an input (default: 0.7)", "P,...", several(float)),
+    "alpha": ("end a layer at this squared gradient", "ALPHA,...", several(float)),
+    "unlabeled": ("the rows to pretrain on (default: the training rows)", "FILE", str),
+}
+HELD_OUT = {
+    "test": (
+        "the rows to score on (default: 0.2, or a built-in data set's own)",
+        "SHARE|FILE",
+        _values.share_or_path,
+    ),
+    "validation": (
+        "the rows that choose where to stop (default: 0.15 of the rest, if any are needed)",
+        "SHARE|FILE",
+        _values.share_or_path,
+    ),
+    "test_labels": ("as --labels, for the file of --test", "FILE", str),
+    "validation_labels": ("as --labels, for the file of --validation", "FILE", str),
+}
+ALL = {**NETWORK, **TRAINING, **MACHINE, **PRETRAINING, **HELD_OUT}
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    _values.declare(parser, "rows to hold out", HELD_OUT)
+    _values.declare(parser, "the network (a list has a value for each layer)", NETWORK)
+    _values.declare(parser, "training", TRAINING | MACHINE)
+    _values.declare(parser, "pretraining, as denoising autoencoders", PRETRAINING)

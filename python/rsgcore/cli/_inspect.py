@@ -1,0 +1,115 @@
+"""``rsgcore inspect``."""
+
+import argparse
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._autoencoder import Autoencoder
+from .._loading import load
+from .._network import Network
+from .._trainer import Trainer
+from ..bounds._text import table
+from . import _output, _plots, _recipe, _record
+
+SUMMARY = "describe a saved model: its layers, its columns and how it was trained"
+
+_MOST_NAMES = 12
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.description = SUMMARY
+    parser.add_argument("model", metavar="MODEL", help="a network, autoencoder or trainer's file")
+    _output.declare(parser, "each layer's weights")
+    parser.set_defaults(run=_run)
+
+
+def _widths(net: Network | Autoencoder) -> tuple[int, ...]:
+    return net.widths if isinstance(net, Network) else (net.visible, net.hidden, net.visible)
+
+
+def _parameters(net: Network | Autoencoder) -> int:
+    return sum(array.size for array in (*net.weights, *(net.biases if net.bias else ())))
+
+
+def in_words(net: Network | Autoencoder) -> str:
+    widths = _widths(net)
+    hidden = f"{net.activation}, " if len(widths) > 2 else ""
+    return (
+        f"{'-'.join(map(str, widths))}, {hidden}{net.output} output, {net.loss} loss, "
+        f"{_parameters(net):,} parameters"
+    )
+
+
+def _listed(names: Sequence[Any]) -> str:
+    more = f" and {len(names) - _MOST_NAMES:,} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(map(str, names[:_MOST_NAMES])) + more
+
+
+def _layers(net: Network | Autoencoder) -> list[dict[str, Any]]:
+    limits = (np.atleast_1d(getattr(net, name)).tolist() for name in ("keep", "box", "max_norm"))
+    return [
+        {
+            "inputs": weights.shape[1],
+            "outputs": weights.shape[0],
+            "keep": keep,
+            "box": box,
+            "max_norm": max_norm,
+            "largest_weight": float(np.abs(weights).max()),
+            "largest_norm": float(np.hypot.reduce(weights, 1, float, initial=0.0).max()),
+        }
+        for weights, keep, box, max_norm in zip(net.weights, *limits, strict=True)
+    ]
+
+
+def _cell(value: float | None) -> str:
+    return "-" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.3g}"
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    _plots.check(arguments.plot, {"the model": arguments.model})
+    found = load(arguments.model)
+    net = found.network if isinstance(found, Trainer) else found
+    kind, layers, metadata = type(net).__name__.lower(), _layers(net), dict(net.metadata)
+    same = ("activation", "output", "loss", "bias", "seed")
+    columns = ("x_shift", "x_scale", "y_shift", "y_scale", "x_lowest", "x_highest")
+    result = {
+        "kind": kind,
+        "widths": _widths(net),
+        "parameters": _parameters(net),
+        "dtype": net.dtype.name,
+        "mask_per": getattr(net, "mask_per", "sample"),
+        **{name: getattr(net, name) for name in (*same, *columns)},
+        "layers": layers,
+        "trainer": None,
+        "metadata": metadata,
+    }
+    scaled = [
+        name
+        for name, shift in (("inputs", net.x_shift), ("targets", net.y_shift))
+        if shift is not None
+    ]
+    lines = [
+        (kind, in_words(net)),
+        ("type", f"{result['dtype']}, with masks per {result['mask_per']}"),
+        ("standardized", " and ".join(scaled) or "no"),
+    ]
+    told = [key for key in ("columns", "targets", "labels") if isinstance(metadata.get(key), list)]
+    lines += [(key, _listed(metadata[key])) for key in told]
+    if isinstance(metadata.get("encodings"), dict) and metadata["encodings"]:
+        lines.append(("encoded", _listed(list(metadata["encodings"]))))
+    if isinstance(found, Trainer):
+        names = ("updates", "learning_rate", "batch_size", "seed")
+        result["trainer"] = state = {name: getattr(found, name) for name in names}
+        lines.append(("trainer", ", ".join(f"{name} {value}" for name, value in state.items())))
+    if record := _record.of(net):
+        told.append("training")
+        lines += _record.facts(record)
+    if others := [key for key in metadata if key not in (*told, *_recipe.OF_THE_TABLE)]:
+        lines.append(("metadata", f"{_listed(others)} (see --json)"))
+    if arguments.plot:
+        _plots.weights(arguments.plot, net.weights)
+    headings = ["layer", *(name.replace("_", " ") for name in layers[0])]
+    cells = [[str(number), *map(_cell, each.values())] for number, each in enumerate(layers)]
+    _output.show(arguments, result, f"{_output.facts(lines)}\n\n{table([headings, *cells])}")

@@ -1,0 +1,128 @@
+"""From flags to a network and the arguments of `train`. Options are JSON values until then."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from .. import _arguments, _tables
+from .._dataset import Dataset
+from .._design._checks import only
+from .._design._fitting import _FOR_EVERY_STAGE
+from .._network import Network
+from .._pretrain import pretrain
+from .._run import Run
+from .._tables.description import Description
+from .._trainer import Trainer
+from . import _flags, _values
+
+Options = dict[str, Any]
+
+OF_THE_TABLE = [field.name for field in dataclasses.fields(Description)]  # keys of metadata
+WIDTH = 128
+_KEEP = 0.8
+_ADAM_RATE = 0.001
+_LEAST_ITERATIONS, _PASSES = 10_000, 50
+_MANY_ROWS = 10_000
+_PATIENCE = 30
+_VALIDATION = 0.15
+TEST = 0.2
+_MOST_DECAY = 0.001
+_OUTPUTS: dict[str, dict[str | None, str]] = {  # by the task and the loss
+    "classification": {None: "softmax", "hinge": "linear"},
+    "regression": {None: "linear", "log": "sigmoid", "poisson": "exp"},
+}
+
+
+def check(given: Mapping[str, Any]) -> None:
+    """Refuse what can be refused before the data are read, such as a GPU that is not there."""
+    for name in _flags.PRETRAINING:
+        if name in given and "pretrain" not in given:
+            raise ValueError(f"{_values.flag(name)} is for pretraining: give --pretrain too")
+    for name in ("test", "validation"):
+        if f"{name}_labels" in given and not isinstance(given.get(name), str):
+            raise ValueError(f"--{name}-labels is for a file: give --{name} FILE too")
+    if given.get("validation") == 0 and _needs_validation(given):
+        raise ValueError(
+            "--validation 0 leaves no rows for --patience, or for choosing among runs by validation"
+        )
+    Trainer(Network([1, 1], seed=0), learning_rate=1, **only(given, _flags.MACHINE))
+
+
+def _needs_validation(options: Mapping[str, Any]) -> bool:
+    select = options.get("select", "validation" if options.get("stopping", [])[1:] else None)
+    return options.get("patience") is not None or select == "validation"
+
+
+def with_shares(given: Mapping[str, Any], has_test: bool) -> Options:
+    """The defaults that decide how the rows are split. None is a data set's own test rows."""
+    options = {"test": None if has_test else TEST, **given}
+    if "stopping" not in given and given.get("validation") != 0:
+        options.setdefault("patience", _PATIENCE)
+    options.setdefault("validation", _VALIDATION if _needs_validation(options) else 0.0)
+    if options["validation"] and options.get("runs", 1) > 1:
+        options.setdefault("select", "validation")
+    return options
+
+
+def with_defaults(given: Mapping[str, Any], task: str, rows: int, built_in: bool) -> Options:
+    """The other defaults, for this many training rows."""
+    options = {
+        "hidden": [WIDTH, WIDTH],
+        "activation": "relu",
+        "standardize": not built_in,
+        "optimizer": "adam",
+        "batch_size": 32 if rows < _MANY_ROWS else 128,
+        **given,
+    }
+    outputs = _OUTPUTS[task]
+    options.setdefault("output", outputs.get(given.get("loss"), outputs[None]))
+    options.setdefault("keep", [1.0] + [_KEEP] * len(options["hidden"]))
+    is_adam = options["optimizer"].startswith("adam")
+    options.setdefault("learning_rate", _ADAM_RATE if is_adam else "auto")
+    if is_adam and task == "classification":  # or rows that can be separated make it sure of all
+        options.setdefault("weight_decay", min(_MOST_DECAY, 1 / rows))
+    a_pass = math.ceil(rows / _arguments.count("batch_size", options["batch_size"]))
+    iterations = options.setdefault("iterations", max(_LEAST_ITERATIONS, _PASSES * a_pass))
+    options.setdefault("record_every", max(1, min(max(25, a_pass // 2), iterations // 20)))
+    return options
+
+
+def network(options: Options, examples: _tables.Examples, training: Dataset) -> Network:
+    """At its initial weights, and standardized on the training rows alone."""
+    own = options.get("metadata", {})
+    for key in own.keys() & {*OF_THE_TABLE, "training"}:
+        raise ValueError(f"--metadata cannot set {key!r}, which train writes itself")
+    keywords = only(options, _arguments.keywords_of(Network.__init__))
+    keywords["metadata"] = {**own, **examples.metadata}
+    net = Network([examples.x.shape[1], *options["hidden"], examples.outputs], **keywords)
+    return net.standardized(training) if options["standardize"] else net
+
+
+def training(options: Options, validation: Dataset | None = None) -> dict[str, Any]:
+    """The keywords of `train`, but for `checkpoint` and `progress`."""
+    keywords = only(options, _flags.TRAINING | _flags.MACHINE)
+    keywords["validation"] = validation
+    for name in keywords.keys() & {"optimizer", "schedule"}:
+        keywords[name] = _values.made(name, keywords[name], keywords["iterations"])
+    if "stopping" in keywords:
+        keywords["stopping"] = [_values.made("stopping", text) for text in keywords["stopping"]]
+    return keywords
+
+
+def pretrained(net: Network, rows: Dataset, options: Options, **more: Any) -> Run[Network]:
+    return pretrain(
+        net,
+        rows,
+        iterations=options["pretrain"],
+        learning_rate=options.get("pretrain_learning_rate", "auto"),
+        **only(options, ("denoise_keep", "alpha")),
+        **only(training(options), _FOR_EVERY_STAGE),
+        **more,
+    )
+
+
+def alpha_reached(pretraining: Run[Network]) -> list[float] | None:
+    """Each layer's squared gradient at its end, which is measured only under --alpha."""
+    reached = [stage.gradient_norm2 for stage in pretraining.stages if stage.gradient_norm2]
+    return reached if len(reached) == len(pretraining.stages) else None

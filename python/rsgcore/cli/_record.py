@@ -1,0 +1,139 @@
+"""What ``train`` keeps in a model's metadata, under "training", and a model's file read back."""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .._arrays import Array
+from .._autoencoder import Autoencoder
+from .._checkpoint import _network_digest
+from .._dataset import Dataset
+from .._loading import load
+from .._network import Network
+from .._trainer import Trainer
+from ..bounds import Bound, Finding
+from ..bounds._capacity.trained import _radius
+from ..bounds._proved.measuring import gradient_norm2
+from ..bounds._proved.one_layer import proved_for
+from ..bounds._proved.printed import Alpha, published_for
+from ..bounds._proved.setting import Setting
+from . import _flags, _output, _scores
+
+Record = dict[str, Any]
+
+_KEY = "training"
+_NOT_OF_THE_MODEL = (*_flags.MACHINE, "metadata", "test_labels", "validation_labels")
+FILE = "file"  # stands for a path, which is no part of a model
+
+
+def options(used: Mapping[str, Any]) -> dict[str, Any]:
+    kept = {name: value for name, value in used.items() if name not in _NOT_OF_THE_MODEL}
+    paths = (
+        name for name in ("test", "validation", "unlabeled") if isinstance(used.get(name), str)
+    )
+    return kept | dict.fromkeys(paths, FILE)
+
+
+def radius(net: Network, x: Array, rows: Array) -> float:
+    """The length of the longest of these rows, in standard units."""
+    return max(_radius(net, x[part]) for part in np.split(rows, range(4096, len(rows), 4096)))
+
+
+def gradient_bounds(
+    start: Network, data: Dataset, keywords: dict[str, Any], alpha: Alpha
+) -> Record:
+    """Those that train nothing. They need the rows, which a model does not keep."""
+    setting = Setting.checked("train", start, data, None, keywords)
+
+    def entry(find: Callable[[], Bound]) -> Record:
+        try:
+            bound = find()
+            initial = gradient_norm2(setting, start, keywords["seed"])
+        except (ValueError, MemoryError) as error:
+            return {"reason": str(error) or "there was too little memory to compute it"}
+        # Rounded up, so that the last bits of an eigenvalue do not reach the file.
+        terms = bound.log10_terms.items()
+        logarithms = {name: math.ceil(log * 1e8) / 1e8 for name, log in terms if log > -math.inf}
+        fields = vars(bound) | {"log10_terms": logarithms}
+        return {"bound": fields, "informative": bool(bound.value < initial)}
+
+    return {
+        "proved": entry(lambda: proved_for(setting)),
+        "published": entry(lambda: published_for(setting, alpha)),
+    }
+
+
+def findings(record: Record) -> dict[str, Finding]:
+    return {
+        name: Finding(**entry | ({"bound": Bound(**entry["bound"])} if "bound" in entry else {}))
+        for name, entry in record["bounds"].items()
+    }
+
+
+def attached(net: Network, record: Record) -> Network:
+    return net.replace(metadata={**net.metadata, _KEY: record | {"digest": _network_digest(net)}})
+
+
+def of(net: Network | Autoencoder) -> Record | None:
+    """None if the model is from elsewhere, or has been changed since."""
+    record = net.metadata.get(_KEY)
+    if not isinstance(record, dict) or "digest" not in record:
+        return None
+    if record["digest"] != _network_digest(net):
+        _output.note("the model has changed since rsgcore train, whose record is left aside")
+        return None
+    return record
+
+
+def model(path: str) -> Network | Autoencoder:
+    """The model in a file. Of a trainer's or a checkpoint's, the present one."""
+    found = load(path)
+    net: Network | Autoencoder = found.network if isinstance(found, Trainer) else found
+    return net
+
+
+def described(net: Network | Autoencoder, task: str | None) -> dict[str, Any]:
+    """Its metadata, with class numbers for the labels of a classifier that has none."""
+    metadata = dict(net.metadata)
+    if isinstance(net, Autoencoder):
+        if task == "classification":
+            raise ValueError("--task classification is for a network, and this is an autoencoder")
+        return metadata
+    if "labels" in metadata:
+        if task == "regression":
+            raise ValueError("--task regression does not suit this model, which has labels")
+    elif task == "classification" or (
+        not task and (net.output == "softmax" or net.loss == "hinge")
+    ):
+        metadata["labels"] = list(range(max(2, net.widths[-1])))
+    return metadata
+
+
+def facts(record: Record) -> list[tuple[str, str]]:
+    used, rows = record["options"], record["rows"]
+    rates = ",".join(f"{rate:.3g}" for rate in np.atleast_1d(record["learning_rate"]))
+    stop = ""
+    if used.get("patience") is not None:
+        stop = ", where the validation loss was least"
+    elif record["stopped_at"] is not None:
+        stop = ", by a random stop"
+    lines = [
+        ("rows", ", ".join(f"{count:,} {part}" for part, count in sorted(rows.items(), key=_use))),
+        ("training", f"{used['optimizer']} at rate {rates}, batches of {used['batch_size']:,}"),
+        ("updates", f"{record['updates']:,} of at most {used['iterations']:,}{stop}"),
+        ("seed", str(used["seed"])),
+    ]
+    if record["score"] is None:
+        return [*lines, ("test score", "none, since no rows were held out")]
+    trivial = "commonest class" if "accuracy" in record["score"] else "mean"
+    return [
+        *lines,
+        ("test score", _scores.in_words(record["score"])),
+        ("baseline", f"{_scores.in_words(record['baseline'])} (always the {trivial})"),
+    ]
+
+
+def _use(entry: tuple[str, int]) -> int:
+    return ("training", "validation", "test").index(entry[0])

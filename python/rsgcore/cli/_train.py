@@ -1,0 +1,170 @@
+"""``rsgcore train``."""
+
+import argparse
+import contextlib
+import dataclasses
+import os
+import time
+import warnings
+from typing import Any
+
+from .. import _arguments, _plan, _tables
+from .._arrays import Array
+from .._dataset import Dataset
+from .._network import Network
+from .._run import Run
+from .._train import train
+from . import _data, _flags, _holdout, _inspect, _output, _plots, _recipe, _record, _scores, _values
+from ._resume import Folder, fresh_seed
+
+SUMMARY = "train a network on a table, score it on held-out rows, and save it"
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    parser.description = SUMMARY
+    parser.usage = "%(prog)s DATA --target COLUMN --out MODEL [options]"
+    parser.add_argument("data", metavar="DATA", help=_data.HELP)
+    parser.add_argument("--out", metavar="MODEL", required=True, help="the file to write")
+    parser.add_argument("--resume", action="store_true", help="go on with a run that was cut short")
+    parser.add_argument(
+        "--checkpoint", metavar="FOLDER", help="kept until the run ends (default: MODEL.checkpoint)"
+    )
+    _output.declare(parser, "the losses, the gradient and the test rows")
+    _output.declare_progress(parser)
+    _data.declare(parser)
+    _flags.declare(parser)
+    parser.set_defaults(run=_run)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Rows:
+    examples: _tables.Examples
+    chosen: Array  # the positions of the training rows
+    training: Dataset
+    validation: Dataset | None
+    test: tuple[Array, Array] | None
+    unlabeled: Dataset
+
+
+def _check_paths(arguments: argparse.Namespace, given: dict[str, Any]) -> None:
+    paths: dict[str, str | None] = {"the data": arguments.data}
+    for name in ("validation", "test"):
+        for other, path in paths.items():
+            if path and isinstance(own := given.get(name), str) and _output.same_file(own, path):
+                raise ValueError(f"--{name} {own} is also {other}, so its rows are not held out")
+        paths[f"--{name}"] = given[name] if isinstance(given.get(name), str) else None
+    for name in ("labels", "test_labels", "validation_labels", "unlabeled", "checkpoint"):
+        paths[_values.flag(name)] = getattr(arguments, name, None)
+    if _data.is_built_in(arguments.data):
+        del paths["the data"]
+    _output.check_writable("--out", arguments.out, paths)
+    _plots.check(arguments.plot, paths | {"--out": arguments.out})
+
+
+def _folder(arguments: argparse.Namespace, given: dict[str, Any]) -> Folder | None:
+    if not given.get("stopping", [])[1:]:
+        path = arguments.checkpoint or f"{arguments.out}.checkpoint"
+        if _output.same_file(os.path.dirname(os.path.realpath(arguments.out)), path):
+            raise ValueError(f"--out cannot be in {path}, which is removed when the run ends")
+        return Folder(path, arguments.resume, given.get("seed"))
+    if arguments.resume or arguments.checkpoint:
+        raise ValueError("a run with several --stopping has no checkpoint, and cannot be resumed")
+    return None
+
+
+def _rows(arguments: argparse.Namespace, data: _data.Data, options: _recipe.Options) -> _Rows:
+    examples = data.examples
+    parts = _holdout.split(examples, options["seed"], options["test"], options["validation"])
+
+    def held(name: str) -> tuple[Array, Array] | None:
+        if not isinstance(source := options[name], str):
+            rows = getattr(parts, name)
+            return (examples.x[rows], examples.y[rows]) if len(rows) else None
+        own = argparse.Namespace(**vars(arguments) | {"labels": options.get(f"{name}_labels")})
+        found = _data.load_for(source, own, examples.metadata, examples.x.shape[1])
+        _output.note(*found.notes)
+        return found.x, found.y
+
+    unlabeled = training = Dataset(examples.x, examples.y).subset(parts.training)
+    if "unlabeled" in options:
+        found = _data.inputs(
+            options["unlabeled"], arguments, examples.metadata, examples.x.shape[1]
+        )
+        _output.note(*found.notes)
+        unlabeled = Dataset(found.x)
+    validation = held("validation")
+    test = (data.test.x, data.test.y) if data.test and options["test"] is None else held("test")
+    watched = Dataset(*validation) if validation else None
+    return _Rows(examples, parts.training, training, watched, test, unlabeled)
+
+
+def _trained(
+    net: Network, rows: _Rows, options: _recipe.Options, folder: Folder | None, bar: bool | None
+) -> tuple[Run[Network], _record.Record]:
+    keywords, alpha = _recipe.training(options, rows.validation), None
+    if "pretrain" in options:
+        path = folder and folder.file("pretrain")
+        first = _recipe.pretrained(net, rows.unlabeled, options, checkpoint=path, progress=bar)
+        net, alpha = first.network, _recipe.alpha_reached(first)
+    path = folder.file("train") if folder else None
+    run = train(net, rows.training, checkpoint=path, progress=bar, **keywords)
+    keywords["learning_rate"] = run.learning_rate
+    return run, {
+        "options": _record.options(options),
+        "rows": {
+            "training": len(rows.training),
+            "validation": len(rows.validation or ()),
+            "test": len(rows.test[1]) if rows.test else 0,
+        },
+        "updates": run.updates,
+        "stopped_at": run.stopped_at,
+        "learning_rate": run.learning_rate,
+        "radius": _record.radius(run.network, rows.examples.x, rows.chosen),
+        "bounds": _record.gradient_bounds(net, rows.training, keywords, alpha),
+    }
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    given = _values.given(arguments, _flags.ALL)
+    _check_paths(arguments, given)
+    _recipe.check(given)
+    folder = _folder(arguments, given)
+    given["seed"] = folder.seed if folder else _arguments.seed(given.get("seed", fresh_seed()))
+    data = _data.load(arguments.data, arguments)
+    examples, built_in = data.examples, data.test is not None
+    _output.note(*examples.notes)
+    options = _recipe.with_shares(given, built_in)
+    rows = _rows(arguments, data, options)
+    with _values.in_flags(_flags.ALL):
+        options = _recipe.with_defaults(options, examples.task, len(rows.training), built_in)
+        net = _recipe.network(options, examples, rows.training)
+        keywords = _recipe.training(options, rows.validation)
+        _plan.plan("train", net, keywords).check_for(rows.training)
+        if rows.test:
+            with _arguments.blaming("the test rows"):
+                net.predict(rows.test[0])
+
+    started = time.perf_counter()
+    with folder.in_use() if folder else contextlib.nullcontext():
+        with _values.in_flags(_flags.ALL):
+            run, record = _trained(net, rows, options, folder, arguments.progress)
+        tested = rows.test and (run.network.predict(rows.test[0]), rows.test[1])
+        record.update(score=None, baseline=None)
+        if tested:
+            record.update(_scores.scores(*tested, examples.y[rows.chosen], examples.metadata))
+        _record.attached(run.network, record).save(arguments.out)
+    seconds = time.perf_counter() - started
+
+    if tested and _scores.worse_than_baseline(record["score"], record["baseline"]):
+        warnings.warn("on the test rows the model is no better than the baseline", stacklevel=1)
+    if arguments.plot:
+        _plots.run(arguments.plot, run.history, tested, examples.labels)
+    result = {name: value for name, value in record.items() if name not in ("radius", "bounds")}
+    result.update(model=arguments.out, task=examples.task, widths=net.widths, seconds=seconds)
+    lines = [
+        ("data", f"{data.name}, for {examples.task}"),
+        ("network", _inspect.in_words(net)),
+        *_record.facts(record),
+        ("saved", f"{arguments.out}, after {seconds:.1f} s"),
+    ]
+    _output.show(arguments, result | {"history": dict(run.history)}, _output.facts(lines))

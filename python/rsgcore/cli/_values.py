@@ -1,0 +1,163 @@
+"""Options as text: numbers, lists with commas, and ``name:number,number`` for the rest."""
+
+import argparse
+import contextlib
+import functools
+import json
+import math
+import re
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Any
+
+from .. import optimizers, schedules, stopping
+
+Parse = Callable[[str], Any]
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def one(kind: type, *words: str) -> Parse:
+    """A finite number of this kind, or one of the words, of which "none" is None."""
+
+    def parse(text: str) -> Any:
+        if (word := text.strip().lower()) in words:
+            return None if word == "none" else word
+        with contextlib.suppress(ValueError, OverflowError):
+            if math.isfinite(value := kind(text)):
+                return value
+        wanted = " or ".join(["a whole number" if kind is int else "a number", *words])
+        raise argparse.ArgumentTypeError(f"{text!r} is not {wanted}")
+
+    return parse
+
+
+def several(kind: type, *words: str) -> Parse:
+    """One value, or a list of them with commas between."""
+
+    def parse(text: str) -> Any:
+        values = [one(kind, *words)(part) for part in text.split(",")]
+        return values if len(values) > 1 else values[0]
+
+    return parse
+
+
+def widths(text: str) -> list[int]:
+    return [] if text.lower() == "none" else [one(int)(part) for part in text.split(",")]
+
+
+def share_or_path(text: str) -> float | str:
+    try:
+        share = float(text)
+    except ValueError:
+        return text
+    if not 0 <= share < 1:
+        raise argparse.ArgumentTypeError(f"a share is at least 0 and below 1, not {text}")
+    return share
+
+
+def json_object(text: str) -> dict[str, Any]:
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(text), dict):
+            return value
+    raise argparse.ArgumentTypeError(f"{text!r} is not a JSON object")
+
+
+# How each is written, and what makes it from its numbers.
+_MAKERS: dict[str, dict[str, Callable[..., Any]]] = {
+    "optimizer": {
+        "sgd": lambda: optimizers.SGD(),
+        "momentum[:M]": lambda momentum=0.9: optimizers.Momentum(momentum),
+        "nesterov[:M]": lambda momentum=0.9: optimizers.Momentum(momentum, nesterov=True),
+        "adam[:BETA1,BETA2,EPSILON]": optimizers.Adam,
+    },
+    "schedule": {
+        "none": lambda: None,
+        "power:EXPONENT": schedules.Power,
+        "cosine[:ITERATIONS]": schedules.Cosine,
+    },
+    "stopping": {
+        "none": lambda: None,
+        "uniform": stopping.Uniform,
+        "tail:LAST": stopping.Tail,
+        "step-weighted": stopping.StepWeighted,
+        "gamma:SHAPE": stopping.Gamma,
+        "custom:WEIGHT,...": lambda *weights: stopping.Custom(weights),
+    },
+}
+
+
+def forms(option: str) -> str:
+    return ", ".join(_MAKERS[option])
+
+
+def made(option: str, text: str, iterations: int = 1) -> Any:
+    """The optimizer, schedule or distribution. A bare "cosine" lasts for `iterations`."""
+    name, _, rest = (f"cosine:{iterations}" if text == "cosine" else text).partition(":")
+    for form, make in _MAKERS[option].items():
+        if re.split(r"[\[:]", form)[0] == name:
+            with contextlib.suppress(TypeError, argparse.ArgumentTypeError):
+                parts = rest.split(",") if rest else []
+                return make(*(one(int if part.isdigit() else float)(part) for part in parts))
+    raise ValueError(f"{text!r} is not one of: {forms(option)}")
+
+
+def _checked(option: str, text: str) -> str:
+    try:
+        made(option, text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+    return text
+
+
+def named(option: str) -> Parse:
+    """Checks the text, and keeps it as text, so that a model's metadata can hold it."""
+    return functools.partial(_checked, option)
+
+
+def given(arguments: argparse.Namespace, names: Collection[str]) -> dict[str, Any]:
+    """Those that were typed, of flags whose default is `argparse.SUPPRESS`."""
+    return {name: value for name, value in vars(arguments).items() if name in names}
+
+
+def declare(parser: argparse.ArgumentParser, title: str, flags: Mapping[str, Any]) -> None:
+    """Each entry is a flag's help, metavar and parser; a flag without a parser has a "--no-"."""
+    group = parser.add_argument_group(title, argument_default=argparse.SUPPRESS)
+    for name, (meaning, metavar, parse) in flags.items():
+        keywords: dict[str, Any] = {"metavar": metavar, "type": parse}
+        if parse is None:
+            keywords = {"action": argparse.BooleanOptionalAction}
+        elif name == "stopping":
+            keywords["action"] = "append"
+        group.add_argument(flag(name), help=meaning, default=argparse.SUPPRESS, **keywords)
+
+
+def reworded(message: object, names: Collection[str]) -> str:
+    """The library's words, with ``output="linear"`` and ``batch_size`` written as flags."""
+
+    def as_flag(found: re.Match[str]) -> str:
+        name, value = found[1], found[2] or found[3]
+        if name not in names or not (value or "_" in name):
+            return found[0]
+        return f"{flag(name)} {value}" if value else flag(name)
+
+    pattern = r"""(?<![\w/.'-])([a-z_]+)(?:="(\w+)"|=(\d[\w.+-]*)|(?![\w/'-]|\.\w))"""
+    return re.sub(pattern, as_flag, str(message))
+
+
+@contextlib.contextmanager
+def in_flags(names: Collection[str]) -> Iterator[None]:
+    """Reword the errors and warnings of the library."""
+    with warnings.catch_warnings():
+        show = warnings.showwarning
+        warnings.showwarning = lambda message, *rest, **more: show(
+            reworded(message, names), *rest, **more
+        )
+        try:
+            yield
+        except (ValueError, TypeError, ArithmeticError) as error:
+            if error.args:
+                error.args = (reworded(error.args[0], names), *error.args[1:])
+            raise
