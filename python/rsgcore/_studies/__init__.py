@@ -5,12 +5,10 @@ A study is a function that returns a `Result`. Each states its claims beside its
 """
 
 import dataclasses
-import json
 import os
 from collections.abc import Callable
 from typing import Any
 
-from .. import _saving
 from .._core import version
 from . import (
     agreement,
@@ -27,6 +25,7 @@ from . import (
 )
 from .results import Result
 from .sample import Sample
+from .settings import BATCH_SIZE, WINDOW, Scale
 
 
 @dataclasses.dataclass(frozen=True)
@@ -59,29 +58,26 @@ STUDIES = {
 
 def _settings(used: lab.Lab) -> dict[str, Any]:
     return {
-        "seeds": range(used.scale.seeds),
+        "seeds": list(range(used.scale.seeds)),
         "iterations": used.scale.iterations,
-        "window": lab.WINDOW,
+        "window": WINDOW,
         "every": used.scale.every,
-        "batch_size": lab.BATCH_SIZE,
+        "batch_size": BATCH_SIZE,
         "outputs": used.sample.outputs,
-        "setups": [
-            vars(setup) | {"box": setup.boxes, "learning_rate": setup.rate} for setup in used.setups
-        ],
     }
 
 
-def run(name: str, sample: Sample, scale: lab.Scale, folder: str) -> Result:
-    """Write NAME.png and NAME.json into the folder."""
+def run(name: str, sample: Sample, scale: Scale) -> tuple[dict[str, Any], bytes]:
+    """A study's numbers, and its figure as a PNG file."""
     study = STUDIES[name]
     if study.trains:
         result = study.find(used := lab.Lab(sample, scale))
-        data, settings = sample.description, _settings(used)
+        data, settings, trained = sample.description, _settings(used), used.trained
         shown = os.path.basename(sample.name)
         caption = f"{shown}, {len(sample):,} rows; {scale.seeds} seeds' median"
         caption += "" if isinstance(result.panels[0], results.Grid) else " and range"
     else:
-        result, data, settings = study.find(), None, {}
+        result, data, settings, trained = study.find(), None, {}, []
         caption = "from the paper's formulas, with no data"
     numbers = {
         "study": name,
@@ -89,11 +85,9 @@ def run(name: str, sample: Sample, scale: lab.Scale, folder: str) -> Result:
         "version": version,
         "data": data,
         "settings": {**settings, **result.settings},
+        "networks": trained,
         "claims": [results.claim_numbers(claim) for claim in result.claims],
         "panels": [results.panel_numbers(panel) for panel in result.panels],
     }
-    text = json.dumps(results.plain(numbers), indent=1, allow_nan=False)
-    picture = drawing.png(drawing.figure(result, f"{study.title} ({study.source})", caption))
-    _saving.write(os.path.join(folder, f"{name}.json"), f"{text}\n".encode())
-    _saving.write(os.path.join(folder, f"{name}.png"), picture)
-    return result
+    drawn = drawing.figure(result, f"{study.title} ({study.source})", caption)
+    return numbers, drawing.png(drawn)

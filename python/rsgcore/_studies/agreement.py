@@ -8,9 +8,10 @@ import numpy as np
 from .._arrays import Array
 from .._dataset import Dataset
 from .._model import Model
-from .lab import Lab, Setup, flat_gradient, series
+from .lab import Lab, flat_gradient, series
 from .networks import usual
 from .results import Curves, Result
+from .settings import Setup
 from .verdicts import Claim, exceeds, is_small
 
 _DEPTHS = (3, 4)
@@ -90,7 +91,9 @@ def sites(lab: Lab) -> Result:
         "split at random": np.arange(len(lab.sample)),
         "split by mean input": np.argsort(lab.inputs(setup).mean(axis=1), kind="stable"),
     }
-    d1, d2, claims = {}, {}, []
+    d1: dict[str, Array] = {}
+    d2: dict[str, Array] = {}
+    claims = []
     for name, order in splits.items():
         here, there = np.array_split(order, 2)
         first, repeated = states(lab, [setup, again], here).swapaxes(0, 1)
@@ -105,7 +108,7 @@ def sites(lab: Lab) -> Result:
             excess = exceeds(short, between[:, -1], within[:, -1]).ratios
             comparisons.append(is_small(f"({short} between sites / within one)", excess))
         claims.append(Claim(f"Two sites' networks are comparable, with rows {name}", *comparisons))
-    title = f"network {setup.label}, keep {setup.keep}"
+    title = f"network {lab.label(setup)}, keep {setup.keep}"
     return Result(
         [
             Curves(title, lab.scale.iterations, curves, value_label=measure, styles=2)

@@ -3,8 +3,9 @@
 import dataclasses
 import itertools
 
-from .lab import Lab, Setup, series
+from .lab import Lab, series
 from .results import Curves, Result
+from .settings import Setup
 from .verdicts import Claim, exceeds, influence, is_small, typical
 
 _KEEPS = (0.3, 0.9)
@@ -21,7 +22,7 @@ def widths(lab: Lab) -> Result:
     setups = [_coder(*pair) for pair in itertools.product(sizes, sizes)]
     found = lab.gradients(setups)
     small, more_hidden, more_visible, large = found[..., -1].T
-    labels = [setup.label for setup in setups]
+    labels = [lab.label(setup) for setup in setups]
     return Result(
         [Curves("autoencoders, visible-hidden", lab.scale.iterations, series(labels, found))],
         [
@@ -66,7 +67,7 @@ def denoising(lab: Lab) -> Result:
     last = found[..., -1].reshape(-1, len(shapes), len(_KEEPS))
     hidden, visible = influence(last[:, [0, 1]], 1), influence(last[:, [0, 2]], 1)
     keep = influence(last, 2)
-    curves = series([f"{setup.label}, keep {setup.keep}" for setup in setups], found)
+    curves = series([f"{lab.label(setup)}, keep {setup.keep}" for setup in setups], found)
     return Result(
         [Curves("autoencoders, visible-hidden", lab.scale.iterations, curves, styles=len(_KEEPS))],
         [
@@ -91,10 +92,10 @@ def moments(lab: Lab) -> Result:
     dim = [dataclasses.replace(setup, brightness=_DIMMED) for setup in bright]
     both = lab.gradients(bright), lab.gradients(dim)
     labels = [
-        f"{bright[0].label}, keep {_KEEPS[0]}, box 1/{narrow}",
+        f"{lab.label(bright[0])}, keep {_KEEPS[0]}, box 1/{narrow}",
         f"with keep {_KEEPS[1]}",
         f"with box {_BOXES[-1]}/{narrow}",
-        f"with {bright[-1].label}, box 1/{medium}",
+        f"with {lab.label(bright[-1])}, box 1/{medium}",
     ]
     return Result(
         [

@@ -16,7 +16,7 @@ _ROOTS = {"square root": 2, "cube root": 3}
 _GIVEN: dict[str, dict[str, Any]] = {
     "5 outputs, keep 0.5": {"output_width": 5, "keep": 0.5},
     "5 outputs": {"output_width": 5},
-    "neither given": {},
+    "neither": {},
 }
 
 
@@ -37,7 +37,9 @@ def designs() -> Result:
     )
     labels = [*(f"layer {layer}" for layer in range(1, _DEPTH)), "outputs"]
     panels = [
-        Curves(f"{root}; {given}", _PHI, series(labels, widths[None]), "phi", "width")
+        Curves(
+            f"phi_last is the {root}; {given}", _PHI, series(labels, widths[None]), "phi", "width"
+        )
         for root, row in zip(_ROOTS, found, strict=True)
         for given, widths in zip(_GIVEN, row, strict=True)
     ]

@@ -14,7 +14,7 @@ from .verdicts import floored
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00")
 _MARKERS = "os^vD"
 _WIDTH, _HEIGHT, _HEADING, _LEGEND_ROW = 4.4, 3.3, 0.55, 0.2  # inches
-_DPI, _PALETTE = 100, 128
+_DPI, _PALETTE = 100, 256
 
 
 def need(module: str = "figure") -> Any:
@@ -118,5 +118,5 @@ def png(drawn: Any) -> bytes:
     pillow = _extras.need("PIL.Image", "plot", "rsgcore study")
     image = pillow.fromarray(np.asarray(canvas.buffer_rgba())[..., :3])
     encoded = io.BytesIO()
-    image.quantize(_PALETTE, method=pillow.Quantize.FASTOCTREE).save(encoded, "png")
+    image.quantize(_PALETTE, method=pillow.Quantize.MAXCOVERAGE).save(encoded, "png")
     return encoded.getvalue()

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .. import bounds
-from .lab import BATCH_SIZE, BOX, RATE
 from .results import Grid, Result
+from .settings import BATCH_SIZE, BOX, RATE
 from .verdicts import Claim, Comparison, exceeds, influence, is_small
 
 _EXAMPLE: dict[str, Any] = {

@@ -1,7 +1,6 @@
 """Training a study's networks under every seed, and measuring them along the way."""
 
 import dataclasses
-import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -19,60 +18,7 @@ from .._pretrain import pretrain
 from .._run import Run
 from .._trainer import Trainer
 from .sample import Sample
-
-BATCH_SIZE = 100
-WINDOW = 50  # the paper averages over this many last iterations
-# The paper's experiments name no step, and no box but in two panels. These two are from its worked
-# examples. An autoencoder sums its loss over all the inputs, and needs a smaller step.
-RATE, BOX = 0.5, 0.1
-AUTOENCODER_RATE = 0.1
-
-
-@dataclasses.dataclass(frozen=True)
-class Scale:
-    iterations: tuple[int, ...]  # the values of N, which are multiples of `every`
-    every: int  # updates between measurements within the window
-    rows: int
-    seeds: int
-    narrow: int  # the widths of layers
-    medium: int
-    wide: int
-    probes: int  # random points around a network
-
-    @property
-    def pretraining(self) -> int:
-        return self.iterations[-2]
-
-
-FULL = Scale((20, 60, 160, 400, 1000), 20, 2000, 5, narrow=64, medium=128, wide=256, probes=100)
-QUICK = Scale((10, 30, 60), 10, 100, 2, narrow=8, medium=12, wide=16, probes=20)
-
-
-@dataclasses.dataclass(frozen=True)
-class Setup:
-    """A network whose output layer fits the data, or an autoencoder of (visible, hidden)."""
-
-    widths: tuple[int, ...]  # the inputs and the hidden layers
-    autoencoder: bool = False
-    keep: float = 1.0
-    box: float | None = BOX  # None is the paper's 1 / sqrt(inputs * outputs), for each layer
-    pretraining: int = 0  # iterations for each hidden layer
-    denoise_keep: float = 0.5
-    brightness: float = 1.0  # a factor on the inputs
-    replicate: int = 0  # other batches and masks, from the same initial weights
-
-    @property
-    def rate(self) -> float:
-        return AUTOENCODER_RATE if self.autoencoder else RATE
-
-    @property
-    def boxes(self) -> list[float]:
-        return [self.box or 1 / math.sqrt(a * b) for a, b in itertools.pairwise(self.widths)]
-
-    @property
-    def label(self) -> str:
-        return "-".join(map(str, self.widths))
-
+from .settings import AUTOENCODER_RATE, BATCH_SIZE, WINDOW, Scale, Setup
 
 Measure = Callable[[Model, Dataset, float], Any]  # of a model, its rows and its learning rate
 
@@ -83,7 +29,7 @@ def flat_gradient(net: Model, data: Dataset, rate: float, seed: int = 0) -> tupl
     return found.loss, _arrays.flattened(found.weights, found.biases).astype(np.float64)
 
 
-def gradient_norm2(net: Model, data: Dataset, rate: float) -> float:
+def gradient_norm2(net: Any, data: Dataset, rate: float) -> float:
     """Under masks, the product of two independent estimates, which leaves out the masks' noise."""
     first = flat_gradient(net, data, rate)[1]
     second = flat_gradient(net, data, rate, 1)[1] if np.min(net.keep) < 1 else first
@@ -91,12 +37,16 @@ def gradient_norm2(net: Model, data: Dataset, rate: float) -> float:
 
 
 class Lab:
-    """Serves one study. Its `setups` are all that it has trained."""
+    """Serves one study. Its `trained` describes each setup, with the seeds' last losses."""
 
     def __init__(self, sample: Sample, scale: Scale) -> None:
         self.sample, self.scale = sample, scale
-        self.setups: dict[Setup, None] = {}
+        self.trained: list[dict[str, Any]] = []
         self._pretrained: dict[tuple[Setup, int], Run[Network]] = {}
+
+    def label(self, setup: Setup) -> str:
+        outputs = [] if setup.autoencoder else [self.sample.outputs]
+        return "-".join(map(str, [*setup.widths, *outputs]))
 
     def inputs(self, setup: Setup) -> Array:
         return self.sample.x(setup.widths[0]) * np.float32(setup.brightness)
@@ -124,6 +74,7 @@ class Lab:
         return self._pretrained[key]
 
     def start(self, setup: Setup, seed: int) -> Model:
+        """A network has the same initial weights at every keep rate."""
         if setup.autoencoder:
             visible, hidden = setup.widths
             return Autoencoder(visible, hidden, keep=setup.keep, box=setup.boxes[0], seed=seed)
@@ -132,10 +83,13 @@ class Lab:
         return self._network(setup, seed).replace(keep=setup.keep)
 
     def follow(
-        self, setups: Sequence[Setup], measure: Measure, points: Sequence[int], rows: Any = None
+        self,
+        setups: Sequence[Setup],
+        measure: Measure,
+        points: Sequence[int],
+        rows: Array | None = None,
     ) -> Array:
         """(seeds, setups, points, ...): the measure after each of these counts of updates."""
-        self.setups.update(dict.fromkeys(setups))
         seeds, wanted = range(self.scale.seeds), set(points)
         seen: list[list[list[Any]]] = [[[] for _ in setups] for _ in seeds]
 
@@ -162,8 +116,27 @@ class Lab:
         for places in sharing_rows.values():
             data = self.data(setups[places[0]])
             own = data if rows is None else data.subset(rows)
-            train_many([job(setups[p], s, own, seen[s][p]) for p in places for s in seeds], data)
+            jobs = [job(setups[p], seed, own, seen[seed][p]) for p in places for seed in seeds]
+            runs = iter(train_many(jobs, data))
+            for place in places:
+                self._record(setups[place], [next(runs).network for _ in seeds], rows)
         return np.array(seen)
+
+    def _record(self, setup: Setup, nets: Sequence[Any], rows: Array | None) -> None:
+        """A network that learns nothing has a small gradient too, so note what these learned."""
+        chosen = slice(None) if rows is None else rows
+        x = self.inputs(setup)[chosen]
+        given = [x] if setup.autoencoder else [x, self.sample.y[chosen]]
+        self.trained.append(
+            vars(setup)
+            | {
+                "box": setup.boxes,
+                "learning_rate": setup.rate,
+                "rows": len(x),
+                "loss": [net.evaluate(*given) for net in nets],
+                "constant_loss": float(given[-1].var(axis=0, dtype=np.float64).sum()),
+            }
+        )
 
     def window_points(self, iterations: Sequence[int] | None = None) -> list[int]:
         ends, every = iterations or self.scale.iterations, self.scale.every

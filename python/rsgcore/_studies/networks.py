@@ -3,8 +3,9 @@
 import dataclasses
 
 from .._arrays import Array
-from .lab import Lab, Setup, series
+from .lab import Lab, series
 from .results import GRADIENT, Curves, Grid, Result
+from .settings import Setup
 from .verdicts import Claim, exceeds, influence, is_small, typical
 
 _DEPTHS = (2, 3, 4)
@@ -63,7 +64,7 @@ def dropout(lab: Lab) -> Result:
     last = found[..., -1]
     curves = series([f"keep {keep}" for keep in _KEEPS], found)
     return Result(
-        [Curves(f"pretrained network {usual(lab).label}", lab.scale.iterations, curves)],
+        [Curves(f"pretrained network {lab.label(usual(lab))}", lab.scale.iterations, curves)],
         [
             Claim(
                 "The dropout rate has a small influence",
@@ -82,7 +83,7 @@ def pretraining(lab: Lab) -> Result:
         for keep in _KEEPS
     ]
     last = lab.gradients(setups, [end]).reshape(-1, len(lengths), len(_KEEPS))
-    title = f"network {usual(lab).label} at N = {end}"
+    title = f"network {lab.label(usual(lab))} at N = {end}"
     none, longest = last[:, 0], last[:, -1]
     return Result(
         [Grid(title, "keep", _KEEPS, "pretraining iterations", lengths, GRADIENT, last)],

@@ -24,7 +24,7 @@ def optimality(lab: Lab) -> Result:
     found = lab.follow([setup], shares, lab.scale.iterations)[:, 0].swapaxes(1, 2)
     counts = found * probes + 0.5  # so that none out of so many has a logarithm
     panel = Curves(
-        f"pretrained network {setup.label}",
+        f"pretrained network {lab.label(setup)}",
         lab.scale.iterations,
         series([f"radius {radius}" for radius in _RADII], found),
         value_label="share of points that are better",

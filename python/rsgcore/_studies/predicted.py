@@ -8,8 +8,9 @@ import numpy as np
 from .. import bounds
 from .._arrays import Array
 from .._dataset import Dataset
-from .lab import AUTOENCODER_RATE, BATCH_SIZE, Lab, Setup, flat_gradient, gradient_norm2, series
+from .lab import Lab, flat_gradient, gradient_norm2, series
 from .results import Curves, Result
+from .settings import AUTOENCODER_RATE, BATCH_SIZE, Setup
 from .verdicts import Claim, exceeds, floored, influence, is_small, typical
 
 
@@ -58,7 +59,7 @@ def predicted(lab: Lab) -> Result:
     for name, setups in families.items():
         seen = lab.gradients(setups)
         bound = np.array([[_bound(lab, s, seed) for s in setups] for seed in range(scale.seeds)])
-        labels = [f"{s.label}, {kind}" for s in setups for kind in ("observed", "published bound")]
+        labels = [f"width {d}, {kind}" for d in sizes for kind in ("observed", "published bound")]
         both = np.stack([seen, bound], axis=2).reshape(scale.seeds, len(labels), -1)
         panels.append(Curves(name, scale.iterations, series(labels, both), styles=2))
         closest = (bound / floored(seen)).min(axis=(1, 2))

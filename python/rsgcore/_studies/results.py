@@ -1,11 +1,8 @@
 """What a study finds: panels to draw, and claims with their verdicts."""
 
 import dataclasses
-import math
 from collections.abc import Mapping, Sequence
 from typing import Any
-
-import numpy as np
 
 from .._arrays import Array
 from .verdicts import Claim
@@ -46,17 +43,6 @@ class Result:
     claims: Sequence[Claim]
     settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     columns: int | None = None  # by default the panels lie in one row
-
-
-def plain(value: Any) -> Any:
-    """As strict JSON holds it, with null for a number that is not finite."""
-    if isinstance(value, np.ndarray | np.generic):
-        return plain(value.tolist())
-    if isinstance(value, Mapping):
-        return {key: plain(each) for key, each in value.items()}
-    if isinstance(value, list | tuple | range):
-        return [plain(each) for each in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def panel_numbers(panel: Curves | Grid) -> dict[str, Any]:

@@ -28,7 +28,7 @@ def _roughness(curves: Array) -> Array:
 
 def stopping(lab: Lab) -> Result:
     """Every iteration is measured, so the first two expectations are exact."""
-    ends = range(TAIL, max(lab.scale.pretraining, 4 * TAIL) + 1, TAIL)
+    ends = list(range(TAIL, max(lab.scale.pretraining, 4 * TAIL) + 1, TAIL))
     setups, seeds = [usual(lab, depth) for depth in _DEPTHS], range(lab.scale.seeds)
     first = [
         [[gradient_norm2(lab.start(s, i), lab.data(s), s.rate)] for s in setups] for i in seeds
@@ -41,7 +41,7 @@ def stopping(lab: Lab) -> Result:
     kinds = smooth | {f"one of the last {TAIL}": single}
     return Result(
         [
-            Curves(f"network {setup.label}", ends, {k: v[:, place] for k, v in kinds.items()})
+            Curves(f"network {lab.label(setup)}", ends, {k: v[:, place] for k, v in kinds.items()})
             for place, setup in enumerate(setups)
         ],
         [

@@ -15,6 +15,7 @@ from .._arrays import Array
 
 CONFIDENCE = 0.95
 SMALL = 2.0  # an influence is "small" or "negligible", and two numbers "agree", within this factor
+_TIE = 1 + 1e-9  # rounding must not decide between equal values
 _TINY = 1e-12  # stands for a measurement of zero or less
 
 
@@ -61,9 +62,9 @@ class Claim:
     @property
     def verdict(self) -> str:
         intervals = [each.interval for each in self.comparisons]
-        if any(high <= 1 for _, _, high in intervals):
+        if any(high <= _TIE for _, _, high in intervals):
             return "not reproduced"
-        return "reproduced" if all(low > 1 for low, _, _ in intervals) else "unclear"
+        return "reproduced" if all(low > _TIE for low, _, _ in intervals) else "unclear"
 
 
 def floored(values: ArrayLike) -> Array:

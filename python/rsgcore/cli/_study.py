@@ -2,14 +2,15 @@
 
 import argparse
 import dataclasses
+import itertools
 import os
-import sys
+from collections.abc import Iterable
 
-from .. import _studies
-from .._studies import drawing, lab
+from .. import _saving, _studies
+from .._studies import drawing, settings
 from .._studies.sample import Sample
 from ..bounds._text import table
-from . import _data
+from . import _data, _output
 
 SUMMARY = "repeat the RSG paper's experiments, and judge its claims"
 
@@ -30,7 +31,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
         "--seeds",
         type=int,
         metavar="COUNT",
-        help=f"default: {lab.FULL.seeds}, or {lab.QUICK.seeds} with --quick",
+        help=f"default: {settings.FULL.seeds}, or {settings.QUICK.seeds} with --quick",
     )
     parser.add_argument(
         "--out",
@@ -42,8 +43,8 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=_run)
 
 
-def _scale(arguments: argparse.Namespace) -> lab.Scale:
-    scale = lab.QUICK if arguments.quick else lab.FULL
+def _scale(arguments: argparse.Namespace) -> settings.Scale:
+    scale = settings.QUICK if arguments.quick else settings.FULL
     if (seeds := arguments.seeds) is None:
         return scale
     if not 2 <= seeds <= _MOST_SEEDS:
@@ -53,32 +54,40 @@ def _scale(arguments: argparse.Namespace) -> lab.Scale:
     return dataclasses.replace(scale, seeds=seeds)
 
 
-def _make_folder(path: str) -> None:
+def _paths(names: Iterable[str], arguments: argparse.Namespace) -> dict[str, list[str]]:
+    """For each study's numbers and figure. They are checked before any training."""
     try:
-        os.makedirs(path, exist_ok=True)
+        os.makedirs(folder := arguments.out, exist_ok=True)
     except OSError as error:
-        raise ValueError(
-            f"--out must be a folder, and {path!r} cannot be: {error.strerror}"
-        ) from None
-    if not os.access(path, os.W_OK):
-        raise ValueError(f"--out must be a folder that you may write in, and {path!r} is not")
+        raise OSError(f"--out {folder!r} cannot be made a folder: {error.strerror}") from None
+    paths = {
+        name: [os.path.join(folder, name + end) for end in (".json", ".png")] for name in names
+    }
+    for path in itertools.chain(*paths.values()):
+        _output.check_writable(
+            "--out", path, {"--data": arguments.data, "--labels": arguments.labels}
+        )
+    return paths
 
 
 def _run(arguments: argparse.Namespace) -> None:
     scale = _scale(arguments)
     drawing.need()
     data = _data.load(arguments.data, arguments)
-    for note in data.examples.notes:
-        print(f"rsgcore: {note}", file=sys.stderr)
-    sample = Sample(data.name, data.examples, scale.rows)
-    _make_folder(arguments.out)
-    print(f"{data.name}: {len(sample):,} of {len(data.examples.x):,} rows, {scale.seeds} seeds")
+    sample = Sample(
+        data.name if arguments.data == "-" else arguments.data, data.examples, scale.rows
+    )
+    paths = _paths(_studies.STUDIES if "all" in arguments.names else arguments.names, arguments)
+    _output.note(*data.examples.notes)
     if arguments.quick:
-        print("These runs are tiny: their verdicts say nothing about the paper.")
-    for name in _studies.STUDIES if "all" in arguments.names else dict.fromkeys(arguments.names):
+        _output.note("these runs are tiny, so their verdicts say nothing about the paper")
+    for name, (numbers_path, figure_path) in paths.items():
         study = _studies.STUDIES[name]
-        basis = "" if study.trains else ", which needs no data"
-        print(f"\n{name}: {study.title} ({study.source}){basis}", flush=True)
-        for claim in _studies.run(name, sample, scale, arguments.out).claims:
-            print(f"  {claim.verdict:<14}  {claim.text}")
-        print(f"  wrote {os.path.join(arguments.out, name)}.png and .json", flush=True)
+        basis = f"{len(sample):,} rows, {scale.seeds} seeds" if study.trains else "needs no data"
+        print(f"{name}: {study.title} ({study.source}; {basis})", flush=True)
+        numbers, figure = _studies.run(name, sample, scale)
+        _saving.write(numbers_path, f"{_output.as_json(numbers)}\n".encode())
+        _saving.write(figure_path, figure)
+        for claim in numbers["claims"]:
+            print(f"  {claim['verdict']:<14}  {claim['claim']}")
+        print(f"  wrote {figure_path} and {numbers_path}\n", flush=True)
