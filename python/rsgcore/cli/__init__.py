@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from .._core import version
 from .._errors import DeviceError, DivergenceError
-from . import _bounds, _config, _demo, _design, _inspect, _output, _predict, _study, _train
+from . import _app, _bounds, _config, _demo, _design, _inspect, _output, _predict, _study, _train
 
 __all__: list[str] = []
 
@@ -35,6 +35,7 @@ def _parser() -> argparse.ArgumentParser:
     _inspect.declare(commands.add_parser("inspect", help=_inspect.SUMMARY, allow_abbrev=False))
     _bounds.declare(commands.add_parser("bounds", help=_bounds.SUMMARY, allow_abbrev=False))
     _design.declare(commands.add_parser("design", help=_design.SUMMARY, allow_abbrev=False))
+    _app.declare(commands.add_parser("app", help=_app.SUMMARY, allow_abbrev=False))
     _study.declare(commands.add_parser("study", help=_study.SUMMARY, allow_abbrev=False))
     _demo.declare(commands.add_parser("demo", help=_demo.SUMMARY, allow_abbrev=False))
     _config.declare(commands.add_parser("config", help=_config.SUMMARY, allow_abbrev=False))

@@ -75,7 +75,7 @@ def _split(source: str, arguments: argparse.Namespace) -> Split:
 
 
 def _images(x: Array, y: Array) -> _tables.Examples:
-    metadata = {"targets": ["label"], "labels": list(range(10))}
+    metadata = _named.metadata()
     return _tables.Examples(x=x, rows=np.arange(len(x)), notes=(), y=y, metadata=metadata)
 
 
