@@ -129,7 +129,7 @@ def _arrow_column(arrow: Any, column: Any) -> Array | None:
         if (known := _arrow_column(arrow, column.dictionary)) is None:
             return None
         codes = column.indices.cast("int64").fill_null(len(known)).to_numpy()
-        return np.append(known.astype(object), np.array([""], object))[codes]
+        return np.asarray(np.append(known.astype(object), np.array([""], object))[codes])
     if arrow.types.is_integer(column.type) or arrow.types.is_floating(column.type):
         return np.asarray(column)
     try:

@@ -1,6 +1,7 @@
 """A column of categories or labels, as their numbers."""
 
 import collections
+import re
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -12,40 +13,51 @@ from .table import Table
 
 MISSING, UNSEEN = -1, -2
 
+_TYPESET = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
+
 
 def _is_missing(table: Table, text: str) -> bool:
     return not text or text.lower() in cells.ERRORS or text in table.options.na
 
 
-def counted(table: Table, column: int) -> collections.Counter[str]:
-    """How many rows have each text. True and false go by their first spelling."""
+def _spelling(text: str) -> str:
+    return cells.folded(text).translate(_TYPESET).rstrip(".") or text
+
+
+def _is_one_word(spellings: list[str]) -> bool:
+    """Case may be all that tells short codes apart: a and A, Co and CO, AaBb and AABB."""
+    word = _spelling(spellings[0])
+    is_long = len(set(filter(str.isalpha, word))) > 2 or word == "no"
+    return is_long and not any(re.search("[a-z][A-Z]", text) for text in spellings)
+
+
+def counted(table: Table, column: int, exact: bool, notes: list[str]) -> collections.Counter[str]:
+    """How many rows have each text. Unless `exact`, a word goes by its most common spelling."""
     distinct, codes = table.distinct(column)
     counts: collections.Counter[str] = collections.Counter()
-    truths: dict[str, str] = {}
     for text, count in zip(map(cells.clean, distinct), np.bincount(codes).tolist(), strict=True):
-        if text.lower() in cells.TRUTHS:
-            text = truths.setdefault(text.lower(), text)
         if not _is_missing(table, text):
             counts[text] += count
-    return counts
-
-
-def doubts(table: Table, column: int, counts: collections.Counter[str]) -> list[str]:
-    """Notes on categories that may not be meant as such."""
 
     def about(text: str) -> str:
         return f"{table.place(table.text(column).index(text), column)}: {cells.quoted(text)}"
 
-    notes = [
-        f"{about(text)} counts as text. If it is a missing value, pass {cells.flag('na', text)}."
-        for text in counts
-        if text.lower() in cells.MISSING
-    ]
-    usual: dict[str, str] = {}
+    groups = collections.defaultdict(list)
     for text, _ in counts.most_common():
-        if (first := usual.setdefault(cells.folded(text).rstrip("."), text)) != text:
-            return [*notes, f"{about(text)} is kept apart from {cells.quoted(first)}."]
-    return notes
+        groups[_spelling(text)].append(text)
+        if text.lower() in cells.MISSING and not exact:
+            remedy = cells.flag("na", text)
+            notes.append(f"{about(text)} counts as text. If it is a missing value, pass {remedy}.")
+    noted = set()
+    for usual, *others in () if exact else groups.values():
+        if others and (merge := _is_one_word([usual, *others])) not in noted:
+            noted.add(merge)
+            apart = f". {cells.flag('text', table.names[column])} keeps such spellings apart"
+            how = f"read as {usual!r}{apart}" if merge else f"kept apart from {usual!r}"
+            notes.append(f"{about(others[0])} is {how}.")
+        if others and merge:
+            counts.update({usual: sum(map(counts.pop, others))})
+    return counts
 
 
 def _value(text: str) -> Hashable:
@@ -63,7 +75,7 @@ def codes(table: Table, column: int, known: Sequence[Any]) -> Array:
 
     A text that is not there stands for the one entry that differs from it only in spelling.
     """
-    keys: list[Callable[[str], Hashable]] = [str, _unescaped, cells.folded, _value]
+    keys: list[Callable[[str], Hashable]] = [str, _unescaped, _spelling, _value]
     indexes: list[dict[Hashable, int]] = [{} for _ in keys]
     for key, index in zip(keys, indexes, strict=True):
         for code, entry in enumerate(known):

@@ -42,7 +42,8 @@ def _numeric(table: Table, column: int, notes: list[str]) -> Encoding | None:
 
 def _categorical(table: Table, column: int, asked: bool, notes: list[str]) -> Encoding | None:
     name, title = table.names[column], f"{table.name}, {table.title(column)}"
-    counts = categories.counted(table, column)
+    doubts: list[str] = []
+    counts = categories.counted(table, column, asked, doubts)
     kinds, rows = len(counts), counts.total()
     if not counts:
         notes.append(f"{title} has no values, and is left out.")
@@ -61,7 +62,7 @@ def _categorical(table: Table, column: int, asked: bool, notes: list[str]) -> En
         )
     found = sorted(counts)
     notes.append(f"{title} is text, with an input for each of {cells.listed(found, 5)}.")
-    notes.extend(categories.doubts(table, column, counts))
+    notes.extend(doubts)
     return {"type": "category", "categories": found}
 
 

@@ -46,8 +46,8 @@ def _fit(rows: list[Row], width: int, source: Source, delimiter: str | None) -> 
             hint = f"quote cells that hold {delimiter!r}, " if delimiter and has > width else ""
             raise TableError(
                 f"{source.name}, row {line} has {has} cell{'s' * (has != 1)}, where the table has "
-                f"{width} column{'s' * (width != 1)}. Correct it, {hint}or pass --skip {line}, or "
-                "--header with the row of names",
+                f"{width} column{'s' * (width != 1)}. Correct it, {hint}or pass --skip {line}, "
+                "--header with the row of names, or --delimiter",
                 "skip",
             )
         row[:] = row[:width] + [""] * (width - len(row))

@@ -85,7 +85,8 @@ class Table:
         if found:
             raise self.repeated(found)
         have = (
-            f"its columns are {cells.listed(self.names, 12)}"
+            f"its columns are {cells.listed(self.names, 12)}. "
+            "If those are not the names, pass --header"
             if self.named
             else f"its columns have no names, so give a number from 1 to {len(self.names)}"
         )

@@ -36,16 +36,15 @@ def _is_text(table: Table, column: int, task: str | None) -> bool:
     return pure and any(map(_CODE.fullmatch, texts))
 
 
-def _texts(table: Table, column: int, asked: bool, notes: list[str]) -> list[Any]:
-    counts = categories.counted(table, column)
-    if not asked and 2 * len(counts) > counts.total() and len(counts) > _MOST_CLASSES:
+def _texts(table: Table, column: int, exact: bool, task: str | None, notes: list[str]) -> list[Any]:
+    counts = categories.counted(table, column, exact, notes)
+    if not (exact or task) and 2 * len(counts) > counts.total() and len(counts) > _MOST_CLASSES:
         raise TableError(
             f"{table.name}, {table.title(column)} has {len(counts):,} different texts in "
             f"{counts.total():,} rows, such as {cells.quoted(next(iter(counts)))}. Choose another "
             "--target, or pass --task to say what they are",
             "task",
         )
-    notes.extend(categories.doubts(table, column, counts))
     return sorted(counts)
 
 
@@ -91,7 +90,7 @@ def labels_of(
     if len(columns) > 1 or task == TASKS[1]:
         return []
     if as_text or _is_text(table, columns[0], task):
-        return _texts(table, columns[0], as_text or task is not None, notes)
+        return _texts(table, columns[0], as_text, task, notes)
     return _numbers(table, columns[0], task, apart, notes)
 
 
