@@ -5,6 +5,8 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from .. import _arguments, _tables
 from .._dataset import Dataset
 from .._design._checks import only
@@ -96,6 +98,9 @@ def network(options: Options, examples: _tables.Examples, training: Dataset) -> 
     keywords = only(options, _arguments.keywords_of(Network.__init__))
     keywords["metadata"] = {**own, **examples.metadata}
     net = Network([examples.x.shape[1], *options["hidden"], examples.outputs], **keywords)
+    if net.output == "exp" and net.bias:  # begin at the mean count, which may be far from 1
+        mean = examples.y[training._core.rows()].mean(axis=0)
+        net = net.replace(biases=[*net.biases[:-1], np.log(np.where(mean > 0, mean, 1))])
     return net.standardized(training) if options["standardize"] else net
 
 
