@@ -15,8 +15,8 @@ _PHI = np.geomspace(1e-9, 1e-6, 7).tolist()  # above this, the cube root soon ne
 _ROOTS = {"square root": 2, "cube root": 3}
 _GIVEN: dict[str, dict[str, Any]] = {
     "5 outputs, keep 0.5": {"output_width": 5, "keep": 0.5},
-    "5 outputs": {"output_width": 5},
-    "neither": {},
+    "5 outputs, any keep": {"output_width": 5},
+    "any outputs or keep": {},
 }
 
 

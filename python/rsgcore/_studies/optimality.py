@@ -33,7 +33,7 @@ def optimality(lab: Lab) -> Result:
     claims = [
         Claim(
             f"The share of better points within {radius} falls rapidly with N",
-            exceeds(f"first N / {SMALL:g} times the last", count[:, 0], SMALL * count[:, -1]),
+            exceeds(f"first N / ({SMALL:g} times the last)", count[:, 0], SMALL * count[:, -1]),
         )
         for radius, count in zip(_RADII, counts.swapaxes(0, 1), strict=True)
     ]
