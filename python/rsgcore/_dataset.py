@@ -1,12 +1,22 @@
 """Rows that are checked once."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _arguments, _arrays, _core
+from ._arrays import Array
+
+# Tables, each of x, y and weights. Then each data set's table, and its rows unless it has all.
+Packed = tuple[list[list[Any]], list[tuple[int, Array | None]]]
 
 
 class Dataset:
     """Examples to train on, checked once and never changed.
+
+    A pickle holds each of its own rows once, and no others. Rows on a GPU come back on the host.
 
     Parameters
     ----------
@@ -24,7 +34,7 @@ class Dataset:
         Copy `x` too.
     """
 
-    __slots__ = ("__weakref__", "_core", "_weight", "_x", "_y")
+    __slots__ = ("__weakref__", "_core", "_listed", "_weight", "_x", "_y")
 
     @_arguments.lists_its_options
     def __init__(
@@ -41,6 +51,7 @@ class Dataset:
         self._y = None if targets is None else targets.copy()
         self._weight = None if weight is None else weight.copy()
         self._core = _core.Dataset(self._x, self._y, self._weight)
+        self._listed: Array | None = None  # a weighted subset's rows: the core omits those of zero
 
     def subset(self, rows: ArrayLike | slice) -> "Dataset":
         """Some of the rows, without copying them.
@@ -53,14 +64,67 @@ class Dataset:
         """
         part = object.__new__(Dataset)
         part._x, part._y, part._weight = self._x, self._y, self._weight
-        part._core = self._core.subset(_arrays.positions(rows, len(self)))
+        positions = _arrays.positions(rows, len(self))
+        part._core = self._core.subset(positions)
+        part._listed = None
+        if self._weight is not None:
+            part._listed = (
+                positions % len(self) if self._listed is None else self._listed[positions]
+            )
         return part
+
+    def _rows(self) -> Array:
+        """Their numbers in the arrays, with those of weight zero."""
+        if self._weight is None:
+            return self._core.rows()
+        return np.arange(len(self)) if self._listed is None else self._listed
+
+    def __copy__(self) -> "Dataset":
+        return self
+
+    def __getstate__(self) -> tuple[Packed, dict[str, Any]]:
+        return pack([self]), getattr(self, "__dict__", {})
+
+    def __setstate__(self, state: tuple[Packed, dict[str, Any]]) -> None:
+        (twin,) = unpack(state[0])
+        own = {name: getattr(twin, name) for name in Dataset.__slots__ if name != "__weakref__"}
+        for name, value in (own | state[1]).items():
+            setattr(self, name, value)
 
     def __len__(self) -> int:
         return len(self._core)
 
     def __repr__(self) -> str:
         return f"<Dataset of {len(self)} rows with {self._x.shape[1]} inputs>"
+
+
+def pack(datasets: Sequence[Dataset]) -> Packed:
+    """The rows that these use, on the host. Subsets of one data set share theirs."""
+    families: dict[tuple[int, int, int], list[int]] = {}
+    for place, data in enumerate(datasets):
+        families.setdefault((id(data._x), id(data._y), id(data._weight)), []).append(place)
+    tables: list[list[Any]] = []
+    picks = {}
+    for places in families.values():
+        first, rows = datasets[places[0]], [datasets[place]._rows() for place in places]
+        used = np.zeros(len(first._x), bool)
+        for own in rows:
+            used[own] = True
+        numbers = np.cumsum(used) - 1
+        for place, own in zip(places, rows, strict=True):
+            whole = np.array_equal(numbers[own], np.arange(numbers[-1] + 1))
+            picks[place] = len(tables), None if whole else numbers[own]
+        kept = slice(None) if used.all() else used
+        arrays = _arrays.on_host(first._x), first._y, first._weight
+        tables.append(
+            [each if each is None else np.ascontiguousarray(each[kept]) for each in arrays]
+        )
+    return tables, [picks[place] for place in range(len(datasets))]
+
+
+def unpack(packed: Packed) -> list[Dataset]:
+    wholes = [Dataset(*table) for table in packed[0]]
+    return [wholes[i] if rows is None else wholes[i].subset(rows) for i, rows in packed[1]]
 
 
 def as_dataset(x: ArrayLike | Dataset, y: ArrayLike | None) -> Dataset:

@@ -8,7 +8,7 @@ from typing import IO, Any
 from . import _arguments, _core, optimizers, schedules
 from ._autoencoder import Autoencoder
 from ._base_trainer import Options
-from ._model import Model, Template
+from ._model import M, Model, Template
 from ._network import Network
 from ._saving import Path, checked_path
 from ._trainer import Trainer
@@ -52,6 +52,12 @@ def load(source: Source, *, threads: int | None = None, device: str | None = Non
     where = "cpu" if device is None else _arguments.text("device", device)
     options = dataclasses.replace(contents.options, threads=count, device=where)
     return Trainer._resumed(contents.model, options, contents.state)
+
+
+def load_as(kind: type[M], saved: bytes) -> M:
+    """For pickles, which unlike files remember a subclass."""
+    model = read(saved).model
+    return Template(kind, model._template.arguments).around(model._core)
 
 
 def read(source: Source) -> Contents:

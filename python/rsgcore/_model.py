@@ -283,9 +283,9 @@ class Model(Savable):
         write(path, onnx.exported(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from ._loading import load
+        from ._loading import load_as
 
-        return load, (self.to_bytes(),)
+        return load_as, (type(self), self.to_bytes()), getattr(self, "__dict__", None)
 
     def __repr__(self) -> str:
         shown = {name: getattr(self, name) for name in self._template.arguments}

@@ -125,4 +125,5 @@ class Trainer(BaseTrainer[M]):
     def __reduce__(self) -> tuple[Any, ...]:
         from ._loading import load
 
-        return functools.partial(load, threads=self.threads, device=self.device), (self.to_bytes(),)
+        loader = functools.partial(load, threads=self.threads, device=self.device)
+        return loader, (self.to_bytes(),), (None, {"_template": self._template})
