@@ -7,12 +7,20 @@ import collections
 import contextlib
 import threading
 from collections.abc import Callable, Sequence
+from typing import Any, Protocol
 
 # Long work calls this every few hundredths of a second. It may raise to end the work.
 Poll = Callable[[], object] | None
 Task = Callable[[Poll], None]
+Team = tuple[Sequence[Task], int]  # and its count of threads
 
 _WATCH_SECONDS = 0.025
+
+
+class Executor(Protocol):
+    """All that is assumed of a `concurrent.futures` executor or a Dask client."""
+
+    def submit(self, function: Any, /, *args: Any) -> Any: ...
 
 
 class _Cancelled(BaseException):
@@ -24,14 +32,15 @@ def signal_poll() -> Poll:
     return (lambda: None) if threading.current_thread() is threading.main_thread() else None
 
 
-def run_all(teams: Sequence[tuple[Sequence[Task], int]], watch: Poll) -> None:
+def run_all(teams: Sequence[Team], watch: Poll, pool: Executor | None = None) -> None:
     """Start each team's tasks in order, on its count of threads, while this one calls `watch`.
 
     Tasks keep their own results and errors. If this thread is interrupted, they stop at their next
     poll, and are over by the time the interruption is raised again.
+    The threads are new ones, or else those of `pool`.
     """
     # Several tasks never run here, where they would take a signal handler's error for their own.
-    if len(tasks := [task for own, _ in teams for task in own]) == 1:
+    if len(tasks := [task for own, _ in teams for task in own]) == 1 and pool is None:
         tasks[0](watch or signal_poll())
         return
     queues = [collections.deque(own) for own, _ in teams]
@@ -66,11 +75,18 @@ def run_all(teams: Sequence[tuple[Sequence[Task], int]], watch: Poll) -> None:
             return changed.wait_for(until, _WATCH_SECONDS)
 
     escaped: list[BaseException] = []
+    borrowed = []
     try:
-        for queue, (own, threads) in zip(queues, teams, strict=True):
-            for _ in range(min(threads, len(own))):
-                threading.Thread(target=work, args=[queue], name="rsgcore").start()
+        for queue, (_, threads) in zip(queues, teams, strict=True):
+            for _ in range(threads):
+                if pool is None:
+                    threading.Thread(target=work, args=[queue], name="rsgcore").start()
+                else:
+                    borrowed.append(pool.submit(work, queue))
         while not wait(lambda: escaped or not (any(queues) or at_work)):
+            for future in borrowed:
+                if future.done():
+                    future.result()  # raises if the pool has dropped it
             if watch:
                 watch()
     finally:
