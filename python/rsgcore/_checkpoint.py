@@ -41,8 +41,8 @@ def identity(plan: Plan[Any], data: Dataset) -> dict[str, Any]:
     """All that decides a run's bits and history, in JSON values."""
     entries = vars(plan.options) | {
         "the initial network": _network_digest(plan.net),
-        "the data": _data_digest(data),
-        "validation": plan.validation and _data_digest(plan.validation),
+        "the data": data_digest(data),
+        "validation": plan.validation and data_digest(plan.validation),
         "learning_rate": "auto" if plan.auto_rate else plan.options.learning_rate,
         "iterations": plan.iterations,
         "stopping": plan.stoppings[0],
@@ -79,7 +79,7 @@ def _network_digest(net: Model) -> str:
     return _digest([layers, *scaling, *weights, *biases], json.dumps([*kinds, net.dtype.name]))
 
 
-def _data_digest(data: Dataset) -> str:
+def data_digest(data: Dataset) -> str:
     rows, step = data._core.rows(), max(1, _HASHED_AT_ONCE // data._x.shape[1])
     return _digest(
         None if array is None else array[rows[first : first + step]]

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 import types
 import warnings
 from collections.abc import Iterable, Mapping
@@ -9,12 +10,14 @@ from typing import Any, Generic, Literal, overload
 
 from numpy.typing import ArrayLike
 
-from . import _arguments, _arrays, _checkpoint, _core, _plan
+from . import _arguments, _arrays, _checkpoint, _core, _executors, _plan
 from ._contest import Contest, hold, keeping
 from ._dataset import Dataset, as_dataset
 from ._errors import add_note
 from ._model import M
 from ._run import Run
+from ._trajectory import Outcome
+from ._workers import Executor
 
 
 class Job(Generic[M]):
@@ -74,6 +77,12 @@ class Job(Generic[M]):
             plan = dataclasses.replace(plan, net=plan.net.standardized(data))
         return Contest(plan, data)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """With the validation rows and the path as they were when it was made."""
+        fixed = self._options.keys() & {"validation", "checkpoint"}
+        options = self._options | {name: getattr(self._plan, name) for name in fixed}
+        return functools.partial(type(self), **options), (self.net, self._rows, self._standardize)
+
     def __repr__(self) -> str:
         return f"<Job of {self._plan.iterations} iterations on {self.net!r}>"
 
@@ -84,6 +93,7 @@ def train_many(
     x: ArrayLike | Dataset,
     y: ArrayLike | None = None,
     *,
+    executor: Executor | None = None,
     errors: Literal["raise"] = "raise",
     threads: int | None = None,
     progress: bool | None = None,
@@ -94,6 +104,7 @@ def train_many(
     x: ArrayLike | Dataset,
     y: ArrayLike | None = None,
     *,
+    executor: Executor | None = None,
     errors: str,
     threads: int | None = None,
     progress: bool | None = None,
@@ -103,6 +114,7 @@ def train_many(
     x: ArrayLike | Dataset,
     y: ArrayLike | None = None,
     *,
+    executor: Executor | None = None,
     errors: str = "raise",
     threads: int | None = None,
     progress: bool | None = None,
@@ -117,20 +129,26 @@ def train_many(
     jobs : list of Job
     x, y : array-like
         As for `train`.
+    executor : concurrent.futures.Executor or distributed.Client, optional
+        Where to make the runs. It is left open. A worker in another process gets the rows once,
+        and gives each job one thread, or the job's own `threads`.
     errors : {"raise", "return"}
         A failed job never stops the others. At the end, either the first failure is raised, with
         the whole list as its attribute ``results``, or the list is returned. In both, a failed
         job's exception stands in its place.
     threads : int, optional
-        At most this many in all.
+        At most this many in all, over every device and worker.
     progress : bool, optional
 
     Raises
     ------
+    TypeError
+        Before any work, if a job must travel and cannot be pickled.
     KeyboardInterrupt
         With the list as its attribute ``results``. Unfinished jobs have their runs so far.
     """
     _arguments.choice("errors", errors, ["raise", "return"])
+    executor = _executors.checked(executor)
     threads = None if threads is None else _arguments.count("threads", threads, _core.most_threads)
     progress = _arguments.optional("progress", progress, _arguments.flag)
     listed = list(_arguments.instance("jobs", jobs, Iterable, "a list of rsgcore.Job"))
@@ -141,9 +159,16 @@ def train_many(
         raise ValueError(f"several jobs have the checkpoint {shared[0]}: give each its own")
     data = as_dataset(x, y)
     entries = [_entered(job, data) for job in listed]
+    contests = {place: each for place, each in enumerate(entries) if isinstance(each, Contest)}
     messages: list[str] = []
     with keeping("results", lambda: _results(entries, [])):
-        hold([each for each in entries if isinstance(each, Contest)], threads, progress, "training")
+        if executor is None or not contests or _executors.runs_here(executor):
+            hold(list(contests.values()), threads, progress, "training", executor)
+        else:
+            from ._executors._dispatch import send
+
+            rows = [job.rows for job in listed]
+            send(executor, contests, rows, data, threads, progress, entries.__setitem__)
     results = _results(entries, messages)
     with keeping("results", lambda: results):
         for message in messages:
@@ -154,7 +179,7 @@ def train_many(
     return results
 
 
-def _entered(job: Job[M], data: Dataset) -> Contest[M] | Exception:
+def _entered(job: Job[M], data: Dataset) -> Contest[M] | Outcome[M] | Exception:
     try:
         return job._contest(data)
     except Exception as error:
@@ -162,22 +187,18 @@ def _entered(job: Job[M], data: Dataset) -> Contest[M] | Exception:
 
 
 def _results(
-    entries: list[Contest[M] | Exception], messages: list[str]
+    entries: list[Contest[M] | Outcome[M] | Exception], messages: list[str]
 ) -> list[Run[M] | Exception]:
-    return [_result(entry, place, messages) for place, entry in enumerate(entries)]
-
-
-def _result(entry: Contest[M] | Exception, place: int, messages: list[str]) -> Run[M] | Exception:
-    if isinstance(entry, Contest):
-        try:
-            if not entry.over and (run := entry.so_far()):
-                return run
-            with keeping("run", entry.so_far):
-                outcome = entry.outcome()
-        except Exception as error:
-            entry = error
+    results: list[Run[M] | Exception] = []
+    noted = set()
+    for place, entry in enumerate(entries):
+        result = entry.result() if isinstance(entry, Contest) else entry
+        if isinstance(result, Exception):
+            if id(result) not in noted:  # a broken pool gives all its jobs one exception
+                add_note(result, f"It came from jobs[{place}]. The other jobs were not stopped.")
+            noted.add(id(result))
+            results.append(result)
         else:
-            messages.extend(f"jobs[{place}]: {message}" for message in outcome.warnings)
-            return outcome.run
-    add_note(entry, f"It came from jobs[{place}]. The other jobs were not stopped.")
-    return entry
+            messages.extend(f"jobs[{place}]: {message}" for message in result.warnings)
+            results.append(result.run)
+    return results

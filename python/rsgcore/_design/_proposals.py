@@ -13,6 +13,7 @@ from .._dataset import Dataset
 from .._many import Job, train_many
 from .._network import Network
 from .._run import Run
+from .._workers import Executor
 from . import _checks, _pilots
 from ._candidates import candidates
 from ._design import Design
@@ -69,6 +70,7 @@ def propose_designs(
     iterations: int = 10_000,
     pilot_iterations: int | None = None,
     seed: int = 0,
+    executor: Executor | None = None,
     **options: Any,
 ) -> list[Proposal]:
     """Up to nine designs for these data, with the best first.
@@ -91,6 +93,8 @@ def propose_designs(
         By default a tenth of `iterations`, but at least 1,000 if the full run has as many.
     seed : int
         It decides the ranking, in which the clock has no part.
+    executor : concurrent.futures.Executor or distributed.Client, optional
+        Where the pilots run, as for `train_many`. The times are still taken on this machine.
     **options
         Those of `Network` and `Trainer`, and `progress`.
 
@@ -122,7 +126,9 @@ def propose_designs(
     brief = {"iterations": pilot, "record_every": pilot} | training
     jobs = [Job(each.network(**building), ~held, standardize, **brief) for each in designs]
     threads = training.get("threads")
-    results = train_many(jobs, data, errors="return", threads=threads, progress=progress)
+    results = train_many(
+        jobs, data, executor=executor, errors="return", threads=threads, progress=progress
+    )
     finished = _pilots.finished(designs, results)
 
     updates = iterations * (_AUTO_RATE_COST if _is_automatic(training) else 1)
