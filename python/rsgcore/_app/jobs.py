@@ -100,8 +100,8 @@ class Job:
             lost = "The run's process ended unexpectedly. It may have run out of memory."
             ending = {"ending": "failed", "messages": (lost,)}
         finally:
-            self.over.set()
             self.progress = dataclasses.replace(self.progress, **ending)
+            self.over.set()
 
     def _follow(self, orders: Connection, reports: Connection) -> dict[str, Any]:
         deadline, asked, late = time.monotonic() + limits.SECONDS, False, False

@@ -46,7 +46,7 @@ def serve(host: str, port: int) -> None:
             _extras.need(module, "app", "rsgcore app")
             for module in ("shiny", "matplotlib", "uvicorn")
         )
-        from .page import application
+        from .page.visits import application
 
         address, port = listener.getsockname()[:2]
         names = [host]

@@ -61,7 +61,7 @@ def stages(choices: Choices, design: Design, goal: Goal) -> list[Stage]:
     coder = {"keep": DENOISE_KEEP, "box": BOX, "mu": 1, "tau": 1}
     found = [
         stage(
-            f"Pretraining layer {layer + 1}",
+            f"Pretraining hidden {layer + 1}",
             alpha,
             bounds.autoencoder_budget,
             widths=design.widths[layer : layer + 2],

@@ -26,7 +26,7 @@ from .recipe import Recipe
 MEASURED_ROWS = 4096
 _TRIAL = 500  # updates, for a bound to watch the run against
 _POINTS = 25  # at even distances, and as many again at even ratios
-_HALVINGS = 5
+_RATES_TRIED = 5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -136,7 +136,8 @@ def _rates(recipe: Recipe, net: Network, data: Dataset) -> list[float]:
         return [AutoRate(plan, data).get(_core.threads(), _workers.signal_poll())]
     sample = Setting(plan, data).sample(MEASURED_ROWS // 4)
     limit = 1 / diagnostics.smoothness(net, sample, iterations=30, tolerance=1e-3)
-    return [float(f"{limit / 2**halvings:.2g}") for halvings in range(1, _HALVINGS + 1)]
+    first = min(limit / 2, 1)  # no published bound allows much more
+    return [float(f"{first / 2**halvings:.2g}") for halvings in range(_RATES_TRIED)]
 
 
 def _train(

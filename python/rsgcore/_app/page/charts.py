@@ -72,8 +72,8 @@ def chart(
             axes.plot(line.x, y, color=line.colour, linestyle=pattern, linewidth=width, alpha=alpha)
         if mark is not None:
             axes.axvline(mark, color="#555555", linewidth=1)
-        steps = (1, 2, 5) if highest < 60 * lowest else (1,)
-        axes.yaxis.set_major_locator(LogLocator(subs=steps, numticks=7))
+        steps = (1, 2, 5) if highest < 150 * lowest else (1,)
+        axes.yaxis.set_major_locator(LogLocator(subs=steps, numticks=8))
         axes.xaxis.set_major_locator(LogLocator(numticks=8) if log_x else MaxNLocator(5))
         for axis in axes.xaxis, axes.yaxis:
             axis.set_major_formatter(FuncFormatter(_tick))

@@ -66,8 +66,8 @@ def network(choices: Choices, design: Design, colour: str, widest: int) -> TagCh
     return TagList(
         drawing(design, colour, widest),
         parts.note(
-            f"{counted(design.parameters)} parameters. Heights are to scale, and the dark parts "
-            f"are the share of units that a step keeps: {design.keep:.3g}."
+            f"{counted(design.parameters)} parameters. Heights are to scale, and dark is the "
+            "share that a step keeps."
         ),
         notes,
     )

@@ -17,16 +17,16 @@ STATIC = Path(__file__).resolve().parent / "static"
 _CRITERIA = {
     "phi": (
         "Lower layers",
-        "Keep times any three neighbouring widths is 1/Φ, so a smaller one gives wider layers.",
+        "One over the product of keep and three neighbouring widths: smaller gives wider layers.",
     ),
     "psi": (
         "Lower layers",
-        "Keep times any three neighbouring widths is 1/(Ψ times the pretraining goal).",
+        "Times the pretraining goal, it is one over the product of keep and three widths.",
     ),
     "alpha": ("Pretraining goal", "The squared gradient that each hidden layer is pretrained to."),
     "phi_last": (
         "Last layer",
-        "Keep divided by the last two widths, so a smaller one widens the last hidden layer.",
+        "Keep divided by the last two widths: smaller widens the last hidden layer.",
     ),
     "phi_fit": ("Fit", "Keep squared over the output width, which settles what you left empty."),
     "initial_alpha": (

@@ -17,6 +17,7 @@ from . import parts
 UPLOAD = "upload"
 
 _WAITING = "Choose a file: CSV, Excel, Parquet or NumPy."
+_FLAGS = 'The flags are the controls above, most of them under "How to read the file".'
 _OWN_LABELS = "own"
 _PREVIEW = 3, 6, 24  # rows, columns and characters
 # Under the names of the command line's flags, which the reader's messages use.
@@ -198,9 +199,9 @@ def chosen_data(input: Inputs) -> Callable[[], data.Data | str | None]:
         if (found := chosen()) is None:
             return parts.note("Reading the file." if upload() else _WAITING)
         if isinstance(found, str):
-            return parts.refusal(found)
-        outputs = "classes" if found.classifies else "value(s)"
-        sizes = f"{found.inputs:,} inputs and {found.outputs:,} {outputs}."
+            return TagList(parts.refusal(found), parts.note(_FLAGS) if " --" in found else None)
+        outputs = f"{found.outputs:,} classes" if found.classifies else "a regression"
+        sizes = f"{found.inputs:,} inputs and {outputs}."
         return parts.note(" ".join([sizes, *map(parts.sentence, found.notes)]))
 
     return chosen

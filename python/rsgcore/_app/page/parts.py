@@ -1,11 +1,10 @@
 """Pieces that all views share. Text reaches a browser only as a tag's child, which is escaped."""
 
-import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 
 from htmltools import Tag, TagChild, tags
 
-from ...bounds._bound import shown
 from ...bounds._text import counted
 from .. import limits
 
@@ -26,14 +25,18 @@ STATUSES = {
     "measured": "A proved formula with estimated constants: evidence, and no guarantee.",
 }
 
+_CONTROLS = {
+    "phi_fit": "the fit's criterion",
+    "phi_last": "the last layer's criterion",
+    "input_width": "the input width",
+    "output_width": "the output width",
+    "batch_size": "the batch size",
+}
+
 
 def symbol(name: str) -> Tag:
     letter, below = SYMBOLS[name]
     return tags.span(letter, tags.sub(below))
-
-
-def number(value: float) -> str:
-    return shown(math.log10(value)) if value > 0 else f"{value:.4g}"
 
 
 def outline(widths: Sequence[int]) -> str:
@@ -50,7 +53,7 @@ def named(name: str) -> Tag:
 
 def sentence(text: object) -> str:
     """The library's messages start in lower case, and have no full stop."""
-    words = str(text)
+    words = re.sub(", not None$", ", and is empty", str(text))
     plain = words.partition(" ")[0] in ("the", "no", "a", "this", "there")
     return (words[0].upper() + words[1:] if plain else words).removesuffix(".") + "."
 
@@ -64,10 +67,11 @@ def note(*children: TagChild) -> Tag:
 
 
 def or_refusal(view: Callable[[], TagChild]) -> TagChild:
+    """For a view of a design, whose arguments are called what their controls are."""
     try:
         return view()
     except limits.REFUSALS as error:
-        return refusal(error)
+        return refusal(re.sub(r"\w+", lambda word: _CONTROLS.get(word[0], word[0]), str(error)))
 
 
 def table(headings: Sequence[TagChild], rows: Iterable[Sequence[TagChild]]) -> Tag:

@@ -1,5 +1,6 @@
 """From the Train and Stop buttons to live results and downloads."""
 
+import asyncio
 import functools
 from collections.abc import Callable, Iterator
 
@@ -85,9 +86,14 @@ def connect(
         ui.update_action_button("train", disabled=busy())
         ui.update_action_button("stop", disabled=not busy())
 
+    @reactive.extended_task
+    async def pause() -> None:
+        """`invalidate_later` prints a traceback if the visitor leaves just as it fires."""
+        await asyncio.sleep(_REFRESH_SECONDS)
+
     @reactive.effect
     def watch() -> None:
-        if not busy():
+        if not busy() or pause.status() == "running":
             return
         now = {name: (job.recipe, job.progress) for name, job in jobs.items()}
         with reactive.isolate():
@@ -99,7 +105,7 @@ def connect(
         if all(progress.ending for _, progress in now.values()):
             busy.set(False)
         else:
-            reactive.invalidate_later(_REFRESH_SECONDS)
+            pause.invoke()
 
     def each(view: Callable[[str, Recipe, Progress], TagChild], shown: run_view.Runs) -> TagChild:
         """With a place for every run, so that the columns stay put."""
