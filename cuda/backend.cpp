@@ -149,6 +149,19 @@ class GpuBackend final : public Backend {
     work_.reserve(Layout(architecture_, smaller(rows, chunk_rows()), {}).bytes);
   }
 
+  double weight_norm2() override {
+    const Parameters& weights = parameters();
+    return with_real(architecture_.type, [&]<class T>(T) {
+      double total = 0;
+      for (Index l = 0; l < architecture_.matrices(); ++l) {
+        for (const double weight :
+             std::span(weights.layer<T>(l), weights.bias_row(l) * weights.stride(l)))
+          total += weight * weight;
+      }
+      return total;
+    });
+  }
+
   [[nodiscard]] Index least_slice() const override {
     return std::clamp<Index>(slice_work / options_.batch_size / architecture_.weights(), 1,
                              most_least_slice);
@@ -266,7 +279,8 @@ class GpuBackend final : public Backend {
     job.sampling = options_.sampling;
     job.optimizer = options_.optimizer;
     job.schedule = rates.schedule;
-    job.decay = options_.weight_decay;
+    job.decay = options_.weight_decay + rates.more_decay;
+    job.optimizer.epsilon *= rates.epsilon_factor;
   }
 
   void start(const Job& job, Program::Launches launches) {

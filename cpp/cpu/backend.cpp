@@ -131,6 +131,23 @@ class CpuBackend final : public Backend {
     });
   }
 
+  double weight_norm2() override {
+    constexpr Index piece = 256;  // short enough for the sums of several to overlap
+    const FloatMode mode;
+    const Parameters& weights = network_.parameters;
+    double total = 0;
+    for (Index l = 0; l < network_.architecture.matrices(); ++l) {
+      const Index count = weights.bias_row(l) * weights.stride(l);
+      for (Index first = 0; first < count; first += piece) {
+        T sum = 0;
+        kernels_.add_squares({weights.layer<T>(l) + first, 0}, {1, std::min(piece, count - first)},
+                             &sum);
+        total += static_cast<double>(sum);
+      }
+    }
+    return total;
+  }
+
   [[nodiscard]] const Parameters& parameters() override { return network_.parameters; }
   [[nodiscard]] std::span<const Parameters> moments() override { return mover_.moments; }
 

@@ -28,7 +28,8 @@ class Descent {
         rates_(rates.layers),
         step_(mover.optimizer.step(pass.masks.iteration)) {
     step_.rate *= rates.schedule.factor(pass.masks.iteration);
-    step_.decay = mover.weight_decay;
+    step_.decay = mover.weight_decay + rates.more_decay;
+    step_.epsilon *= rates.epsilon_factor;
   }
 
   // Adds the gradient to `sum`, which is a plain step at a rate of -1 with no constraint.

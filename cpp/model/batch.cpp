@@ -42,6 +42,7 @@ struct TargetRule {
 
 TargetRule target_rule(const Architecture& architecture, const Matrix& y) {
   const Index outputs = architecture.outputs();
+  const double largest = largest_value(architecture.type);
   if (y.flat && outputs > 1) return {0, static_cast<double>(outputs - 1), true, false, nullptr};
   switch (architecture.objective.targets) {
     case Targets::probabilities:
@@ -51,10 +52,12 @@ TargetRule target_rule(const Architecture& architecture, const Matrix& y) {
     case Targets::labels:
       return {-1, 1, true, outputs > 1,
               "the hinge loss takes 1 for the right class, and 0 or -1 for a wrong one"};
+    case Targets::counts:
+      return {0, largest, false, false,
+              "the Poisson loss takes targets of 0 or more, which the network's dtype can hold"};
     case Targets::any:
       break;
   }
-  const double largest = largest_value(architecture.type);
   return {-largest, largest, false, false,
           R"(that is too large for float32. Scale it, or use dtype="float64")"};
 }
@@ -89,6 +92,14 @@ Matrix mask_shape(MaskPer mask_per, const Layer& layer, Index rows) {
   return {.rows = rows, .columns = layer.outputs * layer.inputs, .folded = layer.inputs};
 }
 
+// Adds a row unless its weight is zero. The mean is a running one, which cannot overflow.
+void admit(const Matrix& weights, Index row, std::vector<Index>& rows, double& mean) {
+  const double weight = weights.at(row, 0);
+  if (weight < smallest_value(weights.type)) return;
+  rows.push_back(row);
+  mean += (weight - mean) / static_cast<double>(rows.size());
+}
+
 }  // namespace
 
 Batch make_batch(const Examples& examples, RowSet chosen, std::vector<Index>& storage) {
@@ -97,17 +108,28 @@ Batch make_batch(const Examples& examples, RowSet chosen, std::vector<Index>& st
   const Matrix& weights = *examples.sample_weight;
   check_fits("sample_weight", weights, chosen, ElementType::float64);
   storage.clear();
-  double mean = 0;  // a running mean, which cannot overflow
+  double mean = 0;
   for (Index position = 0; position < chosen.count; ++position) {
     const Index row = chosen[position];
     const double weight = weights.at(row, 0);
     if (weight < 0)
       refuse("sample_weight has ", weight, " at row ", row, ": it cannot be negative");
-    if (weight < smallest_value(weights.type)) continue;
-    storage.push_back(row);
-    mean += (weight - mean) / static_cast<double>(storage.size());
+    admit(weights, row, storage, mean);
   }
   if (storage.empty()) refuse("sample_weight is zero for every row: at least one must count");
+  return {examples, {storage.data(), std::ssize(storage)}, mean};
+}
+
+Batch batch_at(const Examples& examples, RowSet members, std::span<const Index> positions,
+               std::vector<Index>& storage) {
+  storage.clear();
+  double mean = 1;
+  if (const auto& weights = examples.sample_weight) {
+    mean = 0;
+    for (const Index position : positions) admit(*weights, members[position], storage, mean);
+  } else {
+    for (const Index position : positions) storage.push_back(members[position]);
+  }
   return {examples, {storage.data(), std::ssize(storage)}, mean};
 }
 

@@ -40,6 +40,10 @@ struct Batch {
 // Checks shapes and weights. `storage` holds the batch's list of rows, if it needs one of its own.
 Batch make_batch(const Examples& examples, RowSet chosen, std::vector<Index>& storage);
 
+// The rows at these positions among `members`, whose weights were checked. It may be empty.
+Batch batch_at(const Examples& examples, RowSet members, std::span<const Index> positions,
+               std::vector<Index>& storage);
+
 // What decides at a glance whether targets suit a network.
 struct TargetSummary {
   double lowest;

@@ -25,6 +25,7 @@ class Dataset {
   [[nodiscard]] const TargetSummary& targets() const { return targets_; }
   [[nodiscard]] const InputRange& range() const { return range_; }
   [[nodiscard]] Index size() const { return members_.count; }  // with rows of weight zero
+  [[nodiscard]] RowSet members() const { return members_; }    // those rows
 
   // For its list of rows. Those of the arrays are in its examples, and are shared with its subsets.
   [[nodiscard]] Mirrors& list_mirrors() const { return list_mirrors_; }

@@ -19,7 +19,7 @@
 namespace rsg {
 
 // The targets that an objective accepts.
-enum class Targets : std::uint8_t { any, probabilities, labels };
+enum class Targets : std::uint8_t { any, probabilities, labels, counts };
 
 template <class Activation, Targets Accepted>
 struct PointwiseOutput {
@@ -45,6 +45,20 @@ struct PointwiseOutput {
 
 using SigmoidOutput = PointwiseOutput<Sigmoid, Targets::probabilities>;
 using LinearOutput = PointwiseOutput<Linear, Targets::any>;
+
+struct Exp {
+  static constexpr const char* name = "exp";
+  // As a square, which overflows where it should. The CPU's `exp` stays finite.
+  template <class V>
+  RSG_INLINE static V value(V z) {
+    const V root = exp(V(0.5) * z);
+    return root * root;
+  }
+  template <class V>
+  RSG_INLINE static V slope(V output) {
+    return output;
+  }
+};
 
 struct SoftmaxOutput {
   static constexpr const char* output_name = "softmax";
@@ -142,8 +156,21 @@ struct Hinge : LinearOutput {
   }
 };
 
+// Half the Poisson deviance, y log(y / output) - y + output, from the logits.
+struct Poisson : PointwiseOutput<Exp, Targets::counts> {
+  static constexpr const char* loss_name = "poisson";
+
+  template <class Row, class V = typename Row::Value>
+  RSG_INLINE static typename Row::Scalar loss(Row& row) {
+    const auto total = row.sum(
+        [](V z, V y) { return y * (log(select(V(0) < y, y, V(1))) - z) + (Exp::value(z) - y); });
+    row.map([](V z, V y) { return Exp::value(z) - y; });
+    return total;
+  }
+};
+
 // An output's first entry is its default loss.
 using Objectives = TypeList<Squared<SigmoidOutput>, SigmoidLog, Squared<LinearOutput>, Hinge,
-                            SoftmaxLog, Squared<SoftmaxOutput>>;
+                            SoftmaxLog, Squared<SoftmaxOutput>, Poisson>;
 
 }  // namespace rsg

@@ -43,19 +43,24 @@ struct Optimizer {
   // `beta1` is also the momentum. Each takes what it needs of the three, and checks them all.
   static Optimizer named(const std::string& name, double beta1, double beta2, double epsilon);
 
-  // For step number `iteration`, from 1.
+  // These three are for step number `iteration`, from 1.
+  [[nodiscard]] RSG_INLINE double correction(double beta, Index iteration) const {
+    return moments == Adam::moments ? 1 / (1 - ::pow(beta, static_cast<double>(iteration))) : 1;
+  }
+
+  [[nodiscard]] RSG_INLINE double root_correction(Index iteration) const {
+    return ::sqrt(correction(beta2, iteration));
+  }
+
   [[nodiscard]] RSG_INLINE Step<double> step(Index iteration) const {
-    const auto correction = [&](double beta) {
-      return moments == Adam::moments ? 1 / (1 - ::pow(beta, static_cast<double>(iteration))) : 1;
-    };
-    return {.rate = correction(beta1),
+    return {.rate = correction(beta1, iteration),
             .decay = 0,
             .limit = HUGE_VAL,
             .beta1 = beta1,
             .rest1 = 1 - beta1,
             .beta2 = beta2,
             .rest2 = 1 - beta2,
-            .root_correction = ::sqrt(correction(beta2)),
+            .root_correction = root_correction(iteration),
             .epsilon = epsilon};
   }
 

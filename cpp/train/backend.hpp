@@ -62,6 +62,8 @@ struct Masks {
 struct Rates {
   std::span<const double> layers;
   Schedule schedule;
+  double more_decay = 0;      // beside the trainer's `weight_decay`
+  double epsilon_factor = 1;  // on Adam's
 };
 
 enum class Fault : std::uint8_t {
@@ -153,6 +155,9 @@ class Backend : public Evaluator {
                                              std::span<const double> /*rates*/) {
     return std::nullopt;
   }
+
+  // The sum of the squares of the weights, without the biases.
+  virtual double weight_norm2() = 0;
 
   // A call of `run` for fewer steps than this is mostly waiting.
   [[nodiscard]] virtual Index least_slice() const { return 1; }

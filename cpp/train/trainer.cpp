@@ -83,6 +83,34 @@ void Trainer::run(const Dataset& data, Index iterations, Pacer& pacer, Losses& l
   });
 }
 
+EpochSums Trainer::epoch(const Dataset& data, std::span<const Index> order, double alpha,
+                         Pacer& pacer) {
+  const Turn turn(*this);
+  data.check_for(architecture_);
+  for (const Index position : order) check_range("order", position, 0, data.size() - 1);
+  const Examples& examples = data.batch().examples;
+  const Index count = std::ssize(order);
+  const Index size = options_.batch_size;
+  seen_.widen(data.range());
+  EpochSums sums;
+  double norm2 = 0;
+  for (Index first = 0, made = 0; first < count; first += size, pacer.pause()) {
+    const auto positions = order.subspan(first, smaller(size, count - first));
+    const Batch batch = batch_at(examples, data.members(), positions, weighted_rows_);
+    if (batch.rows.count == 0) continue;
+    Rates sizes = rates();
+    sizes.more_decay = alpha / batch.mean_weight / static_cast<double>(batch.rows.count);
+    sizes.epsilon_factor = options_.optimizer.root_correction(updates_ + 1);
+    if (alpha > 0 && made++ % backend_->least_slice() == 0) norm2 = backend_->weight_norm2();
+    const Progress progress = backend_->step(batch, coming_masks(), sizes);
+    record(progress);
+    const auto rows = static_cast<double>(positions.size());
+    sums.loss += rows * progress.loss;
+    sums.penalty += rows * sizes.more_decay * norm2 / 2;
+  }
+  return sums;
+}
+
 double Trainer::step(const Examples& examples, const GivenMasks& masks) {
   const Turn turn(*this);
   const Batch batch = checked_batch(architecture_, examples, weighted_rows_);
@@ -176,6 +204,18 @@ void Trainer::set_parameters(const Parameters& parameters) {
   }
   backend_->set_parameters(parameters);
   spoilt_ = false;
+}
+
+void Trainer::scale_moments(double factor) {
+  const Turn turn(*this);
+  std::vector<Parameters> scaled;
+  for (const Parameters& moment : backend_->moments()) {
+    scaled.push_back(moment.copy());
+    with_real(architecture_.type, [&]<class T>(T) {
+      for (T& value : scaled.back().all<T>()) value = static_cast<T>(factor * value);
+    });
+  }
+  backend_->set_moments(scaled);
 }
 
 void Trainer::move_to(DeviceId device, const BackendFactory& make_backend) {

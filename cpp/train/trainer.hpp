@@ -17,6 +17,12 @@ struct Losses {
   [[nodiscard]] double mean() const { return sum / static_cast<double>(batches); }
 };
 
+// Sums over an epoch's batches, each before its update and times its count of rows.
+struct EpochSums {
+  double loss = 0;
+  double penalty = 0;  // half the decay times the squared norm of the weights
+};
+
 // What a trainer needs to go on from another, beside its network and options.
 struct TrainerState {
   TrainerState() = default;
@@ -50,6 +56,12 @@ class Trainer {
   // `network` and `predict`.
   void run(const Dataset& data, Index iterations, Pacer& pacer, Losses& losses);
 
+  // Updates on the rows of `data` at these positions, a batch at a time; the last may be short. The
+  // steps are those of scikit-learn. A batch's loss is its weighted mean, its weight decay is
+  // `alpha` over its total weight, and Adam's epsilon is added before the bias correction. A batch
+  // without weight makes no update. The weights' norm is measured once in each `least_slice`.
+  EpochSums epoch(const Dataset& data, std::span<const Index> order, double alpha, Pacer& pacer);
+
   // One update on exactly these rows. Returns their loss before it.
   double step(const Examples& examples, const GivenMasks& masks = {});
 
@@ -72,6 +84,9 @@ class Trainer {
   [[nodiscard]] Network network();
   [[nodiscard]] Snapshot snapshot();
   void set_parameters(const Parameters& parameters);  // those of a network of this architecture
+
+  // Multiplies the optimizer's state. It keeps a velocity's effect when the rate changes.
+  void scale_moments(double factor);
 
   // Goes on with another back end. If that fails, nothing has changed.
   void move_to(DeviceId device, const BackendFactory& make_backend);

@@ -26,6 +26,7 @@ struct Number {
   RSG_INLINE friend Number select(bool where, Number a, Number b) { return where ? a : b; }
   RSG_INLINE friend Number abs(Number x) { return Number(std::abs(x.raw)); }
   RSG_INLINE friend Number exp(Number x) { return Number(std::exp(x.raw)); }
+  RSG_INLINE friend Number log(Number x) { return Number(std::log(x.raw)); }
   RSG_INLINE friend Number log1p(Number x) { return Number(std::log1p(x.raw)); }
   RSG_INLINE friend Number sqrt(Number x) { return Number(std::sqrt(x.raw)); }
   RSG_INLINE friend Number tanh(Number x) { return Number(std::tanh(x.raw)); }

@@ -186,6 +186,14 @@ inline void bind_network(const py::module_& module) {
              return values_after(*evaluator_for(self, view_inputs(x)), self.architecture, x,
                                  layers_through_hidden(self.architecture, layer));
            })
+      .def("values_after",
+           [](const Network& self, const Inputs& x, Index layers, Index threads) {
+             check_range("layers", layers, 1, self.architecture.depth());
+             check_range("threads", threads, 1, most_threads);
+             const Device device =
+                 device_for(device_of(view_inputs(x)), machine().limited_to(threads));
+             return values_after(*device.make_evaluator(self), self.architecture, x, layers);
+           })
       .def("standardized",
            [](const Network& self, const Dataset& data, bool must_scale_y) {
              return unlocked([&] { return standardized(self, data, must_scale_y); });

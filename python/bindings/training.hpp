@@ -78,6 +78,14 @@ inline void bind_trainer(const py::module_& module) {
              Losses losses;
              paced(poll, [&](Pacer& pacer) { self.run(data, iterations, pacer, losses); });
            })
+      .def("epoch",
+           [](Trainer& self, const Dataset& data, const IndexArray& order, double alpha,
+              const py::object& poll) {
+             const std::span positions(order.data(), order.size());
+             const EpochSums sums = paced(
+                 poll, [&](Pacer& pacer) { return self.epoch(data, positions, alpha, pacer); });
+             return std::pair(sums.loss, sums.penalty);
+           })
       .def("step",
            [](Trainer& self, const Inputs& x, const OptionalArray& y, const OptionalArray& weight,
               const std::optional<Arrays>& masks) {
@@ -130,6 +138,11 @@ inline void bind_trainer(const py::module_& module) {
              return paced(
                  poll, [&](Pacer& pacer) { return harm_done(start, self, data, factory, pacer); });
            })
+      .def("set_parameters",
+           [](Trainer& self, const Arrays& weights, const Arrays& biases) {
+             self.set_parameters(make_parameters(self.architecture(), view(weights), view(biases)));
+           })
+      .def("scale_moments", &Trainer::scale_moments)
       .def("set_learning_rate", &Trainer::set_learning_rate)
       .def_property_readonly("updates", &Trainer::updates);
 }

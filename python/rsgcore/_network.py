@@ -25,10 +25,10 @@ class Network(Model):
         The number of units at each level, from the inputs to the outputs (d_0 to d_L).
     activation : {"sigmoid", "tanh", "relu", "leaky_relu", "linear"}
         Of the hidden units.
-    output : {"sigmoid", "linear", "softmax"}
-    loss : {"squared", "log", "hinge"}, optional
-        By default "log" for a softmax output and "squared" for the others. "log" needs a sigmoid
-        or softmax output, and "hinge" a linear one.
+    output : {"sigmoid", "linear", "softmax", "exp"}
+    loss : {"squared", "log", "hinge", "poisson"}, optional
+        By default "log" for a softmax output, "poisson" for "exp", which takes no other, and
+        "squared" for the rest. "log" needs a sigmoid or softmax output, and "hinge" a linear one.
     keep : float or list of L floats
         The probability that a layer's *input* is kept (zeta, eq. 6). Training does not rescale
         kept inputs; prediction multiplies every input by this.

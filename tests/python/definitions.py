@@ -13,7 +13,7 @@ HIDDEN = {
     "leaky_relu": lambda z: np.where(z > 0, z, z / 100),
     "linear": lambda z: z,
 }
-OUTPUT = {**HIDDEN, "softmax": lambda z: special.softmax(z, axis=1)}
+OUTPUT = {**HIDDEN, "exp": np.exp, "softmax": lambda z: special.softmax(z, axis=1)}
 
 
 def layer_inputs(net, arrays, x, factors):
@@ -43,6 +43,8 @@ def defined_loss(net, arrays, x, y, factors, weight=None):
         each = ((y - p) ** 2).sum(axis=1)
     elif net.loss == "log":
         each = -(y * np.log(p) + (net.output == "sigmoid") * (1 - y) * np.log1p(-p)).sum(axis=1)
+    elif net.loss == "poisson":
+        each = special.kl_div(y, p).sum(axis=1)
     elif z.shape[1] == 1:
         each = np.maximum(0, 1 - (2 * y - 1) * z)[:, 0]
     else:

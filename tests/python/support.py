@@ -17,6 +17,7 @@ OBJECTIVES = [
     ("linear", "hinge"),
     ("softmax", "log"),
     ("softmax", "squared"),
+    ("exp", "poisson"),
 ]
 
 

@@ -188,7 +188,7 @@ def test_replace_refuses(changes, message):
         ({"widths": [3, 2], "box": 1}, ValueError, r"has none: pass box=\[1\]"),
         ({"dropout": 0.5}, TypeError, "keep = 1 - dropout.*It takes: widths, activation"),
         ({"activation": "gelu"}, ValueError, '"sigmoid", "tanh", "relu", "leaky_relu", "linear"'),
-        ({"output": "tanh"}, ValueError, '"sigmoid", "linear", "softmax", not'),
+        ({"output": "tanh"}, ValueError, '"sigmoid", "linear", "softmax", "exp", not'),
         ({"loss": "hinge"}, ValueError, 'output="sigmoid" must be one of "squared", "log"'),
         ({"output": "linear", "loss": "log"}, ValueError, '"squared", "hinge"'),
         ({"widths": [3, 1], "output": "softmax"}, ValueError, "always 1"),

@@ -1,4 +1,4 @@
-// exp, tanh and log1p on vectors, within 4 units in the last place. All pass NaN on.
+// exp, tanh, log1p and log on vectors, within 4 units in the last place. All pass NaN on.
 #pragma once
 
 #include <numbers>
@@ -84,6 +84,14 @@ template <class V, class T = typename V::Scalar>
 RSG_INLINE V log1p(V x) {
   const V s = x / (V(2) + x);
   return s * polynomial<0, Precision<T>::log_terms, atanh_term<V>>(s * s);
+}
+
+// A lane at a time: only targets need it, once for each example.
+template <class V, class T = typename V::Scalar>
+RSG_INLINE V log(V x) {
+  for (int lane = 0; lane < V::lanes; ++lane)
+    x.raw[lane] = static_cast<T>(__builtin_log(static_cast<double>(x.raw[lane])));
+  return x;
 }
 
 }  // namespace rsg::cpu

@@ -19,6 +19,7 @@ _OPERATORS = {
     "leaky_relu": "LeakyRelu",
     "linear": "Identity",
     "softmax": "Softmax",
+    "exp": "Exp",
 }
 
 

@@ -9,6 +9,7 @@ _OUTPUTS = {
     "identity": ("linear", None),
     "logistic": ("sigmoid", "log"),
     "softmax": ("softmax", None),
+    "exp": ("exp", None),
 }
 
 

@@ -25,6 +25,11 @@ _MODULES = {
 
 
 def exported(net: Network) -> Any:
+    if net.output == "exp":
+        raise ValueError(
+            'PyTorch has no module for output="exp": export replace(output="linear", loss=None), '
+            "which gives the logarithm"
+        )
     torch = _extras.need("torch", "torch", "to_torch")
     nn, modules = torch.nn, []
     for layer, (weights, biases) in enumerate(plain_layers(net)):

@@ -32,6 +32,9 @@ ACTIVATIONS: dict[str, tuple[Function, Function]] = {
     "linear": (lambda z: z, np.ones_like),
 }
 
+# The outputs that act on each logit alone.
+POINTWISE = ACTIVATIONS | {"exp": (np.exp, lambda p: p)}
+
 # The slope's derivative by the value, where it is not zero.
 BENDS: dict[str, Function] = {"sigmoid": lambda h: 1 - 2 * h, "tanh": lambda h: -2 * h}
 
@@ -40,7 +43,7 @@ def outputs(output: str, z: Array) -> Array:
     if output == "softmax":
         probabilities: Array = np.exp(_log_softmax(z))
         return probabilities
-    return ACTIVATIONS[output][0](z)
+    return POINTWISE[output][0](z)
 
 
 def _squared(output: str, z: Array, y: Array) -> tuple[Array, Array]:
@@ -72,9 +75,15 @@ def _hinge(output: str, z: Array, y: Array) -> tuple[Array, Array]:
     return np.maximum(gap, 0), direction * (gap > 0)[:, None]
 
 
+def _poisson(output: str, z: Array, y: Array) -> tuple[Array, Array]:
+    error = np.exp(z) - y
+    return (y * (np.log(np.where(y > 0, y, 1)) - z) + error).sum(axis=1), error
+
+
 # From the output's name, the logits and the targets: each row's loss, and its slope by the logits.
 LOSSES: dict[str, Callable[[str, Array, Array], tuple[Array, Array]]] = {
     "squared": _squared,
     "log": _log,
     "hinge": _hinge,
+    "poisson": _poisson,
 }

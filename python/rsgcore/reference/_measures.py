@@ -35,7 +35,7 @@ def jacobian(net: Network, x: ArrayLike) -> Array:
     if net.output == "softmax":
         chain = p * (chain - (p * chain).sum(axis=1, keepdims=True))
     else:
-        chain = _formulas.ACTIVATIONS[net.output][1](p) * chain
+        chain = _formulas.POINTWISE[net.output][1](p) * chain
     chain = chain if net.x_scale is None else chain / net.x_scale
     return chain if net.y_scale is None else chain * net.y_scale[:, None]
 
