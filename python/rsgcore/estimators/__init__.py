@@ -1,0 +1,23 @@
+"""Estimators for scikit-learn, which need ``pip install 'rsgcore[sklearn]'``.
+
+`MLPClassifier` and `MLPRegressor` stand in for those of `sklearn.neural_network`.
+"""
+
+from .. import _extras
+
+if not hasattr(
+    _extras.need("sklearn.utils.validation", "sklearn", "rsgcore.estimators"), "validate_data"
+):
+    raise ImportError(
+        "rsgcore.estimators needs scikit-learn 1.6 or later: pip install 'rsgcore[sklearn]'",
+        name="sklearn",
+    )
+
+from ._autoencoder import DenoisingAutoencoder
+from ._classifier import MLPClassifier
+from ._regressor import MLPRegressor
+
+__all__ = ["DenoisingAutoencoder", "MLPClassifier", "MLPRegressor"]
+
+# Pickles name these by their public home.
+DenoisingAutoencoder.__module__ = MLPClassifier.__module__ = MLPRegressor.__module__ = __name__

@@ -1,0 +1,195 @@
+"""The classifier."""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import type_of_target, unique_labels
+
+from .. import _arguments
+from .._arrays import Array
+from . import _inputs
+from ._calls import Call, Given
+from ._parameters import Check
+from ._perceptron import Perceptron
+from ._rows import Rows
+
+
+def _class_weight(name: str, value: object) -> None:
+    if isinstance(value, Mapping):
+        for label, weight in value.items():
+            _arguments.not_negative(f"{name}[{label!r}]", weight)
+    elif value is not None:
+        _arguments.choice(f"{name}, if not a dict,", value, ["balanced"])
+
+
+def _check_labels(y: Array) -> None:
+    if y.ndim == 1 and y.dtype.kind in "biuU":
+        return  # asking would take longer than an epoch of a small fit
+    kind = type_of_target(y, input_name="y")
+    if kind not in ("binary", "multiclass", "multilabel-indicator"):
+        raise ValueError(
+            f"Unknown label type: {kind}. y needs a class for each row, or a column of 0 and 1 "
+            "for each label"
+        )
+
+
+def _is_stochastic(estimator: "MLPClassifier") -> bool:
+    if estimator.solver == "lbfgs":
+        raise AttributeError('partial_fit is only available for the solvers "adam" and "sgd"')
+    return True
+
+
+@dataclasses.dataclass(eq=False, repr=False)
+class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
+    """A multi-layer perceptron that stands in for `sklearn.neural_network.MLPClassifier`.
+
+    It has the same parameters, defaults, attributes and methods. From the same `random_state` it
+    draws the same initial weights and batches. These are added.
+
+    Parameters
+    ----------
+    dropout : float or list of floats
+        The probability of dropping a hidden unit. A list has one entry for the inputs, and then one
+        for each hidden layer.
+    mask_per : {"sample", "batch", "weight"}
+        What `dropout` draws a mask for, as for `rsgcore.Network`. Only batch masks save work.
+    box, max_norm : float or list, optional
+        Limits on each hidden weight's size, or on each unit's norm, as for `rsgcore.Network`.
+    pretrain : bool or int
+        First train each hidden layer as a denoising autoencoder for this many epochs. True is 10.
+    standardize : bool
+        Give each column a mean of 0 and a standard deviation of 1 as it is read.
+    class_weight : dict or "balanced", optional
+        Multiplies the sample weights. "balanced" gives all classes the same total.
+    device : {"cpu", "cuda", "cuda:N"}
+        Where to train. Predictions are made on the CPU.
+
+    Attributes
+    ----------
+    network_ : rsgcore.Network
+        It predicts probabilities: for two classes, the second one's.
+    """
+
+    hidden_layer_sizes: int | Sequence[int] = (100,)
+    activation: str = "relu"
+    class_weight: Mapping[Any, float] | str | None = dataclasses.field(default=None, kw_only=True)
+
+    @available_if(_is_stochastic)  # type: ignore[untyped-decorator]
+    def partial_fit(
+        self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None
+    ) -> "MLPClassifier":
+        """Make one epoch over these rows. The first call needs all the `classes`."""
+        self._fit(Call((X, y, sample_weight), partial=True, classes=classes))
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The likeliest class of each row; or for several labels, a 0 or 1 for each."""
+        chosen = self._chosen(self._values(X))
+        labels: Array = chosen if self._multilabel() else self.classes_[chosen]
+        return labels
+
+    def predict_proba(self, X: Any) -> Array:
+        """An array of (n_samples, n_classes), in the order of `classes_`."""
+        outputs = self._values(X)
+        return np.hstack([1 - outputs, outputs]) if self.n_outputs_ == 1 else outputs
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """The logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            logarithms: Array = np.log(self.predict_proba(X))
+        return logarithms
+
+    def _checks(self) -> dict[str, Check]:
+        return super()._checks() | {"class_weight": _class_weight}
+
+    def _multilabel(self) -> bool:
+        return self.out_activation_ == "logistic" and self.n_outputs_ > 1
+
+    def _chosen(self, outputs: Array) -> Array:
+        if self._multilabel():
+            return (outputs > 0.5).astype(int)
+        if self.n_outputs_ == 1:
+            return (outputs[:, 0] > 0.5) * (len(self.classes_) - 1)
+        likeliest: Array = outputs.argmax(axis=1)
+        return likeliest
+
+    def _rows(self, given: Given, first: bool, call: Call | None) -> Rows:
+        x, y = _inputs.labelled(self, given[0], given[1], first, numeric=False)
+        weight = _inputs.weights(given[2], len(y))
+        _check_labels(y)
+        if y.ndim == 2:
+            self._meet(np.arange(y.shape[1]), first, call)
+            return Rows(x, self._indicators(y, first), weight)
+        if not first and self._multilabel():
+            raise ValueError(f"y needs a column for each of the {self.n_outputs_} labels")
+        present, inverse = np.unique(y, return_inverse=True)
+        self._meet(np.array(present.tolist()) if y.dtype == object else present, first, call)
+        places = {label: place for place, label in enumerate(self.classes_.tolist())}
+        numbers = np.array([places[label] for label in present.tolist()])[inverse]
+        return Rows(x, numbers, self._weighted(numbers, weight, call))
+
+    def _meet(self, present: Array, first: bool, call: Call | None) -> None:
+        """Sets `classes_`, or checks these against them."""
+        partial = call is not None and call.partial
+        declared = None if call is None or call.classes is None else unique_labels(call.classes)
+        if first:
+            if partial and declared is None:
+                raise ValueError("classes must be passed on the first call to partial_fit")
+            self.classes_: Array = present if declared is None else declared
+        elif declared is not None and not np.array_equal(declared, self.classes_):
+            raise ValueError(f"classes is {declared}, but the earlier fit had {self.classes_}")
+        known, found = set(self.classes_.tolist()), set(present.tolist())
+        if call is not None and not partial and found != known:
+            raise ValueError(f"warm_start needs the classes {self.classes_}, but y has {present}")
+        if not found <= known:
+            raise ValueError(
+                f"y has {sorted(found - known)}, not among the classes {self.classes_}"
+            )
+
+    def _indicators(self, y: Array, first: bool) -> Array:
+        if y.shape[1] != len(self.classes_) or not (first or self._multilabel()):
+            raise ValueError(f"y has shape {y.shape}, which does not suit classes {self.classes_}")
+        if len(wrong := np.argwhere((y != 0) & (y != 1))):
+            row, column = wrong[0]
+            raise ValueError(f"y has {y[row, column]} at row {row}, column {column}: not 0 or 1")
+        if self.class_weight is not None:
+            raise ValueError("class_weight needs one class for each row: use sample_weight")
+        return y.astype(np.float32)
+
+    def _weighted(self, numbers: Array, weight: Array | None, call: Call | None) -> Array | None:
+        if self.class_weight is None:
+            return weight
+        if isinstance(self.class_weight, Mapping):
+            with _arguments.blaming("class_weight"):
+                each = compute_class_weight(
+                    dict(self.class_weight), classes=self.classes_, y=self.classes_
+                )
+        elif call is not None and call.partial:
+            raise ValueError('class_weight="balanced" needs all the rows: give partial_fit a dict')
+        else:
+            totals = np.bincount(numbers, weight)
+            each = totals.sum() / (np.count_nonzero(totals) * np.where(totals > 0, totals, np.inf))
+        return _inputs.weights(each[numbers] * (1 if weight is None else weight), len(numbers))
+
+    def _output(self, rows: Rows) -> tuple[int, str]:
+        count = len(self.classes_)
+        if rows.y.ndim == 2:
+            return count, "logistic"
+        return (count, "softmax") if count > 2 else (1, "logistic")
+
+    def _strata(self, rows: Rows) -> Array | None:
+        return rows.y if self.n_outputs_ == 1 else None
+
+    def _score_rows(self, rows: Rows, predict: Callable[[Array], Array]) -> float:
+        right = (self._chosen(rows.mapped(predict)) == rows.y).reshape(len(rows), -1).all(axis=1)
+        return float(np.average(right, weights=rows.weight))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags

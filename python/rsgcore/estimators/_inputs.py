@@ -1,0 +1,60 @@
+"""Checking what a user passes to an estimator, without copying a float array."""
+
+import numbers
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.validation import check_array, column_or_1d, validate_data
+
+from .._arrays import Array, _refuse_hidden
+from .._dataset import Dataset
+from .._model import M
+from ._rows import Rows, Table
+
+_FORMS: dict[str, Any] = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}
+
+
+def table(owner: object, x: object, reset: bool = False) -> Table:
+    _refuse_hidden("X", x)
+    return validate_data(owner, x, reset=reset, **_FORMS)
+
+
+def labelled(owner: object, x: object, y: object, reset: bool, numeric: bool) -> tuple[Any, Any]:
+    _refuse_hidden("X", x)
+    _refuse_hidden("y", y)
+    inputs, targets = validate_data(
+        owner, x, y, reset=reset, multi_output=True, y_numeric=numeric, **_FORMS
+    )
+    if sparse.issparse(targets):
+        targets = targets.toarray()
+    return inputs, column_or_1d(targets, warn=True) if targets.shape[1:] == (1,) else targets
+
+
+def weights(given: Any, rows: int) -> Array | None:
+    if given is None:
+        return None
+    _refuse_hidden("sample_weight", given)
+    if isinstance(given, numbers.Real):
+        given = np.full(rows, given)
+    weight: Array = check_array(
+        given, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+    )
+    if weight.shape != (rows,):
+        raise ValueError(f"sample_weight has shape {weight.shape}, but X has {rows} rows")
+    Dataset(np.zeros((rows, 1)), None, weight)  # for the core's rules on weights
+    return weight
+
+
+def standardized(net: M, rows: Rows) -> M:
+    """Inputs, and targets if they are values."""
+    if rows.in_place:
+        return net.standardized(rows.dataset)
+    scaler = StandardScaler(with_mean=False)
+    scaler.fit(rows.x[rows.numbers].astype(np.float64), sample_weight=rows.weight)
+    scaling = {"x_shift": scaler.mean_, "x_scale": scaler.scale_}
+    if rows.y is not None and net.output == "linear":
+        scaler.fit(rows.y.astype(np.float64), sample_weight=rows.weight)
+        scaling |= {"y_shift": scaler.mean_, "y_scale": scaler.scale_}
+    return net.replace(**scaling)
