@@ -1,4 +1,4 @@
-"""Formats that state their columns' types: NPY, NPZ, IDX and Parquet."""
+"""Arrays: NPY, NPZ and IDX."""
 
 import dataclasses
 import io
@@ -10,17 +10,16 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array
-from .._extras import need
 from ..datasets import _formats
 from . import cells, layout
 from .options import TableError
 from .table import Source, Table, numbered
 
-_TEXT_ONLY = ("delimiter", "encoding", "header")
+TEXT_ONLY = ("delimiter", "encoding", "header")
 _NPY_ERRORS = (ValueError, TypeError, SyntaxError, tokenize.TokenError, OverflowError, MemoryError)
 
 
-def _table(
+def of_columns(
     source: Source, names: Sequence[str], columns: Sequence[Array], matrix: Array | None = None
 ) -> Table:
     if not len(columns) or not len(columns[0]):
@@ -30,7 +29,7 @@ def _table(
     return Table(source, titles, bool(names), tuple(columns), lines, matrix=matrix)
 
 
-def _skipping(table: Table) -> Table:
+def skipping(table: Table) -> Table:
     layout.check_skip(table.source, len(table))
     if len(set(table.options.skip)) == len(table):
         raise TableError(f"--skip leaves no row of {table.name}", "skip")
@@ -52,12 +51,12 @@ def _from_array(array: Array, source: Source) -> Table:
     names = array.dtype.names or ()
     source.check("cells", array.size * max(1, len(names)))
     if names:
-        return _table(source, names, [_column(array[name], source) for name in names])
+        return of_columns(source, names, [_column(array[name], source) for name in names])
     matrix = array.reshape(len(array), -1)
     if matrix.dtype.kind in "iuf" or (matrix.dtype == bool and matrix.shape[1] > 1):
         matrix = matrix.view(np.uint8) if matrix.dtype == bool else matrix
-        return _table(source, (), list(matrix.T), matrix)
-    return _table(source, (), [_column(values, source) for values in matrix.T])
+        return of_columns(source, (), list(matrix.T), matrix)
+    return of_columns(source, (), [_column(values, source) for values in matrix.T])
 
 
 def _loaded(load: Callable[[], Any], source: Source) -> Array:
@@ -74,19 +73,19 @@ def _loaded(load: Callable[[], Any], source: Source) -> Array:
 
 def read_npy(file: bytes | str, source: Source) -> Table:
     """A path is mapped into memory."""
-    source.refuse("an NPY file", *_TEXT_ONLY, "sheet")
+    source.refuse("an NPY file", *TEXT_ONLY, "sheet")
 
     def load() -> Any:
         if isinstance(file, str):
             return np.load(file, mmap_mode="r", allow_pickle=False)
         return np.load(io.BytesIO(file), allow_pickle=False)
 
-    return _skipping(_from_array(_loaded(load, source), source))
+    return skipping(_from_array(_loaded(load, source), source))
 
 
 def read_npz(archive: zipfile.ZipFile, source: Source) -> Table:
     """The array x with the labels y; or the one chosen, as x_train with y_train."""
-    source.refuse("an NPZ file", *_TEXT_ONLY)
+    source.refuse("an NPZ file", *TEXT_ONLY)
     names = [name[:-4] for name in archive.namelist() if name.endswith(".npy")]
 
     def named(wanted: str) -> str | None:
@@ -110,63 +109,13 @@ def read_npz(archive: zipfile.ZipFile, source: Source) -> Table:
         if len(y := table(partner)) != len(x):
             raise TableError(f"{y.name} has {len(y):,} rows, but {x.name} has {len(x):,}")
         x = dataclasses.replace(x, labels=y)
-    return _skipping(x)
+    return skipping(x)
 
 
 def read_idx(content: bytes, source: Source) -> Table:
-    source.refuse("an IDX file", *_TEXT_ONLY, "sheet")
+    source.refuse("an IDX file", *TEXT_ONLY, "sheet")
     try:
         array = _formats.idx_array(content)
     except ValueError as error:
         raise source.damaged("IDX", error) from None
-    return _skipping(_from_array(array, source))
-
-
-def _arrow_column(arrow: Any, column: Any) -> Array | None:
-    """None for a type that is neither a number nor text, such as a list."""
-    if arrow.types.is_dictionary(column.type):  # rows share their strings
-        column = column.unify_dictionaries().combine_chunks()
-        if (known := _arrow_column(arrow, column.dictionary)) is None:
-            return None
-        codes = column.indices.cast("int64").fill_null(len(known)).to_numpy()
-        return np.asarray(np.append(known.astype(object), np.array([""], object))[codes])
-    if arrow.types.is_integer(column.type) or arrow.types.is_floating(column.type):
-        return np.asarray(column)
-    try:
-        texts = column.cast("large_string").fill_null("").to_pylist()
-    except (arrow.ArrowNotImplementedError, arrow.ArrowInvalid):
-        return None
-    if arrow.types.is_decimal(column.type):
-        return np.array([text or "nan" for text in texts], np.float64)
-    return np.array(texts, object)
-
-
-def read_parquet(content: bytes, source: Source) -> Table:
-    source.refuse("a Parquet file", *_TEXT_ONLY, "sheet")
-    arrow, parquet = (need(m, "tables", "Reading Parquet") for m in ("pyarrow", "pyarrow.parquet"))
-    try:
-        about = parquet.read_metadata(arrow.BufferReader(content))
-        groups = [about.row_group(i) for i in range(about.num_row_groups)]
-        chunks = [group.column(i) for group in groups for i in range(about.num_columns)]
-        source.check("cells", sum(chunk.num_values for chunk in chunks))
-        source.check("bytes", sum(chunk.total_uncompressed_size for chunk in chunks))
-        paths = [about.schema.column(i).path for i in range(about.num_columns)]
-        file = parquet.ParquetFile(arrow.BufferReader(content), read_dictionary=paths)
-        data = file.read(use_threads=False)
-        found = [
-            (name, _arrow_column(arrow, column))
-            for name, column in zip(data.column_names, data.columns, strict=True)
-            if not name.startswith("__index_level_")  # the row numbers of pandas
-        ]
-    except (arrow.ArrowException, OSError, UnicodeError) as error:
-        raise source.damaged("Parquet", error) from error
-    ignored = set(map(cells.folded, source.options.ignore))
-    for name, values in found:
-        if values is None and cells.folded(name) not in ignored:
-            raise TableError(
-                f"{source.name}, column {name!r} holds neither numbers nor text. "
-                f"Pass {cells.flag('ignore', name)}",
-                "ignore",
-            )
-    columns = [np.full(len(data), "", object) if v is None else v for _, v in found]
-    return _skipping(_table(source, [name for name, _ in found], columns))
+    return skipping(_from_array(array, source))

@@ -8,7 +8,7 @@ import zlib
 
 from .._saving import Path, checked_path
 from ..datasets import _formats
-from . import binary, delimited, workbooks
+from . import binary, delimited, parquet, workbooks
 from .options import Limits, Options, TableError
 from .table import Source, Table
 
@@ -67,7 +67,7 @@ def _from_bytes(content: bytes, source: Source) -> Table:
     if content.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return _from_zip(content, source)
     if content.startswith(b"PAR1") and (content.endswith(b"PAR1") or content[4:5] == b"\x15"):
-        return binary.read_parquet(content, source)
+        return parquet.read(content, source)
     if _formats.is_idx(content):
         return binary.read_idx(content, source)
     for starts, what in _OTHERS.items():

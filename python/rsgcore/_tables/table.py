@@ -88,7 +88,8 @@ class Table:
             f"its columns are {cells.listed(self.names, 12)}. "
             "If those are not the names, pass --header"
             if self.named
-            else f"its columns have no names, so give a number from 1 to {len(self.names)}"
+            else f"no row seems to name its columns. Give a number from 1 to {len(self.names)}, "
+            "or pass --header"
         )
         asked = f" for --{option}" if option else ""
         raise TableError(f"{self.name} has no column {cells.quoted(name)}{asked}: {have}", option)

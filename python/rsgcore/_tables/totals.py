@@ -16,7 +16,7 @@ _WORD = re.compile(
 _ROUNDING = 1e-3
 
 
-def _agreements(table: Table, means: bool) -> Iterator[bool]:
+def _agreements(table: Table, called: bool) -> Iterator[bool]:
     """For each number in the last row, whether it sums up those above it."""
     for column in range(len(table.names)):
         if cells.is_number(table.cell(-1, column)):
@@ -25,9 +25,9 @@ def _agreements(table: Table, means: bool) -> Iterator[bool]:
             except TableError:  # which is raised again if the column is used
                 continue
             above = values[:-1][~np.isnan(values[:-1])]
-            if np.count_nonzero(above) > 1:
+            if np.count_nonzero(above) > (1 if called else 4):  # a few may add up by chance
                 with np.errstate(all="ignore"):
-                    sums = [above.sum(), above.mean()] if means else [above.sum()]
+                    sums = [above.sum(), above.mean()] if called else [above.sum()]
                 yield any(math.isclose(values[-1], each, rel_tol=_ROUNDING) for each in sums)
 
 
@@ -45,10 +45,10 @@ def without_totals(table: Table) -> Table:
         return table
     if _is_called_so(table):
         gaps = any(not table.cell(-1, column) for column in range(len(table.names)))
-        signs = 1 + (gaps or any(_agreements(table, means=True)))
+        signs = 1 + (gaps or any(_agreements(table, called=True)))
     else:
         signs = 0
-        for agrees in _agreements(table, means=False) if len(table) > 5 else ():
+        for agrees in _agreements(table, called=False):
             if not agrees:
                 return table
             signs += 1
