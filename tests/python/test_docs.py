@@ -36,10 +36,16 @@ def test_the_gpu_example_learns(run_examples):
     assert_learned(run_examples("docs/gpu.md"))
 
 
-@pytest.mark.parametrize("page", ["capacity", "convergence", "design", "guarantees"])
-def test_the_theory_examples_run(page, run_examples, capsys):
+@pytest.mark.parametrize("page", ["capacity", "convergence", "design", "estimators", "guarantees"])
+def test_the_examples_run_and_print(page, run_examples, capsys):
     run_examples(f"docs/{page}.md")
     assert capsys.readouterr().out
+
+
+@pytest.mark.parametrize(("page", "model"), [("cli", "digits"), ("tables", "model")])
+def test_the_examples_save_a_model_that_names_its_labels(page, model, run_examples):
+    run_examples(f"docs/{page}.md")
+    assert rsg.load(f"{model}.safetensors").metadata["labels"]
 
 
 def test_the_map_of_the_theorems_has_every_function_and_no_other():
