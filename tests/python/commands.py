@@ -7,7 +7,9 @@ import re
 
 import numpy as np
 
+import rsgcore as rsg
 from rsgcore import cli
+from rsgcore.cli import _train
 
 TRAIN = ("train", "trees.csv", "--target", "kind", "--out", "model")
 QUICK = ("--hidden", "8", "--iterations", "60", "--learning-rate", "0.02")
@@ -32,6 +34,23 @@ def trees(rows=100, seed=0):
 def write_trees(path, x, y):
     target = KINDS[y] if y.dtype.kind == "i" else y
     return write(path, [*NAMES, "kind"], [[*row, own] for row, own in zip(x, target, strict=True)])
+
+
+def spy_on_train(monkeypatch):
+    """The arguments that reach `train`."""
+    seen = []
+
+    def spy(net, data, **options):
+        seen.append({"net": net, "data": data, **options})
+        return rsg.train(net, data, **options)
+
+    monkeypatch.setattr(_train, "train", spy)
+    return seen
+
+
+def rows_of(data):
+    rows = data._core.rows()
+    return data._x[rows], data._y[rows]
 
 
 def _not_json(word):

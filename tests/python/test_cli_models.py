@@ -108,6 +108,7 @@ def test_a_closed_pipe_is_quiet(shell, monkeypatch, capsys):
         ("design --input-width 5 --phi 0.01", "--phi-last"),
         ("design digits --phi-last 0.01 --parameters 900", "--parameters"),
         ("design digits --epsilon 0.1", "--epsilon"),
+        ("design digits --depth 1", ": --depth counts"),
         ("design digits --target kind", "built-in"),
     ],
 )

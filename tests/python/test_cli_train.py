@@ -10,7 +10,17 @@ import pytest
 from sklearn import datasets, linear_model, metrics, pipeline, preprocessing
 
 import rsgcore as rsg
-from commands import KINDS, QUICK, TRAIN, in_folder, trees, write, write_trees
+from commands import (
+    KINDS,
+    QUICK,
+    TRAIN,
+    in_folder,
+    rows_of,
+    spy_on_train,
+    trees,
+    write,
+    write_trees,
+)
 from rsgcore import _saving
 from rsgcore.cli import _recipe, _train
 
@@ -22,20 +32,7 @@ def shell(tmp_path, monkeypatch, capsys):
 
 @pytest.fixture
 def calls(monkeypatch):
-    """The arguments that reach `train`."""
-    seen = []
-
-    def spy(net, data, **options):
-        seen.append({"net": net, "data": data, **options})
-        return rsg.train(net, data, **options)
-
-    monkeypatch.setattr(_train, "train", spy)
-    return seen
-
-
-def rows_of(data):
-    rows = data._core.rows()
-    return data._x[rows], data._y[rows]
+    return spy_on_train(monkeypatch)
 
 
 @pytest.mark.parametrize(
@@ -114,16 +111,17 @@ def test_a_class_of_one_row_is_never_held_out(shell, calls):
 
 def test_every_option_of_the_library_is_a_flag(shell):
     flags = set(re.findall(r"--([a-z-]+)", shell.text("train", "--help")))
-    not_text = {"self", "net", "x", "y", "options", "callback"}
-    for function in (rsg.Network.__init__, rsg.Trainer.__init__, rsg.train, rsg.pretrain):
+    not_text = {"self", "net", "x", "y", "options", "callback", "copy"}
+    makers = (rsg.Network.__init__, rsg.Trainer.__init__, rsg.Dataset.__init__)
+    for function in (*makers, rsg.train, rsg.pretrain):
         for name in inspect.signature(function).parameters.keys() - not_text:
             assert {"widths": "hidden"}.get(name, name).replace("_", "-") in flags
 
 
 def test_the_flags_give_the_bits_of_the_same_calls_in_python(shell):
     x, y, _ = trees()
-    unlabeled, watched = trees(40, seed=1)[0], trees(30, seed=2)[:2]
-    write("more.csv", ["width", "height", "mass"], unlabeled)
+    unlabelled, watched = trees(40, seed=1)[0], trees(30, seed=2)[:2]
+    write("more.csv", ["width", "height", "mass"], unlabelled)
     write_trees("watched.csv", *watched)
     flags = """--test 0 --validation watched.csv --hidden 6,5 --activation tanh --output linear
         --loss hinge --keep 1,0.9,0.7 --mask-per sample --box 0.5,none,none --max-norm none,2,3
@@ -132,7 +130,7 @@ def test_the_flags_give_the_bits_of_the_same_calls_in_python(shell):
         --weight-decay 0.01 --jacobian-penalty 0.02 --jacobian-probes exact --stopping tail:9
         --patience 4 --record-every 6 --runs 2 --select loss --seed 5 --threads 1 --device cpu
         --pretrain 20,10 --pretrain-learning-rate 0.01 --denoise-keep 0.6 --alpha 1e9,1e-9
-        --unlabeled more.csv"""
+        --unlabelled more.csv"""
     shell.train(*flags.split())
     assert re.search(r"^rsgcore: warning: layer 1: .* above --alpha 1e-09", shell.err, re.M)
     net = rsg.Network(
@@ -152,7 +150,7 @@ def test_the_flags_give_the_bits_of_the_same_calls_in_python(shell):
     both = {"batch_size": 7, "sampling": "shuffle", "optimizer": optimizer, "seed": 5}
     own = {"iterations": [20, 10], "learning_rate": 0.01, "denoise_keep": 0.6, "alpha": [1e9, 1e-9]}
     with pytest.warns(RuntimeWarning, match="layer 1"):
-        net = rsg.pretrain(net, unlabeled, **own, **both).network
+        net = rsg.pretrain(net, unlabelled, **own, **both).network
     own = {
         "iterations": 50,
         "learning_rate": [0.1, 0.05, 0.02],
@@ -246,14 +244,22 @@ def test_a_run_resumes_with_its_drawn_seed_and_the_bits_of_an_unbroken_one(
         ("--target size", "'size'"),
         ("--device cuda:999", "(?i)cuda|gpu"),
         ("--batch-size 0", "--batch-size"),
-        ("--keep 0.5,0.5", "keep"),
+        ("--keep 0.5,0.5", ": --keep must"),
+        ("--hidden 4,0", ": --hidden has 0"),
+        ("--threads 0", ": --threads must"),
+        ("--output exp", "not for classes"),
+        ("--box 1 --max-norm 1", "list, none leaves"),
+        ("--stopping custom:1,2", ": --stopping custom needs"),
+        ("--stopping step-weighted --learning-rate 3", ": --stopping step-weighted needs"),
+        ("--sample-weight kind", "also a target"),
+        ("--sample-weight width", "row 5, column 'width': '-[0-9.]+' is not a weight"),
         ("--learning-rate nan", "--learning-rate"),
         ("--schedule tail:3", "power:EXPONENT"),
         ("--alpha 0.1", "--pretrain"),
         ("--validation 0 --patience 3", "--validation 0"),
         ("--stopping uniform --stopping none --resume", "cannot be resumed"),
         ('--metadata {"labels":1}', "--metadata"),
-        ("--pretrain 5 --stopping tail:99999", "stopping"),
+        ("--pretrain 5 --stopping tail:99999", ": --stopping tail:99999 needs"),
     ],
 )
 def test_bad_input_is_refused_in_one_line_before_any_training(shell, monkeypatch, flags, cause):
@@ -266,6 +272,22 @@ def test_bad_input_is_refused_in_one_line_before_any_training(shell, monkeypatch
     assert Path("model").read_text() == "old"
 
 
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--pretrain 3 --pretrain-learning-rate -1", ": --pretrain-learning-rate must"),
+        ("--pretrain 3,3,3", ": --pretrain must"),
+    ],
+)
+def test_an_error_in_pretraining_names_the_flag_of_pretraining(shell, flags, cause):
+    assert cause in shell.refusal(*TRAIN, *flags.split())
+
+
+def test_one_number_boxes_the_only_layer(shell):
+    shell.train("--hidden", "none", "--box", 0.125)
+    assert np.abs(rsg.load("model").weights[0]).max() == 0.125
+
+
 def test_a_missing_extra_is_named_before_any_training(shell, monkeypatch, calls):
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     assert "pip install 'rsgcore[plot]'" in shell.refusal(*TRAIN, "--plot", "run.png")
@@ -273,7 +295,7 @@ def test_a_missing_extra_is_named_before_any_training(shell, monkeypatch, calls)
 
 
 def test_a_run_that_diverges_says_so_in_flags_and_leaves_nothing(shell):
-    cause = shell.refusal(*TRAIN, "--optimizer", "sgd", "--learning-rate", "1e30")
+    cause = shell.refusal(*TRAIN, "--optimizer", "sgd", "--learning-rate", "1e30", "--seed", 0)
     assert re.search("diverged.*--learning-rate", cause)
     assert os.listdir() == ["trees.csv"]
 

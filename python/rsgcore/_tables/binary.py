@@ -22,7 +22,7 @@ _NPY_ERRORS = (ValueError, TypeError, SyntaxError, tokenize.TokenError, Overflow
 def of_columns(
     source: Source, names: Sequence[str], columns: Sequence[Array], matrix: Array | None = None
 ) -> Table:
-    if not len(columns) or not len(columns[0]):
+    if not len(columns) or not (len(columns[0]) or source.may_be_empty):
         raise TableError(f"{source.name} is empty")
     titles = tuple(map(cells.clean, names)) or numbered(len(columns))
     lines = np.arange(1, len(columns[0]) + 1)
@@ -31,7 +31,7 @@ def of_columns(
 
 def skipping(table: Table) -> Table:
     layout.check_skip(table.source, len(table))
-    if len(set(table.options.skip)) == len(table):
+    if len(set(table.options.skip)) == len(table) > 0:
         raise TableError(f"--skip leaves no row of {table.name}", "skip")
     return table.taking(~np.isin(table.lines, table.options.skip)) if table.options.skip else table
 

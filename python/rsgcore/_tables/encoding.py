@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _arrays
 from .._arrays import Array
-from . import cells, columns, description, gaps, targets
+from . import cells, columns, description, gaps, layout, targets, weights
 from .description import Description
 from .options import TableError
 from .table import Table
@@ -26,6 +26,18 @@ class Inputs:
 class Examples(Inputs):
     y: Array  # class numbers as (rows,) int64, or values as (rows, targets) float64
     metadata: dict[str, Any]  # for Network(metadata=...)
+    weight: Array | None = None  # (rows,), all above 0
+    filled: Array | None = None  # which cells of x hold a mean, if any do
+
+    def with_means_of(self, rows: Array) -> "Examples":
+        """With the means, in the gaps and in the metadata, from these rows of x alone."""
+        if "means" not in self.metadata:
+            return self
+        x = self.x if self.filled is None else np.where(self.filled, np.nan, self.x)
+        means = gaps.means(x, rows)
+        if self.filled is not None:
+            np.copyto(x, np.array(means), where=self.filled)
+        return dataclasses.replace(self, x=x, metadata=self.metadata | {"means": means})
 
     @property
     def task(self) -> str:
@@ -74,6 +86,12 @@ def labels_beside(table: Table, labels: Table | None, classes: bool) -> Table | 
             "Look for an empty row, or a first row that is wrongly taken for a --header",
             "labels",
         )
+    if table.options.skip and not np.array_equal(labels.lines, table.lines):
+        raise TableError(
+            f"--skip would part the rows of {table.name} from their labels, since {labels.name} "
+            "numbers its rows differently. Delete the rows from both files",
+            "skip",
+        )
     return targets.collapsed(labels) if classes else labels
 
 
@@ -85,6 +103,7 @@ def encoded(
     about: Description,
     notes: list[str],
     learn: bool,
+    weighing: Sequence[int],
 ) -> Examples:
     """With `learn`, the description gets its means, and loses classes that have no row left."""
     y = targets.values(holder, aims, about.labels, notes)
@@ -93,9 +112,13 @@ def encoded(
     for column, values in zip(aims, y.T, strict=True):
         unlabelled.add(column, np.isnan(values))
     x, rows = missing.kept(x, notes, unlabelled)
+    weight = None
+    for column in weighing:
+        counts = (weight := weights.values(table, column, rows, notes)) > 0
+        x, rows, weight = x[counts], rows[counts], weight[counts]
     if learn and (about.columns or table.options.missing == "fill"):
         about = dataclasses.replace(about, means=gaps.means(x))
-    missing.fill(x, about.means)
+    filled = missing.fill(x, about.means)
     y = y[rows, 0].astype(np.int64) if about.labels else y[rows]
     if learn and about.labels:
         present, y = np.unique(y, return_inverse=True)
@@ -106,9 +129,8 @@ def encoded(
                 f"{cells.quoted(about.labels[0])}, so there is nothing to learn",
                 "target",
             )
-    return Examples(
-        x, rows, tuple(dict.fromkeys([*table.notes, *holder.notes, *notes])), y, about.metadata()
-    )
+    told = tuple(dict.fromkeys([*table.notes, *holder.notes, *notes]))
+    return Examples(x, rows, told, y, about.metadata(), weight, filled)
 
 
 def examples_for(
@@ -117,6 +139,7 @@ def examples_for(
     *,
     labels: Table | None = None,
     width: int | None = None,
+    weight: str | None = None,
 ) -> Examples:
     """Examples under a model's encodings and labels: to validate, score or go on training."""
     about = Description.of(metadata)
@@ -131,8 +154,9 @@ def examples_for(
         message = f"{holder.name} has {len(aims)} columns of targets, but the model has {needed}"
         raise TableError(message, "labels")
     notes: list[str] = []
-    used = description.find_inputs(table, about, width, aims if holder is table else (), notes)
-    found = encoded(table, used, holder, aims, about, notes, learn=False)
+    weighing = weights.column_of(table, weight, taken := aims if holder is table else [])
+    used = description.find_inputs(table, about, width, taken + weighing, notes)
+    found = encoded(table, used, holder, aims, about, notes, learn=False, weighing=weighing)
     return dataclasses.replace(found, metadata=dict(metadata))
 
 
@@ -142,7 +166,13 @@ def inputs(table: Table, metadata: Mapping[str, Any], *, width: int | None = Non
     `width` is the network's count of inputs, which is checked if it is given.
     """
     about, notes = Description.of(metadata), list(table.notes)
-    x, missing = _x(table, description.find_inputs(table, about, width, (), notes), about, notes)
+    if not len(table) and about.numbered:  # what was taken for names may be its one row
+        raise layout.no_rows(table.source)
+    used = description.find_inputs(table, about, width, (), notes)
+    if not len(table):
+        notes.append(f"{table.name} has no rows.")
+        return Inputs(np.empty((0, width or len(used))), np.arange(0), tuple(notes))
+    x, missing = _x(table, used, about, notes)
     if width not in (None, x.shape[1]):
         raise TableError(f"the model has {width} inputs, but its metadata describes {x.shape[1]}")
     x, rows = missing.kept(x, notes)

@@ -9,10 +9,11 @@ from .options import TableError
 from .table import Table
 
 
-def means(x: Array) -> list[float]:
-    """Of each input, over the rows that have it."""
+def means(x: Array, rows: Array | slice = slice(None)) -> list[float]:
+    """Of each input, over those of the rows that have it."""
     found = []
-    for values in x.T:
+    for column in x.T:
+        values = column[rows]
         known = values[~np.isnan(values)].astype(np.float64)
         found.append(float((known / max(1, len(known))).sum()))
     return found
@@ -67,9 +68,12 @@ class Gaps:
             raise TableError(f"{self.table.name}: every row has a missing value{remedy}", "missing")
         return x[~dropped] if dropped.any() else x, np.flatnonzero(~dropped)
 
-    def fill(self, x: Array, means: list[float]) -> None:
-        if self.in_x and (unknown := np.isnan(x)).any():
-            if len(means) != x.shape[1]:
-                message = f"{self.table.name} has values to fill in, but the model has no means"
-                raise TableError(f"{message}. Pass --missing drop", "missing")
-            np.copyto(x, np.array(means), where=unknown)
+    def fill(self, x: Array, means: list[float]) -> Array | None:
+        """Returns a mask of the cells that it filled, if there are any."""
+        if not (self.in_x and (unknown := np.isnan(x)).any()):
+            return None
+        if len(means) != x.shape[1]:
+            message = f"{self.table.name} has values to fill in, but the model has no means"
+            raise TableError(f"{message}. Pass --missing drop", "missing")
+        np.copyto(x, np.array(means), where=unknown)
+        return np.asarray(unknown)

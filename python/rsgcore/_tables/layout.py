@@ -82,14 +82,14 @@ def arranged(
         below = _spans([line for line, _ in body[-count:]])
         notes.append(f"{source.name}: left out {below}, below the table.")
         del body[-count:]
-    if not body:
-        raise TableError(f"{source.name} has no rows of data below its header", "header")
+    if not body and not source.may_be_empty:
+        raise no_rows(source)
     source.check("cells", len(body) * width)
     _fit(body, width, source, delimiter)
     lines = np.array([line for line, _ in body])
     if width == 1 and len(gaps := np.flatnonzero(np.diff(lines) > 1)):
         notes.append(f"{source.name}: left out empty rows, such as row {lines[gaps[0]] + 1}.")
-    grid = np.array([row for _, row in body], object)
+    grid = np.array([row for _, row in body], object).reshape(-1, width)
     names = [cells.clean(name) for name in names[:width]] or [""] * width
     used = [i for i in range(width) if names[i] or any(map(cells.clean, grid[:, i]))]
     if top is None:  # an empty column inside keeps its number
@@ -98,6 +98,11 @@ def arranged(
     columns = tuple(grid[:, i] for i in used)
     table = Table(source, titles, top is not None, columns, lines, tuple(notes), delimiter)
     return totals.without_totals(table)
+
+
+def no_rows(source: Source) -> TableError:
+    message = f"{source.name} has no rows below its header. If that row is data, pass --header 0"
+    return TableError(message, "header")
 
 
 def check_skip(source: Source, last: int) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from .. import _arguments
-from . import cells, columns, description, encoding
+from . import cells, columns, description, encoding, weights
 from .description import Description
 from .options import TableError
 from .table import Table
@@ -60,11 +60,12 @@ def examples(
     *,
     labels: Table | None = None,
     task: str | None = None,
+    weight: str | None = None,
 ) -> encoding.Examples:
     """Learn the encodings from this table. `task` is one of `TASKS`, or None to infer it.
 
     The targets are the columns named, or a second table of `labels`, or an NPZ file's y. With
-    `labels`, the names are of its columns.
+    `labels`, the names are of its columns. `weight` names the table's column of sample weights.
     """
     if task is not None:
         _arguments.choice("--task", task, TASKS)
@@ -85,7 +86,8 @@ def examples(
     if apart is not None:  # the table may have the labels too
         both = table.named and apart.named
         taken = [column for aim in aims if both for column in table.matches(apart.names[aim])]
-    chosen = _chosen_inputs(table, taken, texts, notes)
+    weighing = weights.column_of(table, weight, taken)
+    chosen = _chosen_inputs(table, taken + weighing, texts, notes)
     encodings = {table.names[i]: each for i, each in chosen.items() if each is not columns.NUMBER}
     whole = table.matrix is not None and len(chosen) == len(table.names) and not encodings
     about = Description(
@@ -96,4 +98,6 @@ def examples(
         labels=classes,
         numbered=not table.named and not whole,
     )
-    return encoding.encoded(table, list(chosen), holder, aims, about, notes, learn=True)
+    return encoding.encoded(
+        table, list(chosen), holder, aims, about, notes, learn=True, weighing=weighing
+    )

@@ -78,21 +78,35 @@ def _from_bytes(content: bytes, source: Source) -> Table:
     return delimited.read(content, source)
 
 
+def _from_path(path: str, source: Source) -> Table:
+    with open(path, "rb") as file:
+        if os.path.isfile(path) and file.peek(len(_NPY)).startswith(_NPY):
+            source.check("bytes", os.path.getsize(path))
+            return binary.read_npy(path, source)
+        return _from_bytes(_taken(file, source), source)
+
+
 def read(
     source: Path | bytes,
     options: Options | None = None,
     *,
     name: str | None = None,
     limits: Limits | None = None,
+    may_be_empty: bool = False,
+    shared: bool = False,
 ) -> Table:
-    """A path, or a file's content, whose format is told from its bytes. Messages call it `name`."""
-    options, limits = options or Options(), limits or Limits()
+    """A path, or a file's content, whose format is told from its bytes. Messages call it `name`.
+
+    `may_be_empty` accepts a header with no rows. `shared` says that the options serve other files
+    too, so that one which does not suit this format gets a note, and is no error.
+    """
+    notes: list[str] = []
+    how = options or Options(), limits or Limits(), may_be_empty, notes if shared else None
     if isinstance(source, bytes):
-        return _from_bytes(source, Source(name or "the table", options, limits))
-    path = checked_path("source", source, "a path or bytes")
-    about = Source(name or path, options, limits)
-    with open(path, "rb") as file:
-        if os.path.isfile(path) and file.peek(len(_NPY)).startswith(_NPY):
-            about.check("bytes", os.path.getsize(path))
-            return binary.read_npy(path, about)
-        return _from_bytes(_taken(file, about), about)
+        table = _from_bytes(source, Source(name or "the table", *how))
+    else:
+        path = checked_path("source", source, "a path or bytes")
+        table = _from_path(path, Source(name or path, *how))
+    if shared and (skip := table.options.skip):
+        notes.append(f"{table.name}: --skip leaves out row {', '.join(map(str, skip))}.")
+    return table.taking(slice(None), *notes) if notes else table

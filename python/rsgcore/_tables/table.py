@@ -18,6 +18,8 @@ class Source:
     name: str
     options: Options
     limits: Limits
+    may_be_empty: bool = False  # whether a header alone is a table
+    passed_over: list[str] | None = None  # takes notes, if the options serve other files too
 
     def check(self, unit: str, count: int) -> None:
         self.limits.check(self.name, unit, count)
@@ -28,7 +30,10 @@ class Source:
     def refuse(self, kind: str, *options: str) -> None:
         for option in options:
             if getattr(self.options, option) is not None:
-                raise TableError(f"--{option} does not apply to {self.name}, {kind}", option)
+                message = f"--{option} does not apply to {self.name}, {kind}"
+                if self.passed_over is None:
+                    raise TableError(message, option)
+                self.passed_over.append(f"{message}, and is left to the other files.")
 
 
 def numbered(count: int) -> tuple[str, ...]:

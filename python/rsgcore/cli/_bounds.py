@@ -71,7 +71,7 @@ def _capacity(net: Network | Autoencoder, record: _record.Record | None, x: Arra
 def _why_no_runs(record: _record.Record | None) -> str | None:
     if record is None:
         return "the model has no record from rsgcore train"
-    for name in ("validation", "unlabeled"):
+    for name in ("validation", "unlabelled"):
         if record["options"].get(name) == _record.FILE:
             return f"the model was trained with a file as --{name}"
     return None
@@ -83,7 +83,7 @@ def _report(record: _record.Record, examples: _tables.Examples, **more: Any) -> 
     parts = _holdout.split(examples, options["seed"], options["test"], options["validation"])
     if len(parts.training) != record["rows"]["training"]:
         _output.note("these are not the model's own rows: the bounds are for its recipe on these")
-    rows = Dataset(examples.x, examples.y)
+    rows = Dataset(examples.x, examples.y, examples.weight)
     training, watched = rows.subset(parts.training), None
     if len(parts.validation):
         watched = rows.subset(parts.validation)
@@ -135,7 +135,8 @@ def _run(arguments: argparse.Namespace) -> None:
     if arguments.data is None:
         below.append("With DATA there is more: certified radii, the measured bound and real runs.")
     elif record and not no_runs and arguments.repeats != 0:
-        examples = _data.load_for(arguments.data, arguments, net.metadata, width)
+        weight = record["options"].get("sample_weight")
+        examples = _data.load_for(arguments.data, arguments, net.metadata, width, weight)
         _output.note(*examples.notes)
         repeats, x = arguments.repeats or _REPEATS, examples.x
         with _values.in_flags(_flags.ALL):

@@ -12,6 +12,7 @@ import numpy as np
 from .. import _tables
 from .._arrays import Array
 from ..datasets import Split, _named
+from ._values import flag
 
 HELP = f"a file, - for standard input, or one of: {', '.join(_named.NAMES)}"
 
@@ -29,7 +30,8 @@ _READING: dict[str, dict[str, Any]] = {
     "ignore": {"metavar": "COLUMN", "help": "a column that is not an input"},
     "text": {"metavar": "COLUMN", "help": "a column of categories, whatever it looks like"},
 }
-_OF_TARGETS = ("target", "labels", "task")
+_OF_TARGETS = ("target", "labels", "task", "sample_weight")
+_OTHER_FILES = ("labels", "test", "validation", "unlabelled")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,7 +72,7 @@ def is_built_in(source: str) -> bool:
 def _split(source: str, arguments: argparse.Namespace) -> Split:
     for name in (*reading(arguments), *_OF_TARGETS):
         if getattr(arguments, name, None) is not None:
-            raise ValueError(f"--{name} is for a file, and {source} is a built-in data set")
+            raise ValueError(f"{flag(name)} is for a file, and {source} is a built-in data set")
     return _named.load(source, arguments.folder)
 
 
@@ -79,13 +81,13 @@ def _images(x: Array, y: Array) -> _tables.Examples:
     return _tables.Examples(x=x, rows=np.arange(len(x)), notes=(), y=y, metadata=metadata)
 
 
-def table(source: str, arguments: argparse.Namespace) -> _tables.Table:
+def table(source: str, arguments: argparse.Namespace, may_be_empty: bool = False) -> _tables.Table:
     if arguments.folder is not None:
         raise ValueError(f"--folder is for a built-in data set, and {source} is not one")
     options = _tables.Options(**reading(arguments))
-    if source == "-":
-        return _tables.read(sys.stdin.buffer.read(), options, name="standard input")
-    return _tables.read(source, options)
+    shared = any(isinstance(getattr(arguments, name, None), str) for name in _OTHER_FILES)
+    content, name = (sys.stdin.buffer.read(), "standard input") if source == "-" else (source, None)
+    return _tables.read(content, options, name=name, may_be_empty=may_be_empty, shared=shared)
 
 
 def _labels(arguments: argparse.Namespace) -> _tables.Table | None:
@@ -93,7 +95,7 @@ def _labels(arguments: argparse.Namespace) -> _tables.Table | None:
         return None
     shared = ("delimiter", "decimal", "encoding", "header", "skip", "na", "missing")
     given = {name: value for name, value in reading(arguments).items() if name in shared}
-    return _tables.read(path, _tables.Options(**given))
+    return _tables.read(path, _tables.Options(**given), shared=True)
 
 
 def load(source: str, arguments: argparse.Namespace) -> Data:
@@ -104,13 +106,21 @@ def load(source: str, arguments: argparse.Namespace) -> Data:
         return Data(source, train, test)
     found = table(source, arguments)
     examples = _tables.examples(
-        found, arguments.target or (), labels=_labels(arguments), task=arguments.task
+        found,
+        arguments.target or (),
+        labels=_labels(arguments),
+        task=arguments.task,
+        weight=getattr(arguments, "sample_weight", None),
     )
     return Data(found.name, examples)
 
 
 def load_for(
-    source: str, arguments: argparse.Namespace, metadata: Mapping[str, Any], width: int
+    source: str,
+    arguments: argparse.Namespace,
+    metadata: Mapping[str, Any],
+    width: int,
+    weight: str | None,
 ) -> _tables.Examples:
     """Examples under a model's encodings and labels."""
     if is_built_in(source):
@@ -118,7 +128,9 @@ def load_for(
         _check_width(source, examples.x, width)
         return examples
     found = table(source, arguments)
-    return _tables.examples_for(found, metadata, labels=_labels(arguments), width=width)
+    return _tables.examples_for(
+        found, metadata, labels=_labels(arguments), width=width, weight=weight
+    )
 
 
 def inputs(

@@ -72,6 +72,7 @@ def _from_pilots(arguments: argparse.Namespace, given: dict[str, Any], data: _da
     examples, built_in = data.examples, data.test is not None
     seed = given.setdefault("seed", 0)
     rows = _holdout.split(examples, seed, None if built_in else _recipe.TEST, None).training
+    examples = examples.with_means_of(rows)
     options = _recipe.with_defaults(given, examples.task, len(rows), built_in)
     hidden = [_recipe.WIDTH] * (checked_depth(arguments.depth) - 1)
     widths = [examples.x.shape[1], *hidden, examples.outputs]
@@ -150,7 +151,7 @@ def _run(arguments: argparse.Namespace) -> None:
     _check(arguments, given, by_criteria := bool(only(given, _CRITERIA)))
     data = None if arguments.data is None else _data.load(arguments.data, arguments)
     _output.note(*(data.examples.notes if data else ()))
-    with _values.in_flags(_ALL):
+    with _values.in_flags([*_ALL, "depth"]):
         if data and not by_criteria:
             _from_pilots(arguments, given, data)
         else:

@@ -70,7 +70,7 @@ PRETRAINING = {
     "pretrain_learning_rate": ("default: auto", "RATE,...", several(float, "auto")),
     "denoise_keep": ("the probability of keeping an input (default: 0.7)", "P,...", several(float)),
     "alpha": ("end a layer at this squared gradient", "ALPHA,...", several(float)),
-    "unlabeled": ("the rows to pretrain on (default: the training rows)", "FILE", str),
+    "unlabelled": ("the rows to pretrain on (default: the training rows)", "FILE", str),
 }
 HELD_OUT = {
     "test": (
@@ -86,11 +86,12 @@ HELD_OUT = {
     "test_labels": ("as --labels, for the file of --test", "FILE", str),
     "validation_labels": ("as --labels, for the file of --validation", "FILE", str),
 }
-ALL = {**NETWORK, **TRAINING, **MACHINE, **PRETRAINING, **HELD_OUT}
+WEIGHTS = {"sample_weight": ("a column of the rows' weights in the loss", "COLUMN", str)}
+ALL = {**NETWORK, **TRAINING, **WEIGHTS, **MACHINE, **PRETRAINING, **HELD_OUT}
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
     _values.declare(parser, "rows to hold out", HELD_OUT)
     _values.declare(parser, "the network (a list has a value for each layer)", NETWORK)
-    _values.declare(parser, "training", TRAINING | MACHINE)
+    _values.declare(parser, "training", TRAINING | WEIGHTS | MACHINE)
     _values.declare(parser, "pretraining, as denoising autoencoders", PRETRAINING)

@@ -66,7 +66,7 @@ def _texts(arguments: argparse.Namespace) -> Iterator[str]:
         found = _data.inputs(arguments.data, arguments, metadata, width)
         count = len(found.x)
     else:
-        table = _data.table(arguments.data, arguments)
+        table = _data.table(arguments.data, arguments, may_be_empty=True)
         found, count = _tables.inputs(table, metadata, width=width), len(table)
         for column in map(table.find, arguments.copy):
             copied[table.names[column]] = iter(table.text(column))

@@ -30,6 +30,7 @@ _PATIENCE = 30
 _VALIDATION = 0.15
 TEST = 0.2
 _MOST_DECAY = 0.001
+_OF_PRETRAINING = {"iterations": "pretrain", "learning_rate": "pretrain_learning_rate"}
 _OUTPUTS: dict[str, dict[str | None, str]] = {  # by the task and the loss
     "classification": {None: "softmax", "hinge": "linear"},
     "regression": {None: "linear", "log": "sigmoid", "poisson": "exp"},
@@ -48,7 +49,12 @@ def check(given: Mapping[str, Any]) -> None:
         raise ValueError(
             "--validation 0 leaves no rows for --patience, or for choosing among runs by validation"
         )
-    Trainer(Network([1, 1], seed=0), learning_rate=1, **only(given, _flags.MACHINE))
+    with _values.in_flags(_flags.MACHINE):
+        Trainer(Network([1, 1], seed=0), learning_rate=1, **only(given, _flags.MACHINE))
+
+
+def is_for_counts(given: Mapping[str, Any]) -> bool:
+    return given.get("loss") == "poisson" or given.get("output") == "exp"
 
 
 def _needs_validation(options: Mapping[str, Any]) -> bool:
@@ -77,6 +83,8 @@ def with_defaults(given: Mapping[str, Any], task: str, rows: int, built_in: bool
         "batch_size": 32 if rows < _MANY_ROWS else 128,
         **given,
     }
+    if task == "classification" and is_for_counts(given):
+        raise ValueError("--loss poisson and --output exp are for counts, and these are classes")
     outputs = _OUTPUTS[task]
     options.setdefault("output", outputs.get(given.get("loss"), outputs[None]))
     options.setdefault("keep", [1.0] + [_KEEP] * len(options["hidden"]))
@@ -97,7 +105,11 @@ def network(options: Options, examples: _tables.Examples, training: Dataset) -> 
         raise ValueError(f"--metadata cannot set {key!r}, which train writes itself")
     keywords = only(options, _arguments.keywords_of(Network.__init__))
     keywords["metadata"] = {**own, **examples.metadata}
+    if not options["hidden"] and isinstance(keywords.get("box"), float):
+        keywords["box"] = [keywords["box"]]  # a list of one cannot be typed
     net = Network([examples.x.shape[1], *options["hidden"], examples.outputs], **keywords)
+    if net.output == "exp" and examples.labels:
+        raise ValueError("--output exp is for counts, and not for classes: see --task")
     if net.output == "exp" and net.bias:  # begin at the mean count, which may be far from 1
         mean = examples.y[training._core.rows()].mean(axis=0)
         net = net.replace(biases=[*net.biases[:-1], np.log(np.where(mean > 0, mean, 1))])
@@ -116,15 +128,16 @@ def training(options: Options, validation: Dataset | None = None) -> dict[str, A
 
 
 def pretrained(net: Network, rows: Dataset, options: Options, **more: Any) -> Run[Network]:
-    return pretrain(
-        net,
-        rows,
-        iterations=options["pretrain"],
-        learning_rate=options.get("pretrain_learning_rate", "auto"),
-        **only(options, ("denoise_keep", "alpha")),
-        **only(training(options), _FOR_EVERY_STAGE),
-        **more,
-    )
+    with _values.in_flags(_OF_PRETRAINING, **_OF_PRETRAINING):
+        return pretrain(
+            net,
+            rows,
+            iterations=options["pretrain"],
+            learning_rate=options.get("pretrain_learning_rate", "auto"),
+            **only(options, ("denoise_keep", "alpha")),
+            **only(training(options), _FOR_EVERY_STAGE),
+            **more,
+        )
 
 
 def alpha_reached(pretraining: Run[Network]) -> list[float] | None:

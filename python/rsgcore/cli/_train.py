@@ -43,7 +43,7 @@ class _Rows:
     training: Dataset
     validation: Dataset | None
     test: tuple[Array, Array] | None
-    unlabeled: Dataset
+    unlabelled: Dataset
 
 
 def _check_paths(arguments: argparse.Namespace, given: dict[str, Any]) -> None:
@@ -53,7 +53,7 @@ def _check_paths(arguments: argparse.Namespace, given: dict[str, Any]) -> None:
             if path and isinstance(own := given.get(name), str) and _output.same_file(own, path):
                 raise ValueError(f"--{name} {own} is also {other}, so its rows are not held out")
         paths[f"--{name}"] = given[name] if isinstance(given.get(name), str) else None
-    for name in ("labels", "test_labels", "validation_labels", "unlabeled", "checkpoint"):
+    for name in ("labels", "test_labels", "validation_labels", "unlabelled", "checkpoint"):
         paths[_values.flag(name)] = getattr(arguments, name, None)
     if _data.is_built_in(arguments.data):
         del paths["the data"]
@@ -73,29 +73,32 @@ def _folder(arguments: argparse.Namespace, given: dict[str, Any]) -> Folder | No
 
 
 def _rows(arguments: argparse.Namespace, data: _data.Data, options: _recipe.Options) -> _Rows:
-    examples = data.examples
-    parts = _holdout.split(examples, options["seed"], options["test"], options["validation"])
+    parts = _holdout.split(data.examples, options["seed"], options["test"], options["validation"])
+    examples = data.examples.with_means_of(parts.training)
 
-    def held(name: str) -> tuple[Array, Array] | None:
+    def held(name: str, weight: str | None) -> tuple[Array, Array, Array | None] | None:
         if not isinstance(source := options[name], str):
             rows = getattr(parts, name)
-            return (examples.x[rows], examples.y[rows]) if len(rows) else None
+            weights = None if examples.weight is None else examples.weight[rows]
+            return (examples.x[rows], examples.y[rows], weights) if len(rows) else None
         own = argparse.Namespace(**vars(arguments) | {"labels": options.get(f"{name}_labels")})
-        found = _data.load_for(source, own, examples.metadata, examples.x.shape[1])
+        found = _data.load_for(source, own, examples.metadata, examples.x.shape[1], weight)
         _output.note(*found.notes)
-        return found.x, found.y
+        return found.x, found.y, found.weight
 
-    unlabeled = training = Dataset(examples.x, examples.y).subset(parts.training)
-    if "unlabeled" in options:
+    unlabelled = training = Dataset(examples.x, examples.y, examples.weight).subset(parts.training)
+    if "unlabelled" in options:
         found = _data.inputs(
-            options["unlabeled"], arguments, examples.metadata, examples.x.shape[1]
+            options["unlabelled"], arguments, examples.metadata, examples.x.shape[1]
         )
         _output.note(*found.notes)
-        unlabeled = Dataset(found.x)
-    validation = held("validation")
-    test = (data.test.x, data.test.y) if data.test and options["test"] is None else held("test")
+        unlabelled = Dataset(found.x)
+    validation = held("validation", options.get("sample_weight"))
+    test = (data.test.x, data.test.y) if data.test and options["test"] is None else None
+    if scored := held("test", None):
+        test = scored[:2]
     watched = Dataset(*validation) if validation else None
-    return _Rows(examples, parts.training, training, watched, test, unlabeled)
+    return _Rows(examples, parts.training, training, watched, test, unlabelled)
 
 
 def _trained(
@@ -104,7 +107,7 @@ def _trained(
     keywords, alpha = _recipe.training(options, rows.validation), None
     if "pretrain" in options:
         path = folder and folder.file("pretrain")
-        first = _recipe.pretrained(net, rows.unlabeled, options, checkpoint=path, progress=bar)
+        first = _recipe.pretrained(net, rows.unlabelled, options, checkpoint=path, progress=bar)
         net, alpha = first.network, _recipe.alpha_reached(first)
     path = folder.file("train") if folder else None
     run = train(net, rows.training, checkpoint=path, progress=bar, **keywords)
@@ -130,11 +133,14 @@ def _run(arguments: argparse.Namespace) -> None:
     _recipe.check(given)
     folder = _folder(arguments, given)
     given["seed"] = folder.seed if folder else _arguments.seed(given.get("seed", fresh_seed()))
+    if _recipe.is_for_counts(given) and not _data.is_built_in(arguments.data):
+        arguments.task = arguments.task or "regression"  # a few whole numbers look like classes
     data = _data.load(arguments.data, arguments)
-    examples, built_in = data.examples, data.test is not None
-    _output.note(*examples.notes)
+    built_in = data.test is not None
+    _output.note(*data.examples.notes)
     options = _recipe.with_shares(given, built_in)
     rows = _rows(arguments, data, options)
+    examples = rows.examples
     with _values.in_flags(_flags.ALL):
         options = _recipe.with_defaults(options, examples.task, len(rows.training), built_in)
         net = _recipe.network(options, examples, rows.training)
