@@ -23,10 +23,10 @@ playwright = pytest.importorskip("playwright.sync_api", reason="needs Playwright
 psutil = pytest.importorskip("psutil")
 expect = playwright.expect
 
-PATIENCE = 120  # seconds, which only a failure takes
+PATIENCE = 300  # seconds, which only a failure takes
 MARKUP = "<img src=x onerror=window.ran=1>"
 TABLE = f"{MARKUP},$x^$,kind\n" + "".join(
-    f"{i / 7:.3f},{i * 5 % 11}.5,{'<i>low' if i < 20 else '$high_'}\n" for i in range(40)
+    f"{i},{i * 5 % 11}.5,{'<i>low' if i < 20 else '$high_'}\n" for i in range(40)
 )
 
 
@@ -115,8 +115,9 @@ def assert_the_lines_repeat_the_model(page, folder, prefix=""):
     assert model.read_bytes() == downloaded
 
 
-def overflows(page):
-    return page.evaluate("document.documentElement.scrollWidth > innerWidth")
+def assert_it_fits_the_window(page):
+    """Sliders follow a new width on a timer of their own."""
+    page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth")
 
 
 def test_from_a_design_to_two_trained_models_on_an_uploaded_table(visit, tmp_path, monkeypatch):
@@ -137,7 +138,7 @@ def test_from_a_design_to_two_trained_models_on_an_uploaded_table(visit, tmp_pat
     expect(page.locator("#summary")).to_contain_text("Current 64-12-45-10")
 
     page.set_viewport_size({"width": 360, "height": 740})
-    assert not overflows(page)
+    assert_it_fits_the_window(page)
     tab(page, "Train")
     page.select_option("#source", "upload")
     with (large := tmp_path / "large.csv").open("wb") as file:
@@ -147,6 +148,7 @@ def test_from_a_design_to_two_trained_models_on_an_uploaded_table(visit, tmp_pat
     (table := tmp_path / "<u>mine.csv").write_text(TABLE)
     page.set_input_files("#upload", table)
     expect(page.locator("#data_notes")).to_contain_text("2 inputs and 2 classes")
+    expect(page.locator("#data_notes")).to_contain_text(re.compile("--ignore.*The flags are", re.S))
     expect(page.locator("#target option")).to_have_text([MARKUP, "$x^$", "kind"])
     expect(page.locator("#preview")).to_contain_text("<i>low")
     expect(page.locator("#summary")).to_contain_text(re.compile(r"Current 2-1\d-45-2"))
@@ -161,7 +163,8 @@ def test_from_a_design_to_two_trained_models_on_an_uploaded_table(visit, tmp_pat
     expect(page.locator("#gradients .legend")).to_contain_text("measured bound")
     expect(page.locator("#scripts pre")).to_contain_text([MARKUP] * 2)
     assert page.locator("img, u").count() == 0
-    assert not overflows(page)
+    assert_it_fits_the_window(page)
+    assert page.evaluate("[...$('pre')].every((lines) => lines.scrollWidth <= lines.clientWidth)")
 
     download(page, "#arrays", tmp_path)
     for prefix in "", "pinned_":

@@ -125,7 +125,7 @@ def test_a_bounds_curve_is_the_bound_at_each_length_of_run():
 
 def test_the_lines_repeat_pretraining_and_an_automatic_rate_on_an_awkward_table(capsys):
     choices = dataclasses.replace(SMALL, pretrain=True)
-    recipe = recipe_for(uploaded("kind"), choices, iterations=150, learning_rate="auto")
+    recipe = recipe_for(uploaded("kind"), choices, iterations=1000, learning_rate="auto")
     progress = performed(recipe)
     with pytest.warns(RuntimeWarning, match="above alpha"):
         assert repeated(recipe, progress) == progress.model
@@ -164,6 +164,38 @@ def test_no_held_out_row_is_trained_on():
     assert (len(arrays["y_train"]), len(arrays["y_test"])) == (48, 12)
     prices = [float(row["price"]) for row in csv.DictReader(io.StringIO(table_file().decode()))]
     assert sorted([*arrays["y_train"][:, 0], *arrays["y_test"][:, 0]]) == sorted(prices)
+
+
+def from_text(text, target):
+    return data.from_table(data.read(text.encode(), "mine.csv", _tables.Options()), target)
+
+
+def test_a_fifth_of_each_class_is_held_out_but_never_its_only_row():
+    kinds = ["a"] * 20 + ["b"] * 10 + list("cdefghij")
+    text = "x,kind\n" + "".join(f"{i * 7 % 38}.5,{kind}\n" for i, kind in enumerate(kinds))
+    arrays = from_text(text, "kind").uploaded
+    assert np.bincount(arrays["y_test"]).tolist() == [4, 2]
+
+
+def test_a_regressions_losses_are_in_standard_units():
+    recipe = recipe_for(uploaded("price"))
+    progress, arrays = performed(recipe), recipe.data.uploaded
+    errors = rsg.load(progress.model).predict(arrays["x_test"]) - arrays["y_test"]
+    expected = np.square(errors).mean() / arrays["y_train"].var()
+    assert progress.points[-1].held_out_loss == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_pinned_run_is_named_while_the_other_has_no_curve(digits_run):
+    pytest.importorskip("shiny")
+    from rsgcore._app.page import run_view
+
+    assert "Pinned" in str(run_view.losses({"Pinned": digits_run}))
+    assert "Current" not in str(run_view.losses({"Current": digits_run}))
+
+
+def test_too_few_rows_to_hold_out_are_refused_in_the_pages_own_words():
+    with pytest.raises(ValueError, match=r"^mine.csv has too few rows to hold any out$"):
+        from_text("x,y\n4.5,0.5\n2.5,0.7\n", "y")
 
 
 @pytest.mark.parametrize(

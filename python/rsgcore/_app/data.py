@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import _tables
 from .._arrays import Array
+from ..cli import _holdout, _recipe
 from ..datasets import _named
 from . import limits
 
@@ -15,7 +16,6 @@ Arrays = dict[str, Array]  # by the names of a Split's
 
 _PARTS = ("x_train", "y_train", "x_test", "y_test")
 _PIXELS = {"digits": 64, "mnist": 784, "fashion-mnist": 784, "cifar10": 3072}
-_HELD_OUT = 5  # one row in this many
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -61,11 +61,13 @@ def read(content: bytes, name: str, options: _tables.Options) -> _tables.Table:
 def from_table(table: _tables.Table, target: str | None, task: str | None = None) -> Data:
     """Without a `target`, the labels are an NPZ file's own."""
     found = _tables.examples(table, [] if target is None else [target], task=task)
-    if (count := len(found.x)) < _HELD_OUT:
-        raise ValueError(f"{table.name} has {count} rows to learn from: too few to hold any out")
-    held = np.random.default_rng(0).permutation(count) < count // _HELD_OUT
-    arrays = found.x[~held], found.y[~held], found.x[held], found.y[held]
-    note = f"{count - held.sum():,} rows to train on, and {held.sum():,} held out at random."
+    try:
+        parts = _holdout.split(found, 0, _recipe.TEST, None)
+    except ValueError:  # whose advice is a flag that the page lacks
+        rows = "rows of each class" if found.labels else "rows"
+        raise ValueError(f"{table.name} has too few {rows} to hold any out") from None
+    arrays = [each[part] for part in (parts.training, parts.test) for each in (found.x, found.y)]
+    note = f"{len(parts.training):,} rows to train on, and {len(parts.test):,} held out at random."
     return Data(
         table.name,
         found.x.shape[1],

@@ -125,7 +125,7 @@ def _design_results() -> Tag:
             _goal_controls(),
             parts.note(
                 "The best of the runs is to reach a squared gradient of ε, and may fail with "
-                "probability δ. Each makes this many passes over the samples. Real runs usually "
+                "probability δ. An epoch is a pass over the samples. Real runs usually "
                 "need far less than the theory asks."
             ),
         ),

@@ -198,10 +198,13 @@ def chosen_data(input: Inputs) -> Callable[[], data.Data | str | None]:
     def data_notes() -> TagChild:
         if (found := chosen()) is None:
             return parts.note("Reading the file." if upload() else _WAITING)
+        show: Callable[[str], TagChild]
         if isinstance(found, str):
-            return TagList(parts.refusal(found), parts.note(_FLAGS) if " --" in found else None)
-        outputs = f"{found.outputs:,} classes" if found.classifies else "a regression"
-        sizes = f"{found.inputs:,} inputs and {outputs}."
-        return parts.note(" ".join([sizes, *map(parts.sentence, found.notes)]))
+            text, show = found, parts.refusal
+        else:
+            outputs = f"{found.outputs:,} classes" if found.classifies else "a regression"
+            sizes = f"{found.inputs:,} inputs and {outputs}."
+            text, show = " ".join([sizes, *map(parts.sentence, found.notes)]), parts.note
+        return TagList(show(text), parts.note(_FLAGS) if " --" in text else None)
 
     return chosen

@@ -54,7 +54,7 @@ def _figures(progress: Progress) -> TagChild:
 
 
 def _names(runs: Runs) -> list[tuple[TagChild, str, str]]:
-    return [(name, parts.COLOURS[name], "solid") for name in runs if len(runs) > 1]
+    return [(name, parts.COLOURS[name], "solid") for name in runs if parts.PINNED in runs]
 
 
 def _longest(runs: Runs) -> int:
