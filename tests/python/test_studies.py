@@ -11,7 +11,7 @@ from PIL import Image
 
 import rsgcore as rsg
 from rsgcore import _studies, _tables
-from rsgcore._studies import agreement, drawing, stopping, verdicts
+from rsgcore._studies import agreement, drawing, optimality, stopping, verdicts
 from rsgcore._studies.lab import Lab
 from rsgcore._studies.sample import Sample
 from rsgcore._studies.settings import QUICK, Setup
@@ -89,6 +89,42 @@ def test_claims_compare_the_series_that_they_name(written):
         last("depth", f"depth 4, width {d}") / last("depth", f"depth 2, width {d}") for d in (4, 12)
     ]
     assert ratios("depth", 1) == pytest.approx(scipy.stats.gmean(deep))
+
+
+def test_the_numbers_describe_whole_networks_under_fixed_keys(written):
+    numbers, coder = numbers_of(written, "dropout"), numbers_of(written, "box")["networks"][0]
+    first = numbers["networks"][0]
+    assert (first["widths"], first["box"]) == ([12, 8, 8, 1], [0.1, 0.1, None])
+    assert (coder["widths"], coder["keep"], coder["denoise_keep"]) == ([12, 12], 0.3, None)
+    parts = [numbers, numbers["settings"], first, numbers["claims"][0]["comparisons"][0]]
+    parts += [numbers_of(written, name)["panels"][0] for name in ("dropout", "pretraining")]
+    assert [" ".join(part) for part in parts] == [
+        "study source version data settings networks claims panels",
+        "seeds iterations window measure_every batch_size outputs",
+        "widths autoencoder keep box pretrain_iterations denoise_keep input_factor replicate "
+        "learning_rate rows loss constant_loss",
+        "name ratios geometric_mean interval",
+        "title x series x_label value_label",
+        "title x_label x y_label y value_label values",
+    ]
+
+
+def test_a_probe_that_never_finds_a_better_point_decides_nothing(lab, monkeypatch):
+    shares = {0.001: 0.0, 0.01: 0.25}
+    monkeypatch.setattr(rsg.diagnostics, "local_optimality", lambda *_, **k: shares[k["radius"]])
+    claims = optimality.optimality(Lab(lab.sample, QUICK)).claims
+    assert [claim.verdict for claim in claims] == ["unclear", "not reproduced"]
+
+
+def test_the_pages_totals_are_those_of_its_tables():
+    lines = (DOCS / "studies.md").read_text("utf-8").splitlines()
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
+    totals = {row[0]: row[1:] for row in rows if len(row) == 4 and row[1].isdecimal()}
+    for counts, (length, column) in zip(
+        totals.values(), [(6, 3), (6, 4), (6, 5), (4, 3)], strict=True
+    ):
+        found = [row[column].partition(" (")[0] for row in rows if len(row) == length]
+        assert counts == [str(found.count(v)) for v in ("reproduced", "not reproduced", "unclear")]
 
 
 def test_the_middle_of_a_grid_is_the_bound_of_the_worked_example(written):
@@ -179,7 +215,7 @@ def test_a_built_in_data_set_with_more_seeds(tmp_path, capsys):
     assert main(["study", "optimality", "--quick", "--seeds", "3", "--out", str(tmp_path)]) == 0
     numbers = numbers_of(tmp_path, "optimality")
     assert numbers["settings"]["seeds"] == [0, 1, 2]
-    assert numbers["data"] == {"name": "digits", "rows": 1442, "columns": 64, "used": 100}
+    assert numbers["data"] == {"name": "digits", "rows": 1442, "inputs": 64, "rows_used": 100}
     assert numbers["claims"][0]["claim"] in capsys.readouterr().out
 
 

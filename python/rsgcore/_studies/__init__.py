@@ -61,7 +61,7 @@ def _settings(used: lab.Lab) -> dict[str, Any]:
         "seeds": list(range(used.scale.seeds)),
         "iterations": used.scale.iterations,
         "window": WINDOW,
-        "every": used.scale.every,
+        "measure_every": used.scale.every,
         "batch_size": BATCH_SIZE,
         "outputs": used.sample.outputs,
     }

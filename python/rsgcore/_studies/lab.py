@@ -44,9 +44,11 @@ class Lab:
         self.trained: list[dict[str, Any]] = []
         self._pretrained: dict[tuple[Setup, int], Run[Network]] = {}
 
+    def widths(self, setup: Setup) -> list[int]:
+        return [*setup.widths] if setup.autoencoder else [*setup.widths, self.sample.outputs]
+
     def label(self, setup: Setup) -> str:
-        outputs = [] if setup.autoencoder else [self.sample.outputs]
-        return "-".join(map(str, [*setup.widths, *outputs]))
+        return "-".join(map(str, self.widths(setup)))
 
     def inputs(self, setup: Setup) -> Array:
         return self.sample.x(setup.widths[0]) * np.float32(setup.brightness)
@@ -55,7 +57,7 @@ class Lab:
         return Dataset(self.inputs(setup), None if setup.autoencoder else self.sample.y)
 
     def _network(self, setup: Setup, seed: int) -> Network:
-        return Network([*setup.widths, self.sample.outputs], box=[*setup.boxes, None], seed=seed)
+        return Network(self.widths(setup), box=[*setup.boxes, None], seed=seed)
 
     def pretrained(self, setup: Setup, seed: int) -> Run[Network]:
         key = dataclasses.replace(setup, keep=1.0, replicate=0), seed
@@ -128,9 +130,15 @@ class Lab:
         x = self.inputs(setup)[chosen]
         given = [x] if setup.autoencoder else [x, self.sample.y[chosen]]
         self.trained.append(
-            vars(setup)
-            | {
-                "box": setup.boxes,
+            {
+                "widths": self.widths(setup),
+                "autoencoder": setup.autoencoder,
+                "keep": setup.keep,
+                "box": setup.boxes if setup.autoencoder else [*setup.boxes, None],
+                "pretrain_iterations": setup.pretraining,
+                "denoise_keep": setup.denoise_keep if setup.pretraining else None,
+                "input_factor": setup.brightness,
+                "replicate": setup.replicate,
                 "learning_rate": setup.rate,
                 "rows": len(x),
                 "loss": [net.evaluate(*given) for net in nets],

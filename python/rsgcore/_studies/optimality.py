@@ -1,5 +1,7 @@
 """The end of section 7: how many random points near a trained network are better than it."""
 
+import math
+
 from .. import diagnostics
 from .._dataset import Dataset
 from .._model import Model
@@ -23,6 +25,7 @@ def optimality(lab: Lab) -> Result:
 
     found = lab.follow([setup], shares, lab.scale.iterations)[:, 0].swapaxes(1, 2)
     counts = found * probes + 0.5  # so that none out of so many has a logarithm
+    counts[:, ~found.any(axis=(0, 2))] = math.nan  # a radius that finds nothing decides nothing
     panel = Curves(
         f"pretrained network {lab.label(setup)}",
         lab.scale.iterations,

@@ -37,7 +37,7 @@ def _bound(lab: Lab, setup: Setup, seed: int) -> list[float]:
         given.update(keep=setup.keep, box=setup.boxes[0], mu=moments.mu, tau=moments.mean_square)
         return [bounds.autoencoder(setup.widths, iterations=n, **given).value for n in ends]
     given.update(box=setup.boxes, alpha=_alphas(lab, setup, seed))
-    widths = *setup.widths, lab.sample.outputs
+    widths = lab.widths(setup)
     try:
         return [bounds.multi_layer(widths, iterations=n, **given).value for n in ends]
     except bounds.AssumptionError:

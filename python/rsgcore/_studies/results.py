@@ -53,7 +53,6 @@ def claim_numbers(claim: Claim) -> dict[str, Any]:
     comparisons = []
     for each in claim.comparisons:
         low, mean, high = each.interval
-        comparisons.append(
-            {"name": each.name, "ratios": each.ratios, "mean": mean, "interval": [low, high]}
-        )
+        summary = {"geometric_mean": mean, "interval": [low, high]}
+        comparisons.append({"name": each.name, "ratios": each.ratios, **summary})
     return {"claim": claim.text, "verdict": claim.verdict, "comparisons": comparisons}

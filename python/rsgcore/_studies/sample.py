@@ -32,7 +32,7 @@ class Sample:
             self.y = np.equal.outer(y, np.arange(self.outputs)).astype(np.float32)
         else:
             self.y = _unit_range(y)
-        self.description = {"name": name, "rows": total, "columns": columns, "used": len(chosen)}
+        self.description = {"name": name, "rows": total, "inputs": columns, "rows_used": len(y)}
 
     def __len__(self) -> int:
         return len(self._x)

@@ -60,5 +60,5 @@ def stopping(lab: Lab) -> Result:
                 ),
             ),
         ],
-        {"iterations": ends, "window": TAIL, "every": 1, "gamma_shape": SHAPE},
+        {"iterations": ends, "window": TAIL, "measure_every": 1, "gamma_shape": SHAPE},
     )
