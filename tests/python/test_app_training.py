@@ -166,8 +166,9 @@ def test_no_held_out_row_is_trained_on():
     assert sorted([*arrays["y_train"][:, 0], *arrays["y_test"][:, 0]]) == sorted(prices)
 
 
-def from_text(text, target):
-    return data.from_table(data.read(text.encode(), "mine.csv", _tables.Options()), target)
+def from_text(text, target, **options):
+    table = data.read(text.encode(), "mine.csv", _tables.Options(**options))
+    return data.from_table(table, target)
 
 
 def test_a_fifth_of_each_class_is_held_out_but_never_its_only_row():
@@ -175,6 +176,15 @@ def test_a_fifth_of_each_class_is_held_out_but_never_its_only_row():
     text = "x,kind\n" + "".join(f"{i * 7 % 38}.5,{kind}\n" for i, kind in enumerate(kinds))
     arrays = from_text(text, "kind").uploaded
     assert np.bincount(arrays["y_test"]).tolist() == [4, 2]
+
+
+def test_gaps_are_filled_from_the_training_rows_alone():
+    text = "x,y\n" + "".join(f"{i * i if i % 4 else ''},{i}.5\n" for i in range(20))
+    found = from_text(text, "y", missing="fill")
+    places = found.uploaded["y_train"][:, 0].astype(int)
+    mean = np.square(places[places % 4 > 0]).mean()
+    assert found.metadata["means"] == pytest.approx([mean])
+    assert found.uploaded["x_train"][places % 4 == 0, 0] == pytest.approx(mean)
 
 
 def test_a_regressions_losses_are_in_standard_units():

@@ -66,6 +66,7 @@ def from_table(table: _tables.Table, target: str | None, task: str | None = None
     except ValueError:  # whose advice is a flag that the page lacks
         rows = "rows of each class" if found.labels else "rows"
         raise ValueError(f"{table.name} has too few {rows} to hold any out") from None
+    found = found.with_means_of(parts.training)
     arrays = [each[part] for part in (parts.training, parts.test) for each in (found.x, found.y)]
     note = f"{len(parts.training):,} rows to train on, and {len(parts.test):,} held out at random."
     return Data(
