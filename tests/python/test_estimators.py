@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 import threadpoolctl
 from scipy import sparse
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
@@ -90,7 +91,7 @@ def test_divergence_is_a_value_error_too_and_keeps_the_earlier_fit(warm_start):
         ({"max_norm": 1, "solver": "lbfgs"}, "does not take max_norm"),
         ({"pretrain": -1}, "pretrain must be 0 or more"),
         ({"class_weight": {0: -1}}, r"class_weight\[0\] must be 0 or more"),
-        ({"class_weight": {"0": 2}}, "class_weight: "),
+        ({"class_weight": {"0": 2}}, r"class_weight has \['0'\], not among"),
         ({"early_stopping": True, "validation_fraction": 0.01}, "validation set is too small"),
         ({"device": "gpu"}, "device"),
     ],
@@ -147,11 +148,24 @@ def test_partial_fit_after_pickling_gives_the_bits_of_a_twin(model):
     assert model.loss_curve_ == twin.loss_curve_
 
 
-def test_ctrl_c_inside_an_epoch_leaves_a_fitted_model():
+@pytest.mark.parametrize("method", ["predict", "partial_fit"])
+def test_coefficients_that_are_given_to_an_unfitted_model_are_refused(method):
+    fitted, model = MLPRegressor(**SMALL).fit(X, Y), MLPRegressor(**SMALL)
+    model.coefs_, model.intercepts_ = fitted.coefs_, fitted.intercepts_
+    with pytest.raises(NotFittedError, match="coefs_ was set"):
+        model.predict(X) if method == "predict" else model.partial_fit(X, Y)
+
+
+def test_ctrl_c_inside_an_epoch_leaves_a_fitted_model(monkeypatch):
+    def timed(*arguments):
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0.3)
+        return epoch(*arguments)
+
+    epoch = _descent.Descent.epoch
+    monkeypatch.setattr(_descent.Descent, "epoch", timed)
     model = MLPRegressor(hidden_layer_sizes=(500, 500), batch_size=1, max_iter=1, random_state=0)
     x = np.random.default_rng(0).normal(size=(100_000, 2))
     previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0.3)
     try:
         with pytest.warns(UserWarning, match="interrupted"):
             model.fit(x, x[:, 0])

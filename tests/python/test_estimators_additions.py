@@ -48,6 +48,15 @@ def test_dropout_takes_the_steps_of_the_reference(dropout, keep, mask_per):
     assert_close(model.network_, trainer.network)
 
 
+@pytest.mark.parametrize(("before", "after"), [(0, 0.5), (0.5, 0)])
+def test_a_warm_start_under_another_dropout_begins_at_the_coefficients(before, after):
+    model = MLPRegressor(**SMALL, dropout=before, warm_start=True)
+    expected = model.fit(X, Y).predict(X)
+    model.set_params(dropout=after, learning_rate_init=1e-15).fit(X, Y)
+    assert model.network_.keep[1] == 1 - after
+    np.testing.assert_allclose(model.predict(X), expected, rtol=1e-9)
+
+
 @pytest.mark.parametrize("solver", ["adam", "lbfgs"])
 def test_a_box_holds_the_hidden_weights(solver):
     model = MLPClassifier(**SMALL, solver=solver, box=0.2).fit(X, Y)
@@ -103,6 +112,12 @@ def test_class_weights_are_sample_weights(class_weight):
     model = MLPClassifier(**SMALL, class_weight=class_weight).fit(X, Y)
     plain = MLPClassifier(**SMALL).fit(X, Y, compute_sample_weight(class_weight, Y))
     assert_close(model.network_, plain.network_)
+
+
+@pytest.mark.parametrize("class_weight", [{"1": 4}, {"0": 1, "1": 4, "2": 1, "absent": 9}])
+def test_class_weights_find_text_labels_that_look_like_numbers(class_weight):
+    model = MLPClassifier(**SMALL, class_weight=class_weight).fit(X, Y.astype(str))
+    assert_close(model.network_, MLPClassifier(**SMALL).fit(X, Y, np.where(Y == 1, 4, 1)).network_)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])

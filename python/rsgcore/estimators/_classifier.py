@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import ClassifierMixin
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target, unique_labels
 
@@ -25,6 +24,15 @@ def _class_weight(name: str, value: object) -> None:
             _arguments.not_negative(f"{name}[{label!r}]", weight)
     elif value is not None:
         _arguments.choice(f"{name}, if not a dict,", value, ["balanced"])
+
+
+def _by_class(weights: Mapping[Any, float], classes: Array) -> Array:
+    """A label that is no class is a slip, unless every class has a weight: a fold may lack one."""
+    labels = classes.tolist()
+    unknown = [label for label in weights if label not in labels]
+    if unknown and not all(label in weights for label in labels):
+        raise ValueError(f"class_weight has {unknown}, not among the classes {labels}")
+    return np.array([weights.get(label, 1) for label in labels], np.float64)
 
 
 def _check_labels(y: Array) -> None:
@@ -165,10 +173,7 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
         if self.class_weight is None:
             return weight
         if isinstance(self.class_weight, Mapping):
-            with _arguments.blaming("class_weight"):
-                each = compute_class_weight(
-                    dict(self.class_weight), classes=self.classes_, y=self.classes_
-                )
+            each = _by_class(self.class_weight, self.classes_)
         elif call is not None and call.partial:
             raise ValueError('class_weight="balanced" needs all the rows: give partial_fit a dict')
         else:

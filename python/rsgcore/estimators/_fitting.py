@@ -71,8 +71,12 @@ class Fitting(Parameters, abc.ABC):
     def _adopt(self, net: Any) -> None:
         self._network = net
 
+    def _has_weights(self) -> bool:
+        return "_network" in vars(self)
+
     def _current(self) -> Any:
-        check_is_fitted(self)
+        if not self._has_weights():
+            check_is_fitted(self, "_network")
         return self._network
 
     def _values(self, x: object, layers: int | None = None) -> Array:
@@ -85,7 +89,7 @@ class Fitting(Parameters, abc.ABC):
     def _fit(self, call: Call) -> None:
         self._check_parameters()
         call.check(self._watches())
-        first = "_network" not in vars(self) or not (self.warm_start or call.partial)
+        first = not ((self.warm_start or call.partial) and self._has_weights())
         with all_or_nothing(self), _threads.shared() as share:
             rows = self._rows(call.training, first, call)
             random = check_random_state(self.random_state)

@@ -4,11 +4,12 @@ import abc
 import dataclasses
 import itertools
 import math
+import operator
 from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
+from sklearn.exceptions import NotFittedError
 
 from .. import _arguments
 from .._network import Network
@@ -136,15 +137,24 @@ class Perceptron(Fitting):
         arguments = self._model_options()
         if net._plain(net._template.arguments | arguments) == net._template.arguments:
             return net
-        return net.replace(project=True, **arguments)
+        # Prediction multiplies by the keep rates, so under new ones `coefs_` need new weights.
+        ratios = map(operator.truediv, net.keep, arguments["keep"])
+        weights = list(map(operator.mul, net.weights, ratios))
+        return net.replace(weights=weights, project=True, **arguments)
+
+    def _has_weights(self) -> bool:
+        if "coefs_" in vars(self) and not super()._has_weights():
+            raise NotFittedError(
+                "coefs_ was set on a model that is not fitted: call fit or partial_fit first"
+            )
+        return super()._has_weights()
 
     def _adopt(self, net: Network) -> None:
         self._network = Coefficients(net)
         self.coefs_, self.intercepts_ = self._network.copies()
 
     def _current(self) -> Network:
-        check_is_fitted(self)
-        net: Network = self._network.network_for(self.coefs_, self.intercepts_)
+        net: Network = super()._current().network_for(self.coefs_, self.intercepts_)
         return net
 
     def _prepared(
