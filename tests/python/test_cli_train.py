@@ -248,6 +248,7 @@ def test_a_run_resumes_with_its_drawn_seed_and_the_bits_of_an_unbroken_one(
         ("--hidden 4,0", ": --hidden has 0"),
         ("--threads 0", ": --threads must"),
         ("--output exp", "not for classes"),
+        ("--loss poisson", "not for classes"),
         ("--box 1 --max-norm 1", "list, none leaves"),
         ("--stopping custom:1,2", ": --stopping custom needs"),
         ("--stopping step-weighted --learning-rate 3", ": --stopping step-weighted needs"),

@@ -82,7 +82,7 @@ def propose_designs(
     x, y : array-like
         A one-dimensional `y` of an integer or boolean type holds classes, from 0. Any other holds
         values. Values outside [0, 1] get a linear output. They, and inputs outside [0, 1], are
-        standardized.
+        standardized. Under the Poisson loss, integers are counts.
     depth : int
         L, the number of layers of weights: at least 2.
     parameters : int
@@ -111,7 +111,9 @@ def propose_designs(
     data = Dataset(x, y)
     if data._y is None or len(data) < _HELD_OUT:
         raise ValueError(f"propose_designs needs x and y, with at least {_HELD_OUT} rows")
-    classes = data._y.ndim == 1 and np.asarray(y).dtype.kind in "biu"
+    if counts := options.get("loss") == "poisson" or options.get("output") == "exp":
+        options.setdefault("output", "exp")
+    classes = not counts and data._y.ndim == 1 and np.asarray(y).dtype.kind in "biu"
     rows, targets = _arrays.on_host(data._x), data._y
     outputs = _classes(targets) if classes else targets[0].size
     if not (classes or _in_unit_range(targets)):

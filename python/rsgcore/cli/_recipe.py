@@ -53,10 +53,6 @@ def check(given: Mapping[str, Any]) -> None:
         Trainer(Network([1, 1], seed=0), learning_rate=1, **only(given, _flags.MACHINE))
 
 
-def is_for_counts(given: Mapping[str, Any]) -> bool:
-    return given.get("loss") == "poisson" or given.get("output") == "exp"
-
-
 def _needs_validation(options: Mapping[str, Any]) -> bool:
     select = options.get("select", "validation" if options.get("stopping", [])[1:] else None)
     return options.get("patience") is not None or select == "validation"
@@ -83,8 +79,9 @@ def with_defaults(given: Mapping[str, Any], task: str, rows: int, built_in: bool
         "batch_size": 32 if rows < _MANY_ROWS else 128,
         **given,
     }
-    if task == "classification" and is_for_counts(given):
-        raise ValueError("--loss poisson and --output exp are for counts, and these are classes")
+    for name, word in (("loss", "poisson"), ("output", "exp")):
+        if task == "classification" and given.get(name) == word:
+            raise ValueError(f"--{name} {word} is for counts, and not for classes: see --task")
     outputs = _OUTPUTS[task]
     options.setdefault("output", outputs.get(given.get("loss"), outputs[None]))
     options.setdefault("keep", [1.0] + [_KEEP] * len(options["hidden"]))
@@ -108,8 +105,6 @@ def network(options: Options, examples: _tables.Examples, training: Dataset) -> 
     if not options["hidden"] and isinstance(keywords.get("box"), float):
         keywords["box"] = [keywords["box"]]  # a list of one cannot be typed
     net = Network([examples.x.shape[1], *options["hidden"], examples.outputs], **keywords)
-    if net.output == "exp" and examples.labels:
-        raise ValueError("--output exp is for counts, and not for classes: see --task")
     if net.output == "exp" and net.bias:  # begin at the mean count, which may be far from 1
         mean = examples.y[training._core.rows()].mean(axis=0)
         net = net.replace(biases=[*net.biases[:-1], np.log(np.where(mean > 0, mean, 1))])

@@ -133,8 +133,6 @@ def _run(arguments: argparse.Namespace) -> None:
     _recipe.check(given)
     folder = _folder(arguments, given)
     given["seed"] = folder.seed if folder else _arguments.seed(given.get("seed", fresh_seed()))
-    if _recipe.is_for_counts(given) and not _data.is_built_in(arguments.data):
-        arguments.task = arguments.task or "regression"  # a few whole numbers look like classes
     data = _data.load(arguments.data, arguments)
     built_in = data.test is not None
     _output.note(*data.examples.notes)

@@ -71,7 +71,7 @@ def _capacity(trained: list[Model], data: Dataset) -> Bound:
         raise AssumptionError("the bound assumes a trained network, but every run diverged")
     if not isinstance(net := trained[0], Network):
         raise AssumptionError("the bound assumes a classifier, not an autoencoder")
-    if net.output == "linear" and net.loss == "squared":
+    if (net.output, net.loss) in [("linear", "squared"), ("exp", "poisson")]:
         raise AssumptionError("the bound assumes a classifier, not a regression")
     return capacity(net, _arrays.on_host(data._x)[data._core.rows()])
 
