@@ -120,8 +120,8 @@ def test_every_option_of_the_library_is_a_flag(shell):
 
 def test_the_flags_give_the_bits_of_the_same_calls_in_python(shell):
     x, y, _ = trees()
-    unlabelled, watched = trees(40, seed=1)[0], trees(30, seed=2)[:2]
-    write("more.csv", ["width", "height", "mass"], unlabelled)
+    unlabeled, watched = trees(40, seed=1)[0], trees(30, seed=2)[:2]
+    write("more.csv", ["width", "height", "mass"], unlabeled)
     write_trees("watched.csv", *watched)
     flags = """--test 0 --validation watched.csv --hidden 6,5 --activation tanh --output linear
         --loss hinge --keep 1,0.9,0.7 --mask-per sample --box 0.5,none,none --max-norm none,2,3
@@ -130,7 +130,7 @@ def test_the_flags_give_the_bits_of_the_same_calls_in_python(shell):
         --weight-decay 0.01 --jacobian-penalty 0.02 --jacobian-probes exact --stopping tail:9
         --patience 4 --record-every 6 --runs 2 --select loss --seed 5 --threads 1 --device cpu
         --pretrain 20,10 --pretrain-learning-rate 0.01 --denoise-keep 0.6 --alpha 1e9,1e-9
-        --unlabelled more.csv"""
+        --unlabeled more.csv"""
     shell.train(*flags.split())
     assert re.search(r"^rsgcore: warning: layer 1: .* above --alpha 1e-09", shell.err, re.M)
     net = rsg.Network(
@@ -150,7 +150,7 @@ def test_the_flags_give_the_bits_of_the_same_calls_in_python(shell):
     both = {"batch_size": 7, "sampling": "shuffle", "optimizer": optimizer, "seed": 5}
     own = {"iterations": [20, 10], "learning_rate": 0.01, "denoise_keep": 0.6, "alpha": [1e9, 1e-9]}
     with pytest.warns(RuntimeWarning, match="layer 1"):
-        net = rsg.pretrain(net, unlabelled, **own, **both).network
+        net = rsg.pretrain(net, unlabeled, **own, **both).network
     own = {
         "iterations": 50,
         "learning_rate": [0.1, 0.05, 0.02],

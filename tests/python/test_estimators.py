@@ -55,7 +55,7 @@ def test_partial_fit_takes_a_batch_with_one_of_the_declared_classes():
         (lambda m: m.fit(X, Y, X_val=X, y_val=Y), "X_val needs early_stopping"),
         (lambda m: m.fit(np.ma.masked_greater(X, 2), Y), "X has a masked value at row"),
         (lambda m: m.fit(X, Y, y_val=Y), "need X_val"),
-        (lambda m: m.fit(X, Y, X_unlabelled=X), "X_unlabelled needs pretrain"),
+        (lambda m: m.fit(X, Y, X_unlabeled=X), "X_unlabeled needs pretrain"),
     ],
 )
 def test_a_refused_call_changes_nothing(call, message):

@@ -166,7 +166,7 @@ def test_pretraining_happens_inside_cross_validation():
 def test_pretraining_learns_from_unlabelled_rows_dense_or_sparse():
     x, y, others = in_a_plane(4, 0) / 100, [0, 1, 0, 1], in_a_plane(400, 1)[:, ::-1]
     dense, thin = (
-        clone(PRETRAINED).fit(form(x), y, [1, 2, 0, 1], X_unlabelled=form(others))
+        clone(PRETRAINED).fit(form(x), y, [1, 2, 0, 1], X_unlabeled=form(others))
         for form in (np.asarray, sparse.csr_matrix)
     )
     assert share_of_weight(dense, [6, 7]) > 0.9

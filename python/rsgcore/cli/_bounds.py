@@ -71,7 +71,7 @@ def _capacity(net: Network | Autoencoder, record: _record.Record | None, x: Arra
 def _why_no_runs(record: _record.Record | None) -> str | None:
     if record is None:
         return "the model has no record from rsgcore train"
-    for name in ("validation", "unlabelled"):
+    for name in ("validation", "unlabeled"):
         if record["options"].get(name) == _record.FILE:
             return f"the model was trained with a file as --{name}"
     return None

@@ -31,7 +31,7 @@ _READING: dict[str, dict[str, Any]] = {
     "text": {"metavar": "COLUMN", "help": "a column of categories, whatever it looks like"},
 }
 _OF_TARGETS = ("target", "labels", "task", "sample_weight")
-_OTHER_FILES = ("labels", "test", "validation", "unlabelled")
+_OTHER_FILES = ("labels", "test", "validation", "unlabeled")
 
 
 @dataclasses.dataclass(frozen=True)

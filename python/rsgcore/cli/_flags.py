@@ -70,7 +70,7 @@ PRETRAINING = {
     "pretrain_learning_rate": ("default: auto", "RATE,...", several(float, "auto")),
     "denoise_keep": ("the probability of keeping an input (default: 0.7)", "P,...", several(float)),
     "alpha": ("end a layer at this squared gradient", "ALPHA,...", several(float)),
-    "unlabelled": ("the rows to pretrain on (default: the training rows)", "FILE", str),
+    "unlabeled": ("the rows to pretrain on (default: the training rows)", "FILE", str),
 }
 HELD_OUT = {
     "test": (

@@ -31,7 +31,7 @@ FILE = "file"  # stands for a path, which is no part of a model
 def options(used: Mapping[str, Any]) -> dict[str, Any]:
     kept = {name: value for name, value in used.items() if name not in _NOT_OF_THE_MODEL}
     paths = (
-        name for name in ("test", "validation", "unlabelled") if isinstance(used.get(name), str)
+        name for name in ("test", "validation", "unlabeled") if isinstance(used.get(name), str)
     )
     return kept | dict.fromkeys(paths, FILE)
 

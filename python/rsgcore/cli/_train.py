@@ -43,7 +43,7 @@ class _Rows:
     training: Dataset
     validation: Dataset | None
     test: tuple[Array, Array] | None
-    unlabelled: Dataset
+    unlabeled: Dataset
 
 
 def _check_paths(arguments: argparse.Namespace, given: dict[str, Any]) -> None:
@@ -53,7 +53,7 @@ def _check_paths(arguments: argparse.Namespace, given: dict[str, Any]) -> None:
             if path and isinstance(own := given.get(name), str) and _output.same_file(own, path):
                 raise ValueError(f"--{name} {own} is also {other}, so its rows are not held out")
         paths[f"--{name}"] = given[name] if isinstance(given.get(name), str) else None
-    for name in ("labels", "test_labels", "validation_labels", "unlabelled", "checkpoint"):
+    for name in ("labels", "test_labels", "validation_labels", "unlabeled", "checkpoint"):
         paths[_values.flag(name)] = getattr(arguments, name, None)
     if _data.is_built_in(arguments.data):
         del paths["the data"]
@@ -86,19 +86,19 @@ def _rows(arguments: argparse.Namespace, data: _data.Data, options: _recipe.Opti
         _output.note(*found.notes)
         return found.x, found.y, found.weight
 
-    unlabelled = training = Dataset(examples.x, examples.y, examples.weight).subset(parts.training)
-    if "unlabelled" in options:
+    unlabeled = training = Dataset(examples.x, examples.y, examples.weight).subset(parts.training)
+    if "unlabeled" in options:
         found = _data.inputs(
-            options["unlabelled"], arguments, examples.metadata, examples.x.shape[1]
+            options["unlabeled"], arguments, examples.metadata, examples.x.shape[1]
         )
         _output.note(*found.notes)
-        unlabelled = Dataset(found.x)
+        unlabeled = Dataset(found.x)
     validation = held("validation", options.get("sample_weight"))
     test = (data.test.x, data.test.y) if data.test and options["test"] is None else None
     if scored := held("test", None):
         test = scored[:2]
     watched = Dataset(*validation) if validation else None
-    return _Rows(examples, parts.training, training, watched, test, unlabelled)
+    return _Rows(examples, parts.training, training, watched, test, unlabeled)
 
 
 def _trained(
@@ -107,7 +107,7 @@ def _trained(
     keywords, alpha = _recipe.training(options, rows.validation), None
     if "pretrain" in options:
         path = folder and folder.file("pretrain")
-        first = _recipe.pretrained(net, rows.unlabelled, options, checkpoint=path, progress=bar)
+        first = _recipe.pretrained(net, rows.unlabeled, options, checkpoint=path, progress=bar)
         net, alpha = first.network, _recipe.alpha_reached(first)
     path = folder.file("train") if folder else None
     run = train(net, rows.training, checkpoint=path, progress=bar, **keywords)

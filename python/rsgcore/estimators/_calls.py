@@ -18,7 +18,7 @@ class Diverged(DivergenceError, ValueError):
 class Call:
     training: Given
     validation: Given = (None, None, None)
-    unlabelled: Any = None
+    unlabeled: Any = None
     partial: bool = False
     classes: Any = None
 

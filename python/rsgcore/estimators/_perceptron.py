@@ -62,7 +62,7 @@ class Perceptron(Fitting):
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
-        X_unlabelled: Any = None,
+        X_unlabeled: Any = None,
     ) -> P:
         """Train on these rows. A call that raises an error changes nothing.
 
@@ -74,10 +74,10 @@ class Perceptron(Fitting):
         sample_weight : array-like of shape (n_samples,), optional
         X_val, y_val, sample_weight_val : optional
             What `early_stopping` watches, in place of `validation_fraction` of X.
-        X_unlabelled : array-like or sparse matrix, optional
+        X_unlabeled : array-like or sparse matrix, optional
             More rows for `pretrain`.
         """
-        self._fit(Call((X, y, sample_weight), (X_val, y_val, sample_weight_val), X_unlabelled))
+        self._fit(Call((X, y, sample_weight), (X_val, y_val, sample_weight_val), X_unlabeled))
         return self
 
     def _checks(self) -> dict[str, Check]:
@@ -168,17 +168,17 @@ class Perceptron(Fitting):
     ) -> Network:
         if self.solver == "lbfgs":
             _lbfgs.check(net)
-        unlabelled = call.unlabelled
-        if unlabelled is not None:
+        unlabeled = call.unlabeled
+        if unlabeled is not None:
             if not (self.pretrain and first):
-                raise ValueError("X_unlabelled needs pretrain, which acts on new weights only")
-            with _arguments.blaming("X_unlabelled"):
-                unlabelled = _inputs.table(self, unlabelled)
+                raise ValueError("X_unlabeled needs pretrain, which acts on new weights only")
+            with _arguments.blaming("X_unlabeled"):
+                unlabeled = _inputs.table(self, unlabeled)
         if not (self.pretrain and first):
             return net
         usual = isinstance(self.pretrain, bool | np.bool_)
         epochs = _PRETRAINING_EPOCHS if usual else self.pretrain
-        return _pretraining.pretrained(self, net, rows, unlabelled, epochs, random, share)
+        return _pretraining.pretrained(self, net, rows, unlabeled, epochs, random, share)
 
     def _solve(
         self,

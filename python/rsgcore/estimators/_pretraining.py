@@ -21,10 +21,10 @@ from ._threads import Share
 _KEEP = _arguments.defaults_of(pretrain)["denoise_keep"]
 
 
-def _stacked(labelled: Rows, unlabelled: Table | None) -> Rows:
+def _stacked(labelled: Rows, unlabeled: Table | None) -> Rows:
     """Without targets. An unlabelled row weighs as much as the mean labelled one that counts."""
     weight, count = labelled.weight, len(labelled)
-    others = Rows(np.empty((0, labelled.width)) if unlabelled is None else unlabelled)
+    others = Rows(np.empty((0, labelled.width)) if unlabeled is None else unlabeled)
     if weight is not None:
         weight = np.concatenate([weight, np.full(len(others), weight[weight > 0].mean())])
 
@@ -59,12 +59,12 @@ def pretrained(
     given: Parameters,
     net: Network,
     labelled: Rows,
-    unlabelled: Table | None,
+    unlabeled: Table | None,
     epochs: int,
     random: np.random.RandomState,
     share: Share,
 ) -> Network:
-    rows, core = _stacked(labelled, unlabelled), net._core
+    rows, core = _stacked(labelled, unlabeled), net._core
     extremes, order = _extremes(rows), np.arange(len(rows))
     for layer in range(_core.layers_to_pretrain(core.architecture)):
         descent: Descent[Any] = Descent(
