@@ -92,6 +92,8 @@ void check_max_norm(const Layer& layer, Index l, ElementType type) {
 NetworkOptions unfold(const AutoencoderOptions& options) {
   check_range("visible", options.visible, 1, most_units);
   check_range("hidden", options.hidden, 1, most_units);
+  if (options.output == Exp::name)
+    refuse(R"(output cannot be "exp" in an autoencoder, whose loss is the squared one)");
   return {.widths = {options.visible, options.hidden, options.visible},
           .activation = options.activation,
           .output = options.output,

@@ -24,6 +24,8 @@ constexpr Index longest_horizon = 50'000;
 // A rate is near the edge of stability if the next rung's loss is this many times its own.
 constexpr double near_edge = 1.1;
 
+constexpr double no_difference = 1.001;
+
 // The step of the smooth convergence bound is far too careful, but it has the right scale.
 double first_guess(const RateSearch& search, Index horizon, const EvaluatorFactory& make_evaluator,
                    Pacer& pacer) {
@@ -101,13 +103,13 @@ double choose_rate(const RateSearch& search, const EvaluatorFactory& make_evalua
                  lowest_rung, highest_rung);
 
   // Short pilots, half a decade apart, spread until the best has a neighbour on each side. Where
-  // the rate makes no difference at all, there is nothing further down to find.
+  // the rate makes next to no difference, there is nothing further down to find.
   Race heats(search, std::max<Index>(6, horizon * 15 / 1000), make_backend, pacer);
   for (const Rung rung : {start - 2, start, start + 2}) heats.enter(rung);
   for (;;) {
     const Rung best = heats.best();
-    const bool flat =
-        std::isfinite(heats.score(best)) && heats.score(best) == heats.score(best + 2);
+    const bool flat = std::isfinite(heats.score(best)) &&
+                      heats.score(best + 2) <= no_difference * heats.score(best);
     if (best == heats.highest()) {
       heats.enter(best + 2);
     } else if (best == heats.lowest() && best > lowest_rung && !(flat && best < start - 4)) {

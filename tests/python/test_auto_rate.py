@@ -121,3 +121,14 @@ def test_each_layer_of_pretraining_gets_its_own_rate():
     run = rsg.pretrain(network([64, 30, 12, 10], activation="relu"), X, iterations=300, seed=0)
     assert run.learning_rate == tuple(stage.learning_rate for stage in run.stages)
     assert all(stage.history.loss[-1] < stage.history.loss[0] / 2 for stage in run.stages)
+
+
+@pytest.mark.parametrize("seed", [12, 14, 25])
+def test_a_trained_network_is_not_given_a_vanishing_rate(seed):
+    """Each lower rate scores a little better, for ever."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(300, 4))
+    data = rsg.Dataset(x, rng.poisson(np.exp(x[:, 0] / 2)))
+    net = rsg.Network([4, 1], output="exp", seed=0)
+    net = rsg.train(net, data, iterations=3000, learning_rate=0.02, seed=0).network
+    assert rsg.train(net, data, iterations=300, seed=seed).learning_rate > 1e-4

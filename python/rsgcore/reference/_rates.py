@@ -52,7 +52,7 @@ def choose_rate(
     scores = {rung: pilot(rung, steps) for rung in (start - 2, start, start + 2)}
     while True:
         best = _best(scores)
-        flat = math.inf > scores[best] == scores.get(best + 2)
+        flat = math.inf > 1.001 * scores[best] >= scores.get(best + 2, math.inf)
         if best == max(scores):
             scores[best + 2] = pilot(best + 2, steps)
         elif best == min(scores) > _LOWEST and not (flat and best < start - 4):
