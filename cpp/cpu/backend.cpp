@@ -6,6 +6,7 @@
 #include "cpu/forward.hpp"
 #include "cpu/jacobian.hpp"
 #include "cpu/penalty.hpp"
+#include "cpu/thread_trial.hpp"
 #include "model/remote.hpp"
 #include "train/sampling.hpp"
 
@@ -165,9 +166,20 @@ class CpuBackend final : public Backend {
   }
 
  private:
-  // One step of Algorithms 1 to 3: mask, go forward, score, then go back, update and project.
   Progress step_on(Crew& crew, const Batch& batch, const Masks& masks, const Rates& rates) {
-    const Pass<T> pass = begin(crew, masks, batch.rows, 0);
+    Pass<T> pass = begin(crew, masks, batch.rows, 0);
+    const auto step = [&](bool alone) {
+      pass.alone = alone;
+      return take_step(pass, batch, rates);
+    };
+    if (pass.thread_limit() == 1 || penalty_.strength > 0) return step(false);
+    const Index work = product_work(batch.rows.count, pass.work_below(pass.architecture.depth()));
+    return work > most_doubtful_work ? step(false) : trial_.take(work, step);
+  }
+
+  // One step of Algorithms 1 to 3, on the units that the masks have kept: go forward, score, then
+  // go back, update and project.
+  Progress take_step(const Pass<T>& pass, const Batch& batch, const Rates& rates) {
     const double loss = score(pass, batch);
     if (!std::isfinite(loss) || !penalize(pass)) return {0, loss, Fault::loss};
     Descent<T> descent(pass, own_->parameters, mover_, rates);
@@ -252,6 +264,7 @@ class CpuBackend final : public Backend {
   JacobianPenalty penalty_;
   Mover mover_;
   Workspace<T> work_;
+  ThreadTrial<> trial_;
 };
 
 template <class... Arguments>

@@ -26,8 +26,7 @@ template <class T, class Finish>
 void forward(const Pass<T>& pass, const Matrix& x, Index layers, const Finish& finish) {
   const Range all{0, pass.rows.count};
   const auto all_outputs = [&](Index l) { return Range{0, pass.work.levels[l + 1].count}; };
-  Index weights = 0;
-  for (Index l = 0; l < layers; ++l) weights += pass.work_of(l);
+  const Index weights = pass.work_below(layers);
   const Index threads = useful_threads(all.size(), weights, pass.thread_limit());
   const Parts shares(all, threads, 1);
 

@@ -143,8 +143,9 @@ struct Kernels {
   void (*drop)(Block<T> values, Shape shape, Block<const std::uint64_t> bits, Index first);
   void (*scale)(Block<T> to, Block<const T> from, Shape shape, T factor);
   void (*add)(Block<T> to, Block<const T> from, Shape shape);
-  // Sets a bit for each kept unit of a row, and clears the rest of the last word.
-  void (*draw_mask)(const Stream& stream, Index row, double keep, Index units, std::uint64_t* bits);
+  // Sets a bit for each kept unit of some rows of a batch, and clears the rest of their last words.
+  void (*draw_masks)(const Stream& stream, Index first_row, double keep, Shape shape,
+                     Block<std::uint64_t> bits);
   ActivationKernels<T> activations[Activations::size];
   ObjectiveKernels<T> objectives[Objectives::size];
 };

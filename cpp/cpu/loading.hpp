@@ -12,44 +12,33 @@ inline void set_bit(std::uint64_t* bits, Index place, bool value) {
   bits[place / bits_per_word] |= static_cast<std::uint64_t>(value) << (place % bits_per_word);
 }
 
-// The bits of layer l's mask for the example at this place in the pass, or for the whole batch.
+// The bits of layer l's masks for these examples of the pass. One that all share is the first's.
 template <class T>
-void load_mask(const Pass<T>& pass, Index l, Index example) {
-  const Level<T>& level = pass.work.levels[l];
-  const Masks& masks = pass.masks;
-  std::uint64_t* bits = level.bits.row(example);
-  if (masks.source == Masks::Source::drawn) {
-    pass.kernels.draw_mask({masks.seed, Purpose::masks, masks.iteration, l},
-                           level.per_row ? pass.position + example : 0,
-                           pass.architecture.layers[l].keep, level.width, bits);
-    return;
-  }
-  const Matrix& given = masks.given[l];
-  std::fill_n(bits, level.bits.stride, 0);
-  for (Index unit = 0; unit < level.width; ++unit) {
-    const double kept = given.flat ? given.at(unit, 0) : given.at(pass.rows[example], unit);
-    set_bit(bits, unit, kept != 0);
-  }
-}
-
-// The same for a mask on each of layer l's weights.
-template <class T>
-void load_connections(const Pass<T>& pass, Index l, Index example) {
+void load_masks(const Pass<T>& pass, Index l, Range examples) {
   const Level<T>& level = pass.work.levels[l];
   const Layer& layer = pass.architecture.layers[l];
   const Masks& masks = pass.masks;
-  std::uint64_t* bits = level.weight_bits.row(example);
+  const Block<std::uint64_t> bits = level.connected ? level.weight_bits : level.bits;
   if (masks.source == Masks::Source::drawn) {
-    pass.kernels.draw_mask({masks.seed, Purpose::masks, masks.iteration, l},
-                           level.shared ? 0 : pass.position + example, layer.keep,
-                           layer.inputs * level.bits_per_input, bits);
+    const Index units = layer.inputs * (level.connected ? level.bits_per_input : 1);
+    pass.kernels.draw_masks({masks.seed, Purpose::masks, masks.iteration, l},
+                            level.shared ? 0 : pass.position + examples.first, layer.keep,
+                            {examples.size(), units}, bits.at(examples.first, 0));
     return;
   }
-  std::fill_n(bits, level.weight_bits.stride, 0);
-  for (Index output = 0; output < layer.outputs; ++output) {
+  const Matrix& given = masks.given[l];
+  std::fill_n(bits.row(examples.first), examples.size() * bits.stride, 0);
+  for (Index e = examples.first; e < examples.end; ++e) {
     for (Index input = 0; input < layer.inputs; ++input) {
-      set_bit(bits, input * level.bits_per_input + output,
-              masks.given[l].at(pass.rows[example], output * layer.inputs + input) != 0);
+      if (!level.connected) {
+        const double kept = given.flat ? given.at(input, 0) : given.at(pass.rows[e], input);
+        set_bit(bits.row(e), input, kept != 0);
+        continue;
+      }
+      for (Index output = 0; output < layer.outputs; ++output) {
+        set_bit(bits.row(e), input * level.bits_per_input + output,
+                given.at(pass.rows[e], output * layer.inputs + input) != 0);
+      }
     }
   }
 }
@@ -69,9 +58,8 @@ void choose_units(const Pass<T>& pass) {
     level.shared = pass.masks.shared(architecture);
     level.per_row = masked && !level.connected && !level.shared;
     level.count = level.width;
-    if (level.connected && level.shared) load_connections(pass, l, 0);
-    if (masked && !level.per_row && !level.connected) {
-      load_mask(pass, l, 0);
+    if (masked && level.shared) load_masks(pass, l, {0, 1});
+    if (masked && level.shared && !level.connected) {
       Index count = 0;
       for (Index word = 0; word < level.bits.stride; ++word) {
         for (std::uint64_t bits = level.bits.data[word]; bits != 0; bits &= bits - 1) {
@@ -113,11 +101,8 @@ void gather_rows(const Kernels<T>& kernels, const Matrix& from, RowSet rows, con
 template <class T>
 void load_inputs(const Pass<T>& pass, const Matrix& x, Range examples) {
   for (Index l = 0; l < pass.architecture.depth(); ++l) {
-    if (pass.work.levels[l].per_row) {
-      for (Index e = examples.first; e < examples.end; ++e) load_mask(pass, l, e);
-    } else if (pass.work.levels[l].connected && !pass.work.levels[l].shared) {
-      for (Index e = examples.first; e < examples.end; ++e) load_connections(pass, l, e);
-    }
+    const Level<T>& level = pass.work.levels[l];
+    if (level.per_row || (level.connected && !level.shared)) load_masks(pass, l, examples);
   }
   const Level<T>& level = pass.work.levels.front();
   const Block<T> values = level.values.at(examples.first, 0);

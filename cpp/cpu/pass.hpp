@@ -20,14 +20,20 @@ struct Pass {
   const Masks& masks;
   RowSet rows;     // of the caller's arrays
   Index position;  // of the first of them in their batch
+  bool alone = false;
 
-  [[nodiscard]] Index thread_limit() const { return std::ssize(work.scratch); }
+  [[nodiscard]] Index thread_limit() const { return alone ? 1 : std::ssize(work.scratch); }
 
   // In multiply-adds, for one example's way up through layer l.
   [[nodiscard]] Index work_per_input(Index l) const {
     return work.levels[l + 1].count * (work.levels[l].connected ? connection_work : 1);
   }
   [[nodiscard]] Index work_of(Index l) const { return work.levels[l].count * work_per_input(l); }
+  [[nodiscard]] Index work_below(Index layers) const {
+    Index sum = 0;
+    for (Index l = 0; l < layers; ++l) sum += work_of(l);
+    return sum;
+  }
 
   // Whether layer l is an autoencoder's second, whose weights are the first one's transposed.
   [[nodiscard]] bool mirrored(Index l) const { return architecture.tied && l == 1; }

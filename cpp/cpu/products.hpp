@@ -32,7 +32,7 @@ void pass_up(const Pass<T>& pass, Index l, const Flow<T>& flow, Range examples, 
   const Level<T>& below = pass.work.levels[l];
   const Scratch<T>& scratch = pass.work.scratch[thread];
   if (outputs.size() == 0) return;
-  const Parts input_parts = Parts::columns(flow.inputs, forward_inputs);
+  const Parts input_parts = Parts::columns(flow.inputs, forward_inputs(examples.size()));
   const Parts output_parts = Parts::columns(outputs, forward_outputs);
 
   for (Index i = 0; i < input_parts.count(); ++i) {
@@ -86,7 +86,7 @@ void for_each_input_block(const Pass<T>& pass, Index l, Range inputs, Index prod
                           const Work& work) {
   const Index threads = useful_threads(
       pass.rows.count, products * inputs.size() * pass.work_per_input(l), pass.thread_limit());
-  const Index blocks = divide_up(inputs.size(), backward_inputs);
+  const Index blocks = divide_up(inputs.size(), backward_inputs(pass.rows.count));
   const Parts parts(inputs, threads == 1 ? blocks : round_up(blocks, threads), column_grain);
   pass.crew.for_each(parts.count(), threads, [&](Index part, Index thread) {
     const bool last = part + 1 == parts.count();

@@ -13,9 +13,12 @@ constexpr Index column_grain = 16;
 
 // A block of weights is gathered, used and updated while it is in a second-level cache of 512 KiB,
 // beside the activations that it meets and the next block, which is being fetched.
-constexpr Index forward_inputs = 128;
+// The activations of many rows outgrow that cache anyway, and a taller block fetches them less
+// often.
+constexpr Index many_rows = 192;
+constexpr Index forward_inputs(Index rows) { return rows < many_rows ? 128 : 256; }
+constexpr Index backward_inputs(Index rows) { return rows < many_rows ? 48 : 96; }
 constexpr Index forward_outputs = 256;
-constexpr Index backward_inputs = 48;
 constexpr Index backward_outputs = 256;
 
 // Up to this many outputs, a gradient is formed transposed.
@@ -35,14 +38,22 @@ constexpr Index most_prediction_rows = 1024;
 // A thread must get this many multiply-adds, about 10 microseconds, to be worth its hand-over.
 constexpr Index work_per_thread = 500'000;
 
+// With more multiply-adds than this on its way up, a step gains from threads wherever they run.
+constexpr Index most_doubtful_work = 16'000'000;
+
+// Fetching a weight costs about as much as using it for this many rows.
+constexpr Index fetch_rows = 8;
+
 // What a weight with masks of its own, a weight's share of a norm, and an output's loss cost, in
 // multiply-adds.
 constexpr Index connection_work = 32;
 constexpr Index norm_work = 16;
 constexpr Index output_work = 64;
 
+inline Index product_work(Index rows, Index weights) { return (rows + fetch_rows) * weights; }
+
 inline Index useful_threads(Index rows, Index weights, Index limit) {
-  return std::clamp<Index>(rows * weights / work_per_thread, 1, limit);
+  return std::clamp<Index>(product_work(rows, weights) / work_per_thread, 1, limit);
 }
 
 struct Range {

@@ -129,9 +129,10 @@ class Workspace {
     losses = take<T>(rows);
     drawn = take<Index>(rows);
 
-    const Index inputs = std::min(most_inputs, std::max(forward_inputs, backward_inputs));
+    const Index inputs =
+        std::min(most_inputs, std::max(forward_inputs(rows), backward_inputs(rows)));
     const Index outputs = std::min(most_outputs, std::max(forward_outputs, backward_outputs));
-    const Index few_inputs = std::min(most_inputs, backward_inputs);
+    const Index few_inputs = std::min(most_inputs, backward_inputs(rows));
     zeros = {take<T>(std::max(outputs, few_inputs)), 0};
     for (Scratch<T>& own : scratch) {
       // Gathering writes, and updating reads, up to a vector past the last column.

@@ -6,28 +6,41 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "model/portable.hpp"
 
 namespace rsg {
 
-struct Words {
-  std::uint32_t w0, w1, w2, w3;
+// A `Word` is 32 bits, or a vector of them with a `halves_of_product` of its own.
+template <class Word>
+struct FourOf {
+  Word w0, w1, w2, w3;
+};
+using Words = FourOf<std::uint32_t>;
+
+template <class Word>
+struct Halves {
+  Word high, low;
 };
 
-RSG_INLINE Words philox(Words counter, std::uint64_t key) {
+RSG_INLINE Halves<std::uint32_t> halves_of_product(std::uint32_t a, std::uint32_t b) {
+  const std::uint64_t product = std::uint64_t{a} * b;
+  return {static_cast<std::uint32_t>(product >> 32), static_cast<std::uint32_t>(product)};
+}
+
+template <class Word = std::uint32_t>
+RSG_INLINE FourOf<Word> philox(FourOf<Word> counter, std::uint64_t key) {
   auto key0 = static_cast<std::uint32_t>(key);
   auto key1 = static_cast<std::uint32_t>(key >> 32);
 #ifndef __CUDACC__  // which unrolls it unasked
 #pragma GCC unroll 10
 #endif
   for (int round = 0; round < 10; ++round) {
-    const std::uint64_t first = std::uint64_t{0xD2511F53} * counter.w0;
-    const std::uint64_t second = std::uint64_t{0xCD9E8D57} * counter.w2;
-    counter = {static_cast<std::uint32_t>(second >> 32) ^ counter.w1 ^ key0,
-               static_cast<std::uint32_t>(second),
-               static_cast<std::uint32_t>(first >> 32) ^ counter.w3 ^ key1,
-               static_cast<std::uint32_t>(first)};
+    const Halves<Word> first = halves_of_product(counter.w0, 0xD2511F53);
+    const Halves<Word> second = halves_of_product(counter.w2, 0xCD9E8D57);
+    counter = {second.high ^ (counter.w1 ^ Word(key0)), second.low,
+               first.high ^ (counter.w3 ^ Word(key1)), first.low};
     key0 += 0x9E3779B9;
     key1 += 0xBB67AE85;
   }
@@ -57,12 +70,14 @@ struct Stream {
   Index layer = 0;
 
   // Four 32-bit draws.
-  [[nodiscard]] RSG_INLINE Words words(std::uint32_t block, std::uint32_t row = 0) const {
+  template <class Word = std::uint32_t>
+  [[nodiscard]] RSG_INLINE FourOf<Word> words(std::type_identity_t<Word> block,
+                                              std::uint32_t row = 0) const {
     const Index label =
         (Index{static_cast<std::uint8_t>(purpose)} << 28) | (layer << 12) | (iteration >> 32);
-    return philox(
-        {block, row, static_cast<std::uint32_t>(iteration), static_cast<std::uint32_t>(label)},
-        seed);
+    return philox<Word>({block, Word(row), Word(static_cast<std::uint32_t>(iteration)),
+                         Word(static_cast<std::uint32_t>(label))},
+                        seed);
   }
 
   // The same bits, as two 64-bit draws.

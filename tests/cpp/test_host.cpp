@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "allocations.hpp"
+#include "cpu/thread_trial.hpp"
 #include "problem.hpp"
 
 namespace rsg::testing {
@@ -75,6 +76,30 @@ RSG_TEST(host, the_hosts_floating_point_mode_is_neither_used_nor_changed) {
   // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): both were zeroed, padding and all
   expect(std::memcmp(&before, &after, sizeof before) == 0, "the mode or its flags changed");
   expect(largest_difference(usual.network(), guest.network()) == 0, "the mode reached the kernels");
+}
+
+struct StagedClock {
+  static inline std::chrono::nanoseconds time;
+  static std::chrono::nanoseconds now() { return time; }
+};
+
+RSG_TEST(host, small_steps_follow_the_quicker_way_when_it_changes) {
+  using Trial = cpu::ThreadTrial<StagedClock>;
+  Trial trial;
+  for (const bool quicker_alone : {false, true, true, false}) {
+    Index slow_steps = 0;
+    for (Index step = 0; step < Trial::period; ++step) {
+      const Index work = step / Trial::turn == 1 ? 5 : 1;  // masks make steps differ
+      const Index waking = step % Trial::turn == 0 ? 1000 : 0;
+      slow_steps += trial.take(work, [&](bool alone) {
+        const bool slow = alone != quicker_alone;
+        StagedClock::time +=
+            std::chrono::nanoseconds(work * (slow ? 12 : 10) + (alone ? 0 : waking));
+        return static_cast<Index>(slow);
+      });
+    }
+    expect(slow_steps == Trial::turn, slow_steps, " slow steps");
+  }
 }
 
 RSG_TEST(host, a_containers_quota_limits_the_cores) {

@@ -11,7 +11,10 @@ class Shuffle {
  public:
   explicit Shuffle(const std::uint8_t* order)
       : order_(_mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(order)))) {}
-  __m256 operator()(__m256 x) const { return _mm256_permutevar8x32_ps(x, order_); }
+  __m256 operator()(__m256 x) const {
+    asm("" : "+x"(x));  // on Zen 3, the form that reads memory is slower than a load of its own
+    return _mm256_permutevar8x32_ps(x, order_);
+  }
   __m256d operator()(__m256d x) const { return _mm256_castps_pd((*this)(_mm256_castpd_ps(x))); }
 
  private:
@@ -32,6 +35,12 @@ struct Avx2 {
   }
   static void add_product(__m256d& sum, __m256d a, __m256d b) {
     asm("vfmadd231pd %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+  }
+
+  using Longs = Register<std::uint64_t, bytes>::Type;
+  static Longs multiply_low_halves(Longs a, Longs b) {
+    return reinterpret_cast<Longs>(
+        _mm256_mul_epu32(reinterpret_cast<__m256i>(a), reinterpret_cast<__m256i>(b)));
   }
 
   static __m256 sqrt(__m256 x) { return _mm256_sqrt_ps(x); }

@@ -19,6 +19,12 @@ struct Avx512 {
   static __m512 fma(__m512 a, __m512 b, __m512 c) { return _mm512_fmadd_ps(a, b, c); }
   static __m512d fma(__m512d a, __m512d b, __m512d c) { return _mm512_fmadd_pd(a, b, c); }
 
+  using Longs = Register<std::uint64_t, bytes>::Type;
+  static Longs multiply_low_halves(Longs a, Longs b) {
+    return reinterpret_cast<Longs>(_mm512_maskz_mul_epu32(all_doubles, reinterpret_cast<__m512i>(a),
+                                                          reinterpret_cast<__m512i>(b)));
+  }
+
   static __m512 sqrt(__m512 x) { return _mm512_maskz_sqrt_ps(all_floats, x); }
   static __m512d sqrt(__m512d x) { return _mm512_maskz_sqrt_pd(all_doubles, x); }
 

@@ -45,10 +45,15 @@ void gather_as(Picked<const std::byte> from, Index width, Columns columns, Stand
                Block<T> to) {
   for_each_row_group<V>(from.count, [=]<int Rows>(Index row) RSG_LAMBDA {
     const std::byte* sources[Rows];
-    for (int r = 0; r < Rows; ++r) sources[r] = from.row(row + r);
+    const std::byte* coming[Rows];  // the processor cannot guess which rows are next
+    for (int r = 0; r < Rows; ++r) {
+      sources[r] = from.row(row + r);
+      coming[r] = from.row(smaller(row + Rows + r, from.count - 1));
+    }
     const Block<T> targets = to.at(row, 0);
     const auto load = [&](int r, Index column) RSG_LAMBDA {
       const std::byte* source = sources[r] + column * bytes_of<Source>;
+      __builtin_prefetch(coming[r] + column * bytes_of<Source>);
       if constexpr (Scaled) {
         return V::template load_scaled<Source>(source, by.shift + column, by.inverse + column);
       } else {
@@ -146,25 +151,6 @@ void drop(Block<T> values, Shape shape, Block<const std::uint64_t> bits, Index f
       const auto kept = V::mask(lane_bits<V>(bits.row(row), first + column));
       select(kept, V::load(place), V(0)).store(place);
     }
-  }
-}
-
-// The loop over a word's sixteen blocks is written for the compiler to vectorise.
-template <class V>
-void draw_mask(const Stream& shared, Index row, double keep, Index units, std::uint64_t* bits) {
-  const Stream stream = shared;
-  const std::uint32_t threshold = keep_threshold(keep);
-  constexpr std::uint32_t blocks = bits_per_word / 4;
-  for (Index word = 0; word * bits_per_word < units; ++word) {
-    std::uint64_t drawn = 0;
-    for (std::uint32_t block = 0; block < blocks; ++block) {
-      const std::uint64_t four =
-          kept_four(stream, static_cast<std::uint32_t>(word) * blocks + block,
-                    static_cast<std::uint32_t>(row), threshold);
-      drawn |= four << (4 * block);
-    }
-    const Index left = units - word * bits_per_word;
-    bits[word] = left < bits_per_word ? drawn & ((std::uint64_t{1} << left) - 1) : drawn;
   }
 }
 

@@ -33,9 +33,9 @@ class Prefetcher {
     piece_bytes_ = step_ * fetches;
   }
 
-  // When nothing is left, a tile fetches `idle`, which it uses anyway.
-  RSG_INLINE Share next(const void* idle) {
-    if (row_ == ahead_.rows.count) return {static_cast<const std::byte*>(idle), 0};
+  // When nothing is left, a tile fetches `otherwise`.
+  RSG_INLINE Share next(Share otherwise) {
+    if (row_ == ahead_.rows.count) return otherwise;
     const Share share{ahead_.rows.row(row_) + piece_ * piece_bytes_, step_};
     if (++piece_ == pieces_) {
       piece_ = 0;
@@ -163,7 +163,18 @@ class Multiplier {
       for_each_sum<Rows, Vectors>(start, panel.start.stride, [&](int i, const T* from) RSG_LAMBDA {
         sums[i] = V::load(from);
       });
-      add_products<Rows, Vectors>(sums, panel, left, prefetcher.next(panel.right.data));
+      if constexpr (!Transposed) {  // the sums of the tile below, which a large batch leaves far
+                                    // away
+        const T* below = out + Rows * panel.out.stride;
+        for_each_sum<Rows, 1>(below, panel.out.stride,
+                              [](int, const T* sum) RSG_LAMBDA { __builtin_prefetch(sum); });
+      }
+      // Each of `unrolled` tiles in turn would fetch its rows of the next panel on the right.
+      const typename Prefetcher<V>::Share beside{
+          reinterpret_cast<const std::byte*>(panel.right.row(count & (unrolled - 1)) +
+                                             Vectors * V::lanes),
+          unrolled * panel.right.stride * bytes_of<T>};
+      add_products<Rows, Vectors>(sums, panel, left, prefetcher.next(beside));
       for_each_sum<Rows, Vectors>(out, panel.out.stride,
                                   [&](int i, T* to) RSG_LAMBDA { sums[i].store(to); });
     }

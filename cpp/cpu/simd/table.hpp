@@ -3,6 +3,7 @@
 
 #include "cpu/simd/columns.hpp"
 #include "cpu/simd/connections.hpp"
+#include "cpu/simd/masks.hpp"
 #include "cpu/simd/pointwise.hpp"
 #include "cpu/simd/product.hpp"
 #include "cpu/simd/scores.hpp"
@@ -27,7 +28,7 @@ consteval Kernels<typename V::Scalar> make_kernels(TypeList<Activation...> /*act
           .drop = drop<V>,
           .scale = scale<V>,
           .add = add<V>,
-          .draw_mask = draw_mask<typename V::Isa>,
+          .draw_masks = draw_masks<typename V::Isa>,
           .activations = {{activate<V, Activation>, times_slope<V, Activation>,
                            add_bend<V, Activation>}...},
           .objectives = {{predict<V, Objective>, score<V, Objective>, pull_back<V, Objective>}...}};

@@ -9,6 +9,7 @@
 //   add_product(c, a, b)    optional: the same, in c's own register
 //   clamp(x, low, high)     which passes NaN on
 //   sqrt(x)
+//   multiply_low_halves     optional: of 64-bit lanes, with which masks are drawn on vectors
 //   Compress<T>, Expand<T>  built from a mask's bits; move the set lanes to the front, and back
 #pragma once
 

@@ -38,6 +38,11 @@ Raw maskz_sqrt(unsigned mask, Raw a) {
 }
 
 template <class Raw>
+Raw maskz_mul_epu32(unsigned mask, Raw a, Raw b) {
+  return each_lane(mask, Raw{}, [&](int i) { return (a[i] & 0xFFFFFFFF) * (b[i] & 0xFFFFFFFF); });
+}
+
+template <class Raw>
 Raw mask_expand(Raw others, unsigned mask, Raw a) {
   int next = 0;
   return each_lane(mask, others, [&](int) { return a[next++]; });
@@ -56,6 +61,7 @@ Raw mask_compress(Raw others, unsigned mask, Raw a) {
 // NOLINTBEGIN(bugprone-reserved-identifier)
 #define __m512 Register<float, 64>::Type
 #define __m512d Register<double, 64>::Type
+#define __m512i Register<std::uint64_t, 64>::Type
 #define __mmask16 std::uint16_t
 #define __mmask8 std::uint8_t
 #define _mm512_fmadd_ps testing::fmadd
@@ -66,6 +72,7 @@ Raw mask_compress(Raw others, unsigned mask, Raw a) {
 #define _mm512_maskz_max_pd testing::maskz_max
 #define _mm512_maskz_sqrt_ps testing::maskz_sqrt
 #define _mm512_maskz_sqrt_pd testing::maskz_sqrt
+#define _mm512_maskz_mul_epu32 testing::maskz_mul_epu32
 #define _mm512_mask_expand_ps testing::mask_expand
 #define _mm512_mask_expand_pd testing::mask_expand
 #define _mm512_mask_compress_ps testing::mask_compress
