@@ -57,6 +57,11 @@ def test_an_autoencoder_refuses(arguments, message):
         rsg.train(rsg.Autoencoder(8, 2), **{"x": X} | OPTIONS | arguments)
 
 
+def test_an_autoencoder_has_no_exp_output():
+    with pytest.raises(ValueError, match='output cannot be "exp"'):
+        rsg.Autoencoder(8, 2, output="exp")
+
+
 @pytest.mark.parametrize(
     ("changes", "x", "decoders"),
     [
