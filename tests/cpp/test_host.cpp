@@ -19,12 +19,16 @@ RSG_TEST(host, steps_allocate_nothing) {
   for_each_kind({300, 200, 4}, 24, [](const Problem& problem, const std::string& name) {
     for (const Index threads : {1, 2}) {
       const Dataset data(problem.examples());
-      problem.trainer(best(), threads).run(data, 1);  // starts the pool's threads
+      const auto work = [&](Trainer& trainer) {
+        trainer.run(data, 5);
+        trainer.step(problem.examples());
+      };
+      Trainer twin = problem.trainer(best(), threads);
+      work(twin);  // starts the pool's threads, if a step keeps enough units
       const long at_start = allocations();
       Trainer trainer = problem.trainer(best(), threads);
       const long before = allocations();
-      trainer.run(data, 5);
-      trainer.step(problem.examples());
+      work(trainer);
       const long made = allocations() - before;
       expect(before > at_start, "allocations are not counted");
       expect(made == 0, made, " allocations on ", threads, " threads for ", name);
