@@ -12,9 +12,8 @@ namespace rsg::cpu {
 constexpr Index column_grain = 16;
 
 // A block of weights is gathered, used and updated while it is in a second-level cache of 512 KiB,
-// beside the activations that it meets and the next block, which is being fetched.
-// The activations of many rows outgrow that cache anyway, and a taller block fetches them less
-// often.
+// beside the activations that it meets and the next block, which is being fetched. The activations
+// of many rows outgrow that cache anyway, and a taller block fetches them less often.
 constexpr Index many_rows = 192;
 constexpr Index forward_inputs(Index rows) { return rows < many_rows ? 128 : 256; }
 constexpr Index backward_inputs(Index rows) { return rows < many_rows ? 48 : 96; }

@@ -129,6 +129,12 @@ def test_the_options_around_the_tile_edges(
     )
 
 
+@pytest.mark.parametrize("mask_per", ["batch", "sample"])
+def test_a_large_batch_agrees_on_layers_of_several_blocks(isa, mask_per):
+    net = network([300, 310, 130, 3], keep=0.9, mask_per=mask_per)
+    assert_runs_agree(net, rsg.Dataset(*examples(net, 50)), 2, batch_size=200)
+
+
 def test_a_deep_network_agrees():
     net = network([5] * 40 + [2], activation="tanh", keep=0.95, dtype="float64")
     assert_runs_agree(net, rsg.Dataset(*examples(net, 20)), 3, learning_rate=0.01)

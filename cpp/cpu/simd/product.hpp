@@ -163,13 +163,12 @@ class Multiplier {
       for_each_sum<Rows, Vectors>(start, panel.start.stride, [&](int i, const T* from) RSG_LAMBDA {
         sums[i] = V::load(from);
       });
-      if constexpr (!Transposed) {  // the sums of the tile below, which a large batch leaves far
-                                    // away
+      if constexpr (!Transposed) {  // in a large batch, the next tile's sums have left the cache
         const T* below = out + Rows * panel.out.stride;
         for_each_sum<Rows, 1>(below, panel.out.stride,
                               [](int, const T* sum) RSG_LAMBDA { __builtin_prefetch(sum); });
       }
-      // Each of `unrolled` tiles in turn would fetch its rows of the next panel on the right.
+      // Tiles with no weights to fetch take turns at the rows of the next panel on the right.
       const typename Prefetcher<V>::Share beside{
           reinterpret_cast<const std::byte*>(panel.right.row(count & (unrolled - 1)) +
                                              Vectors * V::lanes),
