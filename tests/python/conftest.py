@@ -2,6 +2,7 @@ import hypothesis
 import pytest
 
 import rsgcore as rsg
+from commands import in_folder, spy_on_train
 
 hypothesis.settings.register_profile(
     "seeded",
@@ -23,3 +24,13 @@ def isa(request, monkeypatch):
 @pytest.fixture(params=[rsg.Trainer, rsg.reference.Trainer], ids=["core", "reference"])
 def any_trainer(request):
     return request.param
+
+
+@pytest.fixture
+def shell(tmp_path, monkeypatch, capsys):
+    return in_folder(tmp_path, monkeypatch, capsys)
+
+
+@pytest.fixture
+def calls(monkeypatch):
+    return spy_on_train(monkeypatch)

@@ -7,20 +7,10 @@ import numpy as np
 import pytest
 
 import rsgcore as rsg
-from commands import KINDS, NAMES, QUICK, in_folder, rows_of, spy_on_train, trees, write
+from commands import KINDS, NAMES, QUICK, rows_of, trees, write
 
 X, Y, _ = trees()
 VERSIONS = sorted((Path(__file__).parents[1] / "fixtures").glob("v*"))
-
-
-@pytest.fixture
-def shell(tmp_path, monkeypatch, capsys):
-    return in_folder(tmp_path, monkeypatch, capsys)
-
-
-@pytest.fixture
-def calls(monkeypatch):
-    return spy_on_train(monkeypatch)
 
 
 def write_weighted(path, x, y, weights):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import rsgcore as rsg
-from commands import KINDS, NAMES, in_folder, trees, write, write_trees
+from commands import KINDS, NAMES, trees, write, write_trees
 from rsgcore import bounds, cli
 from rsgcore.cli import _predict
 
@@ -26,11 +26,6 @@ ONE_LAYER = [
     "--seed",
     "3",
 ]
-
-
-@pytest.fixture
-def shell(tmp_path, monkeypatch, capsys):
-    return in_folder(tmp_path, monkeypatch, capsys)
 
 
 def test_predict_finds_columns_by_name_and_keeps_the_rows_in_order(shell, monkeypatch):

@@ -14,25 +14,13 @@ from commands import (
     KINDS,
     QUICK,
     TRAIN,
-    in_folder,
     rows_of,
-    spy_on_train,
     trees,
     write,
     write_trees,
 )
 from rsgcore import _saving
 from rsgcore.cli import _recipe, _train
-
-
-@pytest.fixture
-def shell(tmp_path, monkeypatch, capsys):
-    return in_folder(tmp_path, monkeypatch, capsys)
-
-
-@pytest.fixture
-def calls(monkeypatch):
-    return spy_on_train(monkeypatch)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,17 @@ from . import _app, _bounds, _config, _demo, _design, _inspect, _output, _predic
 
 __all__: list[str] = []
 
+_COMMANDS = {
+    "train": _train,
+    "predict": _predict,
+    "inspect": _inspect,
+    "bounds": _bounds,
+    "design": _design,
+    "app": _app,
+    "study": _study,
+    "demo": _demo,
+    "config": _config,
+}
 _REFUSALS = (OSError, ValueError, TypeError, ImportError, MemoryError, DivergenceError, DeviceError)
 
 
@@ -30,15 +41,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"rsgcore {version}")
     commands = parser.add_subparsers(title="commands", dest="command", required=True)
-    _train.declare(commands.add_parser("train", help=_train.SUMMARY, allow_abbrev=False))
-    _predict.declare(commands.add_parser("predict", help=_predict.SUMMARY, allow_abbrev=False))
-    _inspect.declare(commands.add_parser("inspect", help=_inspect.SUMMARY, allow_abbrev=False))
-    _bounds.declare(commands.add_parser("bounds", help=_bounds.SUMMARY, allow_abbrev=False))
-    _design.declare(commands.add_parser("design", help=_design.SUMMARY, allow_abbrev=False))
-    _app.declare(commands.add_parser("app", help=_app.SUMMARY, allow_abbrev=False))
-    _study.declare(commands.add_parser("study", help=_study.SUMMARY, allow_abbrev=False))
-    _demo.declare(commands.add_parser("demo", help=_demo.SUMMARY, allow_abbrev=False))
-    _config.declare(commands.add_parser("config", help=_config.SUMMARY, allow_abbrev=False))
+    for name, command in _COMMANDS.items():
+        command.declare(commands.add_parser(name, help=command.SUMMARY, allow_abbrev=False))
     return parser
 
 

@@ -108,9 +108,7 @@ def _text(
 
 def _check(arguments: argparse.Namespace, no_runs: str | None) -> None:
     if arguments.data is None:
-        of_data = [name for name in ("repeats", "labels", "folder") if vars(arguments)[name]]
-        for name in (*of_data, *_data.reading(arguments)):
-            raise ValueError(f"--{name} is for the data: give DATA too")
+        _data.refuse_without_data(arguments, ("repeats", "labels"))
     if arguments.repeats:
         _arguments.count("--repeats", arguments.repeats)
         if no_runs:

@@ -4,7 +4,7 @@ import argparse
 import dataclasses
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -62,6 +62,13 @@ def reading(arguments: argparse.Namespace) -> dict[str, Any]:
     """The fields of `_tables.Options` that were given."""
     names = (field.name for field in dataclasses.fields(_tables.Options))
     return {name: value for name in names if (value := getattr(arguments, name)) is not None}
+
+
+def refuse_without_data(arguments: argparse.Namespace, flags: Iterable[str], *given: str) -> None:
+    """With no DATA, refuse these flags if they are set, those for reading it, and any `given`."""
+    used = [name for name in (*flags, "folder") if vars(arguments)[name]]
+    for name in (*used, *reading(arguments), *given):
+        raise ValueError(f"--{name} is for the data: give DATA too")
 
 
 def is_built_in(source: str) -> bool:

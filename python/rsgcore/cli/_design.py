@@ -134,9 +134,7 @@ def _check(arguments: argparse.Namespace, given: dict[str, Any], by_criteria: bo
     if arguments.data is None:
         if not by_criteria:
             raise ValueError("give DATA and --target, or criteria: see rsgcore design --help")
-        of_data = [name for name in ("target", "labels", "task", "folder") if vars(arguments)[name]]
-        for name in (*of_data, *_data.reading(arguments), *only(given, _GOAL)):
-            raise ValueError(f"--{name} is for the data: give DATA too")
+        _data.refuse_without_data(arguments, ("target", "labels", "task"), *only(given, _GOAL))
     for name in only(given, _PILOTS if by_criteria else _GOAL):
         use = "pilot runs, and not for criteria" if by_criteria else "a design from criteria"
         raise ValueError(f"{_values.flag(name)} is for {use}")
