@@ -184,6 +184,8 @@ def test_the_work_on_a_producers_stream_is_waited_for(cupy):
 
 
 def test_pytorchs_tensors_go_in(cupy):
+    if not hasattr(cupy, "RawKernel"):
+        pytest.skip("PyTorch cannot use the emulated GPU")
     torch = pytest.importorskip("torch")
     if not torch.cuda.is_available():
         pytest.skip("PyTorch has no GPU")
