@@ -21,19 +21,31 @@ void update_biases(const Pass<T>& pass, Descent<T>& descent, Index l, T* sums) {
   }
 }
 
+// The values of a block's inputs: in place, or a compact copy where that pays.
+template <class T>
+RSG_INLINE Block<const T> values_of(const Pass<T>& pass, const InputBlock<T>& block) {
+  const Block<const T> values = pass.work.levels[block.layer].values.at(0, block.inputs.first);
+  if (values.stride * bytes_of<T> < distant_row_bytes ||
+      pass.work.levels[block.layer + 1].count < outputs_worth_a_copy) {
+    return values;
+  }
+  pass.kernels.scale(block.scratch.values, values, {pass.rows.count, block.inputs.size()}, 1);
+  return block.scratch.values;
+}
+
 template <class T>
 RSG_INLINE void update_weights(const Pass<T>& pass, Descent<T>& descent, const InputBlock<T>& block,
-                               Range outputs, const Lookahead& ahead) {
+                               Block<const T> values, Range outputs, const Lookahead& ahead) {
   const Level<T>& below = pass.work.levels[block.layer];
   const Level<T>& above = pass.work.levels[block.layer + 1];
-  const Block<T> gradient = block.scratch.weights;
+  const Block<T> gradient = narrowed(block.scratch.weights, outputs.size());
   const Block<const T> start = below.penalty_gradient.data == nullptr
                                    ? pass.work.zeros
                                    : below.penalty_gradient.at(block.inputs.first, outputs.first);
-  form_gradient<T>(pass, block, outputs, below.values, above.errors, start, gradient, ahead);
+  form_gradient<T>(pass, block, outputs, values, above.errors, start, gradient, ahead);
   if (pass.architecture.tied) {  // the same weights have served to decode
-    form_gradient<T>(pass, block, outputs, pass.work.levels[2].errors, above.values, gradient,
-                     gradient, {});
+    form_gradient<T>(pass, block, outputs, pass.work.levels[2].errors.at(0, block.inputs.first),
+                     above.values, gradient, gradient, {});
   }
   descent.move_weights(block.layer, block.inputs, outputs, gradient);
 }
@@ -52,13 +64,14 @@ void backward_layer(const Pass<T>& pass, Descent<T>& descent, Index l, bool pass
     if (updates && inputs.first == 0 && pass.architecture.bias)
       update_biases(pass, descent, l, block.scratch.biases);
     if (inputs.size() == 0) return;
+    const Block<const T> values = moves_weights ? values_of(pass, block) : Block<const T>{};
     for_each_output_part(pass, block, [&](Range outputs, const Lookahead& ahead) {
       if (passes_down)
         pass_down<T>(pass, block, pass.work.levels[l + 1].errors, outputs,
                      moves_weights ? Lookahead{} : ahead);
       // Passing the error down has already brought this part's weights into the cache.
       if (moves_weights)
-        update_weights(pass, descent, block, outputs,
+        update_weights(pass, descent, block, values, outputs,
                        passes_down ? ahead : pass.weights_ahead(l, inputs, outputs));
     });
     if (!passes_down) return;

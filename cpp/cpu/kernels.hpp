@@ -132,7 +132,8 @@ struct Kernels {
   void (*sum_rows)(Block<const T> from, Shape shape, T* to);
   // Adds each row's sum of squares to its total.
   void (*add_squares)(Block<const T> from, Shape shape, T* totals);
-  void (*transpose)(Block<const T> from, Shape shape, Block<T> to);
+  // Makes a row of each chosen column. It may write as many rows as fill a vector, or one more.
+  void (*transpose)(Picked<const std::byte> from, Columns columns, Block<T> to);
   // For each optimizer: moves the chosen weights along a gathered gradient and projects them.
   // Others keep their bits, and so do their moments. Returns whether all stayed finite.
   bool (*update[Optimizers::size])(const Moving& moving, Columns columns, Block<const T> gradient,

@@ -57,18 +57,17 @@ void choose_units(const Pass<T>& pass) {
     level.connected = masked && architecture.mask_per == MaskPer::weight;
     level.shared = pass.masks.shared(architecture);
     level.per_row = masked && !level.connected && !level.shared;
-    level.count = level.width;
+    Index count = level.width;
     if (masked && level.shared) load_masks(pass, l, {0, 1});
     if (masked && level.shared && !level.connected) {
-      Index count = 0;
+      count = 0;
       for (Index word = 0; word < level.bits.stride; ++word) {
         for (std::uint64_t bits = level.bits.data[word]; bits != 0; bits &= bits - 1) {
           level.list[count++] = word * bits_per_word + std::countr_zero(bits);
         }
       }
-      level.count = count;
     }
-    level.packed = level.count < level.width;
+    level.use(count);
   }
 }
 

@@ -67,26 +67,23 @@ struct Pass {
       return {reinterpret_cast<const T*>(from.base) + outputs.first, stride};
     }
     const auto gather = std::is_same_v<T, float> ? kernels.gather_float : kernels.gather_double;
-    gather(from, stride, above.columns(outputs), {}, scratch);
-    return scratch;
+    const Block<T> gathered = narrowed(scratch, outputs.size());
+    gather(from, stride, above.columns(outputs), {}, gathered);
+    return gathered;
   }
 
   // A block of layer l's weights, with a row for each input.
   [[nodiscard]] RSG_INLINE Block<const T> weights(Index l, Range inputs, Range outputs,
                                                   const Scratch<T>& scratch) const {
     if (!mirrored(l)) return stored(l, inputs, outputs, scratch);
-    kernels.transpose(stored(0, outputs, inputs, scratch), {outputs.size(), inputs.size()},
-                      scratch.weights);
-    return scratch.weights;
+    return turned(0, outputs, inputs, scratch.weights);
   }
 
   // The same, with a row for each output.
   [[nodiscard]] RSG_INLINE Block<const T> turned_weights(Index l, Range inputs, Range outputs,
                                                          const Scratch<T>& scratch) const {
     if (mirrored(l)) return stored(0, outputs, inputs, scratch);
-    kernels.transpose(stored(l, inputs, outputs, scratch), {inputs.size(), outputs.size()},
-                      scratch.turned);
-    return scratch.turned;
+    return turned(l, inputs, outputs, scratch.turned);
   }
 
   // The memory of a block of weights, unless the layer is small enough to be in the cache anyway.
@@ -132,6 +129,12 @@ struct Pass {
   [[nodiscard]] RSG_INLINE Block<const T> stored(Index l, Range inputs, Range outputs,
                                                  const Scratch<T>& scratch) const {
     return block_of(rows_of(parameters, l, inputs), l, outputs, scratch.weights);
+  }
+
+  [[nodiscard]] RSG_INLINE Block<const T> turned(Index l, Range inputs, Range outputs,
+                                                 Block<T> to) const {
+    kernels.transpose(rows_of(parameters, l, inputs), work.levels[l + 1].columns(outputs), to);
+    return to;
   }
 };
 

@@ -138,7 +138,8 @@ class Penalty {
               if (l > 0) pass_down(pass_, block, errors, outputs, ahead);
               const Block<T> sum =
                   levels_[l].penalty_gradient.at(block.inputs.first, outputs.first);
-              form_gradient<T>(pass_, block, outputs, levels_[l].tangents, errors, sum, sum, {});
+              form_gradient<T>(pass_, block, outputs, levels_[l].tangents.at(0, block.inputs.first),
+                               errors, sum, sum, {});
             });
             if (l > 0) take_errors(block);
           });

@@ -133,7 +133,8 @@ RSG_INLINE void pass_down(const Pass<T>& pass, const InputBlock<T>& block, Block
   }
 }
 
-// out = start + the product of the block's values and these outputs' errors, over the examples.
+// out = start + the product of `values`, which are the block's own, and these outputs' errors, over
+// the examples.
 template <class T>
 RSG_INLINE void form_gradient(const Pass<T>& pass, const InputBlock<T>& block, Range outputs,
                               Block<const T> values, Block<const T> errors, Block<const T> start,
@@ -142,7 +143,7 @@ RSG_INLINE void form_gradient(const Pass<T>& pass, const InputBlock<T>& block, R
   const Shape shape{block.inputs.size(), outputs.size()};
   Product<T> product{.shape = shape,
                      .depth = pass.rows.count,
-                     .left = values.at(0, block.inputs.first),
+                     .left = values,
                      .left_transposed = true,
                      .right = errors.at(0, outputs.first),
                      .start = start,
@@ -162,7 +163,10 @@ RSG_INLINE void form_gradient(const Pass<T>& pass, const InputBlock<T>& block, R
     product.out = block.scratch.turned;
   }
   pass.kernels.multiply(product, ahead);
-  if (turn) pass.kernels.transpose(block.scratch.turned, product.shape, out);
+  if (!turn) return;
+  pass.kernels.transpose({reinterpret_cast<const std::byte*>(product.out.data),
+                          product.out.stride * bytes_of<T>, nullptr, shape.columns},
+                         {nullptr, 0, shape.rows}, out);
 }
 
 }  // namespace rsg::cpu

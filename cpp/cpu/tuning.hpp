@@ -20,6 +20,11 @@ constexpr Index backward_inputs(Index rows) { return rows < many_rows ? 48 : 96;
 constexpr Index forward_outputs = 256;
 constexpr Index backward_outputs = 256;
 
+// A gradient's tile goes down a column of the activations. If their rows are this far apart, it
+// meets more pages than the first TLB holds, and with this many outputs a compact copy pays.
+constexpr Index distant_row_bytes = 1536;
+constexpr Index outputs_worth_a_copy = 64;
+
 // Up to this many outputs, a gradient is formed transposed.
 constexpr Index few_outputs = 4;
 

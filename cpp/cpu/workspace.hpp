@@ -11,6 +11,13 @@
 
 namespace rsg::cpu {
 
+// The same memory for a block of only this many columns, so that it lies on fewer pages. Gathering
+// writes, and updating reads, up to a vector past the last column.
+template <class T>
+RSG_INLINE Block<T> narrowed(Block<T> block, Index columns) {
+  return {block.data, std::min(block.stride, padded_stride(columns + column_grain, bytes_of<T>))};
+}
+
 // The units between two layers, as the current pass sees them. Level 0 is the input.
 template <class T>
 struct Level {
@@ -35,6 +42,14 @@ struct Level {
   bool shared = false;     // all examples have the same mask
   T scale = 1;             // no mask: values are multiplied by the keep rate
 
+  void use(Index units) {
+    count = units;
+    packed = count < width;
+    values.stride = padded_stride(width, bytes_of<T>);
+    values = narrowed(values, count);
+    errors.stride = values.stride;
+  }
+
   // Where these units in use lie among all the units.
   [[nodiscard]] Columns columns(Range range) const {
     if (!packed || range.size() == 0) return {nullptr, range.first, range.end};
@@ -54,6 +69,7 @@ struct Scratch {
   Block<T> weights;  // gathered weights, and later their gradient
   Block<T> turned;   // the same weights, transposed
   Block<T> errors;   // the errors of a block of inputs, for all examples
+  Block<T> values;   // and a copy of their values
   T* biases;
 };
 
@@ -135,10 +151,9 @@ class Workspace {
     const Index few_inputs = std::min(most_inputs, backward_inputs(rows));
     zeros = {take<T>(std::max(outputs, few_inputs)), 0};
     for (Scratch<T>& own : scratch) {
-      // Gathering writes, and updating reads, up to a vector past the last column.
       own = {block(round_up(inputs, column_grain), outputs + column_grain),
-             block(round_up(outputs, column_grain), few_inputs), block(rows, few_inputs),
-             take<T>(outputs + column_grain)};
+             block(round_up(outputs, column_grain) + 1, few_inputs), block(rows, few_inputs),
+             block(rows, few_inputs), take<T>(outputs + column_grain)};
     }
   }
 

@@ -1,8 +1,7 @@
-// Transposing a block, a square of registers at a time.
+// Transposing the kept part of a block, a square of registers at a time.
 #pragma once
 
-#include "cpu/kernels.hpp"
-#include "cpu/simd/vector.hpp"
+#include "cpu/simd/columns.hpp"
 
 namespace rsg::cpu {
 
@@ -13,29 +12,29 @@ class Transposer {
   static constexpr int group = 16 / sizeof(T);  // shuffles within 16 bytes are the cheap ones
 
  public:
-  // Writes whole squares, so `to` needs its rows as well as its columns padded to a vector.
-  static void transpose(Block<const T> from, Shape shape, Block<T> to) {
-    for (Index row = 0; row < shape.rows; row += lanes) {
-      const Index height = smaller(lanes, shape.rows - row);
+  // Dropped columns are turned too, and then overwritten: that is cheaper than squeezing them out
+  // first, which takes a shuffle across lanes and a store that is not aligned.
+  static void transpose(Picked<const std::byte> from, Columns columns, Block<T> to) {
+    for (Index row = 0; row < from.count; row += lanes) {
+      const std::byte* sources[lanes];
+      for (int r = 0; r < lanes; ++r) sources[r] = from.row(smaller(row + r, from.count - 1));
       T* target = to.data + row;
-      for (Index column = 0; column < shape.columns; column += lanes) {
-        const T* source = from.row(row) + column;
+      const auto turn = [&](Index column, unsigned bits) RSG_LAMBDA {
         V square[lanes];
-        if (height == lanes) {
 #pragma GCC unroll 16
-          for (int r = 0; r < lanes; ++r, advance<V>(source, from.stride))
-            square[r] = V::load(source);
-        } else {
-#pragma GCC unroll 16
-          for (int r = 0; r < lanes; ++r)
-            square[r] = r < height ? V::load(source + r * from.stride) : V(0);
-        }
+        for (int r = 0; r < lanes; ++r) square[r] = V::load(sources[r] + column * bytes_of<T>);
         if constexpr (group == 4) exchange<Zip, 2>(square);
         exchange<Zip, 1>(square);
         swap_groups<group>(square);
 #pragma GCC unroll 16
-        for (int r = 0; r < lanes; ++r, advance<V>(target, to.stride)) square[r].store(target);
-      }
+        for (int r = 0; r < lanes; ++r) {
+          square[r].store(target);
+          advance<V>(target, ((bits >> r) & 1) * to.stride);
+        }
+      };
+      for_each_vector<V>(
+          columns, [&](Index column, Index) RSG_LAMBDA { turn(column, V::all_lanes); },
+          [&](Index column, Index, unsigned bits) RSG_LAMBDA { turn(column, bits); });
     }
   }
 
