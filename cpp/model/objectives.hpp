@@ -8,7 +8,7 @@
 //   add(position, v)          add v to one z
 // `predict` turns the logits into outputs. `loss` returns the example's loss, and turns the logits
 // into its derivative by them. `pull_back` turns outputs into the derivative of y . outputs by the
-// logits.
+// logits. A `separable` loss is a sum over outputs that do not meet, and uses only `map` and `sum`.
 #pragma once
 
 #include <cmath>
@@ -25,6 +25,7 @@ template <class Activation, Targets Accepted>
 struct PointwiseOutput {
   static constexpr const char* output_name = Activation::name;
   static constexpr Targets targets = Accepted;
+  static constexpr bool separable = true;
 
   template <class Row, class V = typename Row::Value>
   RSG_INLINE static void predict(Row& row) {
@@ -63,6 +64,7 @@ struct Exp {
 struct SoftmaxOutput {
   static constexpr const char* output_name = "softmax";
   static constexpr Targets targets = Targets::probabilities;
+  static constexpr bool separable = false;
 
   template <class Row, class V = typename Row::Value>
   RSG_INLINE static void predict(Row& row) {
@@ -134,6 +136,7 @@ struct SoftmaxLog : SoftmaxOutput {
 struct Hinge : LinearOutput {
   static constexpr const char* loss_name = "hinge";
   static constexpr Targets targets = Targets::labels;
+  static constexpr bool separable = false;
 
   template <class Row, class V = typename Row::Value>
   RSG_INLINE static typename Row::Scalar loss(Row& row) {

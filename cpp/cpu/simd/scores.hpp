@@ -1,4 +1,4 @@
-// Outputs and losses over a block, one example at a time.
+// Outputs and losses over a block.
 #pragma once
 
 #include "cpu/kernels.hpp"
@@ -78,10 +78,45 @@ class OutputRow {
   typename V::Mask inside_;
 };
 
+// The `Row` of a separable objective with one output, for an example in each lane.
+template <class V>
+struct LoneOutputs {
+  using Scalar = V;
+  using Value = V;
+
+  V z, y;
+
+  template <class F>
+  RSG_INLINE void map(F f) {
+    z = f(z, y);
+  }
+  template <class F>
+  [[nodiscard]] RSG_INLINE V sum(F f) const {
+    return f(z, y);
+  }
+};
+
+// If it can, calls `f(outputs, first)` on a vector's worth of examples at a time. Returns how many
+// examples that covered.
+template <class V, class Objective, class F, class T = typename V::Scalar>
+RSG_INLINE Index across_examples(Block<T> z, Block<const T> y, Shape shape, F f) {
+  Index first = 0;
+  if constexpr (Objective::separable) {
+    for (; shape.columns == 1 && first + V::lanes <= shape.rows; first += V::lanes) {
+      const auto column = [=]<int... Lane>(Block<const T> from, std::integer_sequence<int, Lane...>)
+                              RSG_LAMBDA { return V(typename V::Raw{*from.row(first + Lane)...}); };
+      LoneOutputs<V> outputs{column(z, typename V::EachLane{}), column(y, typename V::EachLane{})};
+      f(outputs, first);
+      for (int lane = 0; lane < V::lanes; ++lane) *z.row(first + lane) = outputs.z.raw[lane];
+    }
+  }
+  return first;
+}
+
 template <class V, class F, class T = typename V::Scalar>
-RSG_INLINE void for_each_example(Block<T> z, Block<const T> y, Shape shape, F f) {
+RSG_INLINE void for_each_example(Block<T> z, Block<const T> y, Shape shape, Index first, F f) {
   const auto loop = [&]<Span Known>() RSG_LAMBDA {
-    for (Index r = 0; r < shape.rows; ++r) {
+    for (Index r = first; r < shape.rows; ++r) {
       OutputRow<V, Known> row(z.row(r), y.row(r), shape.columns);
       f(row, r);
     }
@@ -102,32 +137,26 @@ void predict(Block<T> z, Shape shape) {
     Objective::predict(row);
   };
   const Block<const T> no_targets = z;
-  if (shape.columns > 1 || shape.rows < V::lanes) {
-    for_each_example<V>(z, no_targets, shape, to_outputs);
-    return;
-  }
-  // A lone output is never a softmax, so many examples can share a vector.
-  constexpr Index at_once = 64;
-  T logits[at_once] = {};
-  for (Index first = 0; first < shape.rows; first += at_once) {
-    const Index count = smaller(at_once, shape.rows - first);
-    for (Index r = 0; r < count; ++r) logits[r] = *z.row(first + r);
-    OutputRow<V, Span::any> all(logits, logits, count);
-    to_outputs(all, 0);
-    for (Index r = 0; r < count; ++r) *z.row(first + r) = logits[r];
-  }
+  const Index done = across_examples<V, Objective>(z, no_targets, shape, to_outputs);
+  for_each_example<V>(z, no_targets, shape, done, to_outputs);
 }
 
 template <class V, class Objective, class T = typename V::Scalar>
 void pull_back(Block<T> outputs, Block<const T> y, Shape shape) {
-  for_each_example<V>(outputs, y, shape,
+  for_each_example<V>(outputs, y, shape, 0,
                       [](auto& row, Index) RSG_LAMBDA { Objective::pull_back(row); });
 }
 
 template <class V, class Objective, class T = typename V::Scalar>
 void score(Block<T> z, Block<const T> y, Shape shape, const T* factors, T* losses) {
   FiniteWatch<V> watch;
-  for_each_example<V>(z, y, shape, [&](auto& row, Index r) RSG_LAMBDA {
+  const Index done =
+      across_examples<V, Objective>(z, y, shape, [&](auto& outputs, Index first) RSG_LAMBDA {
+        watch.see(outputs.z);
+        Objective::loss(outputs).store(losses + first);
+        outputs.z = V::load(factors + first) * outputs.z;
+      });
+  for_each_example<V>(z, y, shape, done, [&](auto& row, Index r) RSG_LAMBDA {
     const V factor(factors[r]);
     row.show(watch);
     const T loss = Objective::loss(row);
