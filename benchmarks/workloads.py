@@ -5,6 +5,7 @@ no zeros to skip.
 """
 
 import dataclasses
+import itertools
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,9 +29,15 @@ class Workload:
     def network(self) -> rsg.Network:
         return rsg.Network(self.widths, keep=self.keep, box=BOX, seed=0)
 
-    def data(self) -> tuple[Array, Array]:
-        x = np.random.default_rng(0).random((ROWS, self.widths[0]), dtype=np.float32)
+    def data(self, rows: int = ROWS) -> tuple[Array, Array]:
+        x = np.random.default_rng(0).random((rows, self.widths[0]), dtype=np.float32)
         return x, x[:, : self.widths[-1]].round()
+
+    def operations(self) -> float:
+        """In a step, on average: three products for a layer, and two for the first."""
+        kept = [width * self.keep for width in self.widths[:-1]] + [self.widths[-1]]
+        weights = [inputs * outputs for inputs, outputs in itertools.pairwise(kept)]
+        return 2 * self.batch * (3 * sum(weights) - weights[0])
 
 
 WORKLOADS = {
