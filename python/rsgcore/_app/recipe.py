@@ -8,7 +8,7 @@ from typing import Any
 
 from .. import _arguments, _metadata
 from .._core import version
-from ..bounds._text import counted
+from .._text import counted
 from . import limits
 from .choices import BOX, Choices
 from .data import Data

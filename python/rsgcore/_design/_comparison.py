@@ -10,7 +10,7 @@ from .. import _arguments, _arrays
 from .._arrays import Array
 from .._loading import Source
 from .._network import Network
-from ..bounds._text import table
+from .._text import table
 from . import _sites
 
 

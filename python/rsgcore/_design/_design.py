@@ -11,7 +11,7 @@ from .. import _arguments, _checkpoint, _plan
 from .._dataset import Dataset, as_dataset
 from .._network import Network
 from .._run import Run
-from ..bounds._text import counted
+from .._text import counted
 from . import _checks, _fitting, _prescribe, _sites
 from ._prescription import Prescription
 from ._system import USUAL_KEEP
@@ -188,6 +188,9 @@ class Design:
         )
 
     def __str__(self) -> str:
-        pretrained = ", pretrained" if self.alpha else ""
-        summary = f"{'-'.join(map(counted, self.widths))} at keep {self.keep:.3g}{pretrained}"
-        return "\n".join([f"{summary}: {counted(self.parameters)} parameters", *self.notes])
+        return "\n".join([f"{in_words(self)}: {counted(self.parameters)} parameters", *self.notes])
+
+
+def in_words(design: Design) -> str:
+    pretrained = ", pretrained" if design.alpha else ""
+    return f"{'-'.join(map(counted, design.widths))} at keep {design.keep:.3g}{pretrained}"

@@ -12,9 +12,9 @@ from .._dataset import Dataset, as_dataset
 from .._network import Network
 from .._pretrain import _encoded, _inputs_of, pretrain
 from .._run import Run
+from .._text import counted, table
 from .._train import train
 from ..bounds._bound import Status
-from ..bounds._text import counted, table
 from ..stopping import Uniform
 from . import _fitting
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from .. import _arguments
-from ..bounds._bound import from_log10, shown
+from .._logarithms import from_log10, shown
 from . import _checks, _system
 from ._design import Design
 from ._system import ROUNDING, USUAL_KEEP, Equation, Vector, fixed

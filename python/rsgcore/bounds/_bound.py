@@ -1,29 +1,12 @@
 """What every bound returns."""
 
 import dataclasses
-import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Literal
 
+from .._logarithms import from_log10, log10_sum, shown
+
 Status = Literal["proved", "published", "measured"]
-
-
-def log10_of(value: float) -> float:
-    return math.log10(value) if value else -math.inf
-
-
-def from_log10(log10: float) -> float:
-    try:
-        return math.pow(10, log10)
-    except OverflowError:
-        return math.inf
-
-
-def shown(log10: float) -> str:
-    """Four digits of a number of any size."""
-    if abs(log10) < 300 or math.isinf(log10):
-        return f"{from_log10(log10):.4g}"
-    return f"10^{log10:.6g}"
 
 
 @dataclasses.dataclass(frozen=True, repr=False, kw_only=True)
@@ -68,10 +51,3 @@ class Bound:
 
     def __repr__(self) -> str:
         return f"<Bound of {shown(self.log10)}, {self.status}: {self.source}>"
-
-
-def log10_sum(logarithms: Iterable[float]) -> float:
-    parts = list(logarithms)
-    if math.isinf(top := max(parts)):
-        return top
-    return top + math.log10(math.fsum(10.0 ** (part - top) for part in parts))

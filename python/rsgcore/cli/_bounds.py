@@ -1,7 +1,6 @@
 """``rsgcore bounds``."""
 
 import argparse
-import dataclasses
 import json
 from typing import Any
 
@@ -13,9 +12,7 @@ from .._autoencoder import Autoencoder
 from .._dataset import Dataset
 from .._network import Network
 from ..bounds import AssumptionError, Bound, Finding, Report
-from ..bounds._proved.findings import _HEADINGS, _cells, _plain
-from ..bounds._proved.reporting import _finding
-from ..bounds._text import table
+from ..bounds._proved.findings import cells, finding_of, gradient_lines, in_json, laid_out
 from . import _data, _flags, _holdout, _inspect, _output, _plots, _recipe, _record, _values
 
 SUMMARY = "say what the theory bounds for a model, and with its data, compare with real runs"
@@ -97,13 +94,12 @@ def _report(record: _record.Record, examples: _tables.Examples, **more: Any) -> 
 def _text(
     above: list[str], findings: dict[str, Finding], rows: int | None, below: list[str]
 ) -> str:
-    cells = [_cells(name, each, each.bound) for name, each in findings.items() if each.bound]
+    lines = [cells(name, each, each.bound) for name, each in findings.items() if each.bound]
     if rows is None:  # a capacity says something only against a number of rows
-        cells = [(*row[:-1], "says something if there are more rows") for row in cells]
+        lines = [(*line[:-1], "says something if there are more rows") for line in lines]
     reasons = [f"{name} does not apply: {f.reason}." for name, f in findings.items() if f.reason]
     reasons = [_values.reworded(reason, _flags.ALL) for reason in reasons]
-    middle = [table([_HEADINGS, *cells], str.ljust)] if cells else []
-    return "\n\n".join("\n".join(lines) for lines in (above, middle, reasons, below) if lines)
+    return laid_out(above, lines, reasons, below)
 
 
 def _check(arguments: argparse.Namespace, no_runs: str | None) -> None:
@@ -140,7 +136,7 @@ def _run(arguments: argparse.Namespace) -> None:
         with _values.in_flags(_flags.ALL):
             report = _report(record, examples, repeats=repeats, progress=arguments.progress)
         findings, result = dict(report.findings), json.loads(report.to_json())
-        above += dataclasses.replace(report, setting=report.setting.splitlines()[1])._parts()[0]
+        above += [report.setting.splitlines()[1], *gradient_lines(report)]
     else:
         found = _data.inputs(arguments.data, arguments, net.metadata, width)
         _output.note(*found.notes)
@@ -153,8 +149,8 @@ def _run(arguments: argparse.Namespace) -> None:
     elif record["options"]["optimizer"] != "sgd" or "stopping" not in record["options"]:
         below.append(_HINT)
 
-    findings["capacity"] = _finding(lambda: _capacity(net, record, x), rows or 0)
-    result.update(findings={name: _plain(each) for name, each in findings.items()}, rows=rows)
+    findings["capacity"] = finding_of(lambda: _capacity(net, record, x), rows or 0)
+    result.update(findings={name: in_json(each) for name, each in findings.items()}, rows=rows)
     if x is not None and len(x) and isinstance(net, Network) and _is_classifier(net):
         radii = np.quantile(bounds.certified_radius(net, x), [*_QUANTILES.values()], method="lower")
         result["certified_radius"] = dict(zip(_QUANTILES, radii, strict=True))

@@ -8,7 +8,7 @@ from typing import Any
 from .._design import Design, design, propose_designs
 from .._design._checks import depth as checked_depth
 from .._design._checks import only
-from ..bounds._text import table
+from .._text import table
 from . import _data, _flags, _holdout, _output, _plots, _recipe, _values
 from ._values import one, several
 

@@ -9,8 +9,8 @@ import numpy as np
 from .._autoencoder import Autoencoder
 from .._loading import load
 from .._network import Network
+from .._text import table
 from .._trainer import Trainer
-from ..bounds._text import table
 from . import _output, _plots, _recipe, _record
 
 SUMMARY = "describe a saved model: its layers, its columns and how it was trained"

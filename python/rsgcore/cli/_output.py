@@ -1,17 +1,13 @@
 """What a command prints and writes: results on standard output, all else on standard error."""
 
 import argparse
-import json
-import math
 import os
 import sys
 import tempfile
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import numpy as np
-
-from ..bounds._text import table
+from .._text import as_json, table
 
 
 def declare(parser: argparse.ArgumentParser, plot: str | None = None) -> None:
@@ -38,21 +34,6 @@ def note(*messages: str) -> None:
 
 def facts(rows: Iterable[tuple[str, str]]) -> str:
     return table([(f"{name}:" if name else "", text) for name, text in rows], str.ljust)
-
-
-def _strict(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {name: _strict(each) for name, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_strict(each) for each in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def as_json(value: object, indent: int | None = 2) -> str:
-    """Strict JSON, with null for a number that is not finite."""
-    return json.dumps(_strict(value), indent=indent, allow_nan=False)
 
 
 def show(arguments: argparse.Namespace, value: Mapping[str, Any], text: str) -> None:

@@ -12,6 +12,7 @@ from .._arrays import Array
 from .._design import Design, Proposal
 from .._history import History
 from ..bounds import Finding
+from ..bounds._proved.findings import status_in_words
 from . import _output
 
 _FORMATS = ("png", "svg", "pdf")
@@ -102,7 +103,7 @@ def findings(path: str, found: Mapping[str, Finding], rows: int | None) -> None:
         own.margins(0.4)
         own.grid(axis="y", alpha=0.3)
         measure = "points shattered" if name == "capacity" else "squared gradient"
-        status = "published, no guarantee" if bound.status == "published" else bound.status
+        status = status_in_words(bound)
         title = status if name == bound.status else f"{name} ({status})"
         own.set(ylabel=f"log10 of the {measure}", title=title)
     _save(figure, path)

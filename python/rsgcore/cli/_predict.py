@@ -8,6 +8,7 @@ from typing import Any
 from .. import _saving, _tables
 from .._autoencoder import Autoencoder
 from .._network import Network
+from .._text import as_json
 from ..bounds._capacity.classifier import against_zero
 from . import _data, _output, _record
 
@@ -75,8 +76,8 @@ def _texts(arguments: argparse.Namespace) -> Iterator[str]:
         header = [*header, *(f"{name} (given)" if name in header else name for name in copied)]
         rows = [[*row, *map(next, copied.values())] for row in rows]
         if arguments.json:
-            start = f'{{"columns": {_output.as_json(header, None)}, "rows": ['
-            yield (", " if number else start) + _output.as_json(rows, None)[1:-1]
+            start = f'{{"columns": {as_json(header, None)}, "rows": ['
+            yield (", " if number else start) + as_json(rows, None)[1:-1]
         else:
             text = _tables.to_csv(header, rows)
             yield text.removeprefix(_tables.to_csv(header, [])) if number else text

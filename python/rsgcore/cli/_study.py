@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from .. import _saving, _studies
 from .._studies import drawing, settings
 from .._studies.sample import Sample
-from ..bounds._text import table
+from .._text import as_json, table
 from . import _data, _output
 
 SUMMARY = "repeat the RSG paper's experiments, and judge its claims"
@@ -86,7 +86,7 @@ def _run(arguments: argparse.Namespace) -> None:
         basis = f"{len(sample):,} rows, {scale.seeds} seeds" if study.trains else "needs no data"
         print(f"{name}: {study.title} ({study.source}; {basis})", flush=True)
         numbers, figure = _studies.run(name, sample, scale)
-        _saving.write(numbers_path, f"{_output.as_json(numbers)}\n".encode())
+        _saving.write(numbers_path, f"{as_json(numbers)}\n".encode())
         _saving.write(figure_path, figure)
         for claim in numbers["claims"]:
             print(f"  {claim['verdict']:<14}  {claim['claim']}")

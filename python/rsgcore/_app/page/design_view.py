@@ -7,8 +7,10 @@ import numpy as np
 from htmltools import Tag, TagAttrs, TagChild, TagList, tags
 
 from ..._design import Design
-from ...bounds._bound import Bound, from_log10, shown
-from ...bounds._text import counted
+from ..._design._design import in_words
+from ..._logarithms import from_log10, shown
+from ..._text import counted
+from ...bounds import Bound
 from .. import theory
 from ..choices import Choices
 from . import charts, parts
@@ -20,11 +22,6 @@ _TERMS = {
 }
 _SWEPT = {"phi": "Φ", "psi": "Ψ", "phi_last": "last layer's Φ", "phi_fit": "fit's Φ"}
 _LAYER_COLOURS = ("#0b6bb3", "#c25400", "#1a8754", "#8e44ad", "#b08900", "#d6336c", "#0c8599")
-
-
-def summary(design: Design) -> str:
-    pretrained = ", pretrained" if design.alpha else ""
-    return f"{parts.outline(design.widths)} at keep {design.keep:.3g}{pretrained}"
 
 
 def drawing(design: Design, colour: str, widest: int) -> Tag:
@@ -51,7 +48,7 @@ def drawing(design: Design, colour: str, widest: int) -> Tag:
             shapes.append(Tag("rect", sizes, class_=kind, opacity=opacity))
     view: TagAttrs = {"viewBox": "0 0 100 100", "preserveAspectRatio": "none", "fill": colour}
     return tags.div(
-        Tag("svg", view, shapes, role="img", aria_label=summary(design)),
+        Tag("svg", view, shapes, role="img", aria_label=in_words(design)),
         tags.div([tags.span(counted(width)) for width in design.widths], class_="widths"),
         class_="drawing",
     )

@@ -9,6 +9,7 @@ from htmltools import TagChild, tags
 from shiny import Inputs, reactive, render, ui
 
 from ..._design import Design
+from ..._design._design import in_words
 from .. import limits, theory
 from ..choices import Choices, criterion, slider_place
 from ..data import Data
@@ -78,7 +79,7 @@ def connect(input: Inputs, designs: Designs, data: Callable[[], Data | str | Non
             tags.span(
                 parts.named(name) if designs.pinned() else None,
                 " ",
-                design_view.summary(design) if (design := _solved(choices)) else "No such network",
+                in_words(design) if (design := _solved(choices)) else "No such network",
             )
             for name, choices in designs.all().items()
         ]

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 
 from htmltools import Tag, TagChild, tags
 
-from ...bounds._text import counted
 from .. import limits
 
 PINNED, CURRENT = "Pinned", "Current"
@@ -37,10 +36,6 @@ _CONTROLS = {
 def symbol(name: str) -> Tag:
     letter, below = SYMBOLS[name]
     return tags.span(letter, tags.sub(below))
-
-
-def outline(widths: Sequence[int]) -> str:
-    return "-".join(map(counted, widths))
 
 
 def badge(status: str) -> Tag:

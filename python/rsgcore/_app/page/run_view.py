@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 from htmltools import TagChild, TagList, tags
 
+from ..._design._design import in_words
 from ..recipe import Recipe
 from ..training import Progress
-from . import charts, design_view, parts
+from . import charts, parts
 
 Runs = Mapping[str, tuple[Recipe, Progress]]  # by the design's name
 
@@ -36,7 +37,7 @@ def state(recipe: Recipe, progress: Progress) -> TagChild:
 
 
 def _about(recipe: Recipe) -> str:
-    return f"{design_view.summary(recipe.choices.solve())}, on {recipe.data.name}"
+    return f"{in_words(recipe.choices.solve())}, on {recipe.data.name}"
 
 
 def _figures(progress: Progress) -> TagChild:

@@ -5,7 +5,8 @@ import math
 from collections.abc import Sequence
 
 from ... import _arguments
-from .._bound import Bound, log10_of, log10_sum
+from ..._logarithms import log10_of, log10_sum
+from .._bound import Bound
 
 _ASSUMPTIONS = (
     "it counts the points that can be shattered with a score of at least 1",

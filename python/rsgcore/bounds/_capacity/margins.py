@@ -7,8 +7,9 @@ from numpy.typing import ArrayLike
 
 from ... import _arguments
 from ..._arrays import Array
+from ..._logarithms import log10_of
 from ..._network import Network
-from .._bound import Bound, log10_of
+from .._bound import Bound
 from .classifier import Classifier
 
 

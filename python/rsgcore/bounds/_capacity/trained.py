@@ -5,8 +5,9 @@ from numpy.typing import ArrayLike
 
 from ... import _arguments, _arrays
 from ..._errors import AssumptionError
+from ..._logarithms import log10_of
 from ..._network import Network, checked_network
-from .._bound import Bound, log10_of
+from .._bound import Bound
 from .classifier import LIPSCHITZ, against_zero, lengths
 from .formulas import Stack
 

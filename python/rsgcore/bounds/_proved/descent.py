@@ -10,10 +10,11 @@ import numpy as np
 
 from ... import _arguments, _plan
 from ..._errors import AssumptionError
+from ..._logarithms import from_log10, log10_of, log10_sum
 from ..._network import Network
 from ...schedules import Schedule
 from ...stopping import Distribution, Uniform
-from .._bound import Bound, from_log10, log10_of, log10_sum
+from .._bound import Bound
 from .steps import Steps
 
 _UNIFORM = Uniform()

@@ -2,12 +2,14 @@
 
 import dataclasses
 import html
-import json
 import math
+from collections.abc import Callable
 from typing import Any
 
-from .._bound import Bound, shown
-from .._text import table
+from ..._errors import AssumptionError
+from ..._logarithms import log10_of, shown
+from ..._text import as_json, table
+from .._bound import Bound
 
 _HEADINGS = ("Bound", "Value", "Status", "Real runs", "Verdict")
 
@@ -43,25 +45,31 @@ class Finding:
         return self.observed > self.bound.value
 
 
-def _finite(value: Any) -> Any:
-    """Strict JSON has no infinity."""
-    if isinstance(value, dict):
-        return {name: _finite(each) for name, each in value.items()}
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+def finding_of(find: Callable[[], Bound], trivial: float) -> Finding:
+    """It is informative if it is below `trivial`."""
+    try:
+        bound = find()
+    except AssumptionError as error:
+        return Finding(reason=str(error))
+    return Finding(bound=bound, informative=bound.log10 < log10_of(trivial))
 
 
-def _plain(finding: Finding) -> dict[str, Any]:
+def status_in_words(bound: Bound) -> str:
+    return "published, no guarantee" if bound.status == "published" else bound.status
+
+
+def in_json(finding: Finding) -> dict[str, Any]:
     names = "value", "log10", "terms", "log10_terms", "source", "assumptions", "status"
     bound = finding.bound and {name: getattr(finding.bound, name) for name in names}
     return vars(finding) | {"bound": bound, "exceeded": finding.exceeded}
 
 
-def _cells(name: str, finding: Finding, bound: Bound) -> tuple[str, ...]:
+def cells(name: str, finding: Finding, bound: Bound) -> tuple[str, ...]:
     verdict = "informative" if finding.informative else "says nothing at this size"
     return (
         f"{name}: {bound.source}",
         shown(bound.log10),
-        "published, no guarantee" if bound.status == "published" else bound.status,
+        status_in_words(bound),
         "" if finding.observed is None else f"{finding.observed:.4g}",
         "the real runs exceed it" if finding.exceeded else verdict,
     )
@@ -115,28 +123,18 @@ class Report:
     def to_json(self) -> str:
         """Strict JSON. A value that a float cannot hold is null, beside its logarithm."""
         fields = vars(self) | {"mean": self.mean, "standard_error": self.standard_error}
-        fields["findings"] = {name: _plain(finding) for name, finding in self.findings.items()}
-        fields["observed"] = [_finite(each) for each in self.observed]
-        return json.dumps(_finite(fields), indent=2, allow_nan=False)
+        fields["findings"] = {name: in_json(finding) for name, finding in self.findings.items()}
+        return as_json(fields)
 
     def _parts(self) -> tuple[list[str], list[tuple[str, ...]], list[str]]:
         """The lines above the table, its rows, and the lines below it."""
-        gradient = f"Squared projected gradient: {self.initial:.4g} at the start"
-        if self.mean is not None:
-            error = "" if self.standard_error is None else f" +- {self.standard_error:.2g}"
-            gradient += f", {self.mean:.4g}{error} where real runs stop (n = {len(self.observed)})"
-        above = [self.setting, gradient + "."]
-        if self.diverged:
-            above.append(f"Real runs that diverged, and are left out: {self.diverged}.")
         found = self.findings.items()
-        rows = [_cells(name, each, each.bound) for name, each in found if each.bound]
+        rows = [cells(name, each, each.bound) for name, each in found if each.bound]
         below = [f"{name} does not apply: {each.reason}." for name, each in found if each.reason]
-        return above, rows, below
+        return [self.setting, *gradient_lines(self)], rows, below
 
     def __repr__(self) -> str:
-        above, rows, below = self._parts()
-        middle = [table([_HEADINGS, *rows], str.ljust)] if rows else []
-        return "\n\n".join("\n".join(lines) for lines in (above, middle, below) if lines)
+        return laid_out(*self._parts())
 
     def _repr_html_(self) -> str:
         def tagged(tag: str, texts: Any) -> str:
@@ -150,3 +148,20 @@ class Report:
 
 def mean_of(observed: tuple[float, ...]) -> float | None:
     return sum(observed) / len(observed) if observed else None
+
+
+def gradient_lines(report: Report) -> list[str]:
+    gradient = f"Squared projected gradient: {report.initial:.4g} at the start"
+    if report.mean is not None:
+        error = "" if report.standard_error is None else f" +- {report.standard_error:.2g}"
+        gradient += f", {report.mean:.4g}{error} where real runs stop (n = {len(report.observed)})"
+    lines = [gradient + "."]
+    if report.diverged:
+        lines.append(f"Real runs that diverged, and are left out: {report.diverged}.")
+    return lines
+
+
+def laid_out(above: list[str], rows: list[tuple[str, ...]], *below: list[str]) -> str:
+    """Paragraphs around a table of `cells`."""
+    middle = [table([_HEADINGS, *rows], str.ljust)] if rows else []
+    return "\n\n".join("\n".join(lines) for lines in (above, middle, *below) if lines)

@@ -1,7 +1,6 @@
 """Every bound on one planned run, beside real runs."""
 
 import dataclasses
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,10 @@ from ..._errors import AssumptionError, DivergenceError
 from ..._many import Job, train_many
 from ..._model import Model
 from ..._network import Network
-from .._bound import Bound, log10_of
+from .._bound import Bound
 from .._capacity import capacity
 from .descent import best_of_runs
-from .findings import Finding, Report, mean_of
+from .findings import Finding, Report, finding_of, mean_of
 from .measuring import gradient_norm2, measured_for
 from .one_layer import proved_for
 from .printed import Alpha, published_for
@@ -50,14 +49,6 @@ def _described(setting: Setting) -> str:
         f"{schedule}, batches of {options.batch_size}, stopping {stops}{best}."
         f"{hint if plan.stoppings == (None,) else ''}"
     )
-
-
-def _finding(find: Callable[[], Bound], trivial: float) -> Finding:
-    try:
-        bound = find()
-    except AssumptionError as error:
-        return Finding(reason=str(error))
-    return Finding(bound=bound, informative=bound.log10 < log10_of(trivial))
 
 
 def _best_of(findings: dict[str, Finding], runs: int) -> Bound:
@@ -109,14 +100,14 @@ def report(
     rate, seed = plan.options.learning_rate, plan.options.seed
 
     initial = max(0.0, gradient_norm2(setting, net, seed))
-    printed = _finding(lambda: published_for(setting, alpha), initial)  # first: it checks alpha
+    printed = finding_of(lambda: published_for(setting, alpha), initial)  # first: it checks alpha
     findings = {
-        "proved": _finding(lambda: proved_for(setting), initial),
-        "measured": _finding(lambda: measured_for(setting), initial),
+        "proved": finding_of(lambda: proved_for(setting), initial),
+        "measured": finding_of(lambda: measured_for(setting), initial),
         "published": printed,
     }
     if plan.runs > 1:
-        findings["best_of_runs"] = _finding(lambda: _best_of(findings, plan.runs), initial)
+        findings["best_of_runs"] = finding_of(lambda: _best_of(findings, plan.runs), initial)
 
     seeds = np.random.default_rng(seed).integers(2**63, size=count).tolist()
     options.update(learning_rate=rate)
@@ -134,7 +125,7 @@ def report(
 
     mean = mean_of(tuple(observed))
     findings = {name: dataclasses.replace(each, observed=mean) for name, each in findings.items()}
-    findings["capacity"] = _finding(lambda: _capacity(trained, data), data._core.counted())
+    findings["capacity"] = finding_of(lambda: _capacity(trained, data), data._core.counted())
     return Report(
         findings=findings,
         setting=_described(setting),

@@ -5,8 +5,8 @@ import math
 from fractions import Fraction
 
 from ... import _arguments
+from ..._text import counted
 from .._bound import Status
-from .._text import counted
 from . import _numbers
 
 

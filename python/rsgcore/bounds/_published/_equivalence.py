@@ -8,7 +8,8 @@ from fractions import Fraction
 
 from ... import _arguments
 from ..._errors import AssumptionError
-from .._bound import Bound, shown
+from ..._logarithms import shown
+from .._bound import Bound
 from . import _numbers
 from ._layers import Boxes, Layers, PerLayer, layers, single
 

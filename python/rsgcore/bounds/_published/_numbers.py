@@ -11,7 +11,8 @@ from fractions import Fraction
 
 from ... import _arguments
 from ..._errors import AssumptionError
-from .._bound import Bound, from_log10, shown
+from ..._logarithms import from_log10, shown
+from .._bound import Bound
 
 ROUNDING = Fraction(1, 10**9)  # what a limit forgives in an argument that was computed in floats
 

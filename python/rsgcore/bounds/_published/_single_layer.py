@@ -6,7 +6,8 @@ from fractions import Fraction
 
 from ... import _arguments
 from ..._errors import AssumptionError
-from .._bound import Bound, from_log10
+from ..._logarithms import from_log10
+from .._bound import Bound
 from . import _numbers
 from ._budget import Budget, budget, target
 
