@@ -25,11 +25,11 @@ def _place(index: tuple[int, ...]) -> str:
     return ", ".join(f"{axis} {i}" for axis, i in zip(("row", "column"), index, strict=False))
 
 
-def _refuse_hidden(name: str, value: object, outer: tuple[int, ...] = ()) -> None:
+def refuse_hidden(name: str, value: object, outer: tuple[int, ...] = ()) -> None:
     """`np.asarray` would drop a mask and expose the fill values under it."""
     if isinstance(value, list | tuple | collections.deque) and not outer:
         for row, part in enumerate(value):
-            _refuse_hidden(name, part, (row,))
+            refuse_hidden(name, part, (row,))
     elif isinstance(value, np.ma.MaskedArray) and np.any(value.mask):
         first = (*outer, *np.argwhere(np.ma.getmaskarray(value))[0])
         raise ValueError(f"{name} has a masked value at {_place(first)}: fill it or drop its row")
@@ -40,7 +40,7 @@ def _plain(name: str, value: ArrayLike) -> Array:
         return value
     if (remote := _device_arrays.found(name, value)) is not None:
         return remote.on_host()
-    _refuse_hidden(name, value)
+    refuse_hidden(name, value)
     try:
         return np.asarray(value)
     except ValueError as error:

@@ -7,7 +7,7 @@ from typing import Any
 from . import _core
 from ._dataset import Dataset
 from ._plan import Plan
-from ._workers import Poll
+from ._workers import Poll, signal_poll
 
 
 class AutoRate:
@@ -35,3 +35,8 @@ class AutoRate:
                     poll,
                 )
             return self._rate
+
+
+def chosen_rate(plan: Plan[Any], data: Dataset) -> float:
+    """Found now, apart from any run."""
+    return AutoRate(plan, data).get(_core.threads(), signal_poll())

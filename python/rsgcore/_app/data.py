@@ -8,14 +8,13 @@ import numpy as np
 
 from .. import _tables
 from .._arrays import Array
-from ..cli import _holdout, _recipe
+from .._tables import holdout
 from ..datasets import _named
 from . import limits
 
 Arrays = dict[str, Array]  # by the names of a Split's
 
 _PARTS = ("x_train", "y_train", "x_test", "y_test")
-_PIXELS = {"digits": 64, "mnist": 784, "fashion-mnist": 784, "cifar10": 3072}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -46,7 +45,7 @@ class Data:
 def built_in(name: str) -> Data:
     if name not in _named.on_disk():
         raise ValueError(f"the data set {name} is not on this machine, and the page downloads none")
-    return Data(name, _PIXELS[name], _named.CLASSES, _named.metadata())
+    return Data(name, _named.PIXELS[name], _named.CLASSES, _named.metadata())
 
 
 def read(content: bytes, name: str, options: _tables.Options) -> _tables.Table:
@@ -62,7 +61,7 @@ def from_table(table: _tables.Table, target: str | None, task: str | None = None
     """Without a `target`, the labels are an NPZ file's own."""
     found = _tables.examples(table, [] if target is None else [target], task=task)
     try:
-        parts = _holdout.split(found, 0, _recipe.TEST, None)
+        parts = holdout.split(found, 0, holdout.TEST, None)
     except ValueError:  # whose advice is a flag that the page lacks
         rows = "rows of each class" if found.labels else "rows"
         raise ValueError(f"{table.name} has too few {rows} to hold any out") from None

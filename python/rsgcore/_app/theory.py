@@ -55,7 +55,7 @@ def stages(choices: Choices, design: Design, goal: Goal) -> list[Stage]:
 
     def stage(name: str, epsilon: float, theorem: _prescribe.Theorem, **given: Any) -> Stage:
         theorem = functools.partial(theorem, **given, **asked)
-        rate = _prescribe._usual_rate(theorem)
+        rate = _prescribe.usual_rate(theorem)
         return Stage(name, rate, theorem(learning_rate=rate, epsilon=epsilon))
 
     coder = {"keep": DENOISE_KEEP, "box": BOX, "mu": 1, "tau": 1}

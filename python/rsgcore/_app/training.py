@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import _core, _plan, _workers, bounds, diagnostics
-from .._auto_rate import AutoRate
+from .. import _plan, _workers, bounds, diagnostics
+from .._auto_rate import chosen_rate
 from .._dataset import Dataset
 from .._design import _prescribe
 from .._network import Network
@@ -19,7 +19,7 @@ from ..bounds._proved.measuring import gradient_norm2
 from ..bounds._proved.setting import Setting
 from ..stopping import Uniform
 from . import limits
-from .choices import BOX, DENOISE_KEEP
+from .choices import DENOISE_KEEP
 from .data import Arrays
 from .recipe import Recipe
 
@@ -114,8 +114,7 @@ def _perform(recipe: Recipe, tell: Callable[..., None]) -> None:
         "the page", net, data, None, recipe.training(rate) | {"iterations": 1}
     )
     sample = setting.sample(MEASURED_ROWS)
-    goal = _prescribe.Goal(1, 1, 1, 1, rate, BOX, DENOISE_KEEP)
-    alpha = alpha or list(_prescribe._initial_alpha(net, sample, goal))
+    alpha = alpha or list(_prescribe.initial_alpha(net, sample, DENOISE_KEEP, rate))
     published = ceiling(bounds.published, rate, iterations, alpha=alpha)
     tell(doing="Training", learning_rate=rate, ceilings={"measured": trial, "published": published})
     _train(recipe, dataclasses.replace(setting, data=sample), data, arrays, rate, tell)
@@ -133,7 +132,7 @@ def _rates(recipe: Recipe, net: Network, data: Dataset) -> list[float]:
     options = recipe.training("auto") | {"iterations": recipe.settings.iterations}
     plan = _plan.plan("the page", net, options)
     if rule == "auto":
-        return [AutoRate(plan, data).get(_core.threads(), _workers.signal_poll())]
+        return [chosen_rate(plan, data)]
     sample = Setting(plan, data).sample(MEASURED_ROWS // 4)
     limit = 1 / diagnostics.smoothness(net, sample, iterations=30, tolerance=1e-3)
     first = min(limit / 2, 1)  # no published bound allows much more

@@ -29,8 +29,4 @@ def split(
     training = [*_plan.OPTIONS, "progress"]
     allowed = [name for name in dict.fromkeys(NETWORK_OPTIONS + training) if name not in without]
     _arguments.check_keywords(owner, options, allowed)
-    return only(options, NETWORK_OPTIONS), only(options, training)
-
-
-def only(options: Mapping[str, Any], names: Collection[str]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if name in names}
+    return _arguments.only(options, NETWORK_OPTIONS), _arguments.only(options, training)

@@ -6,15 +6,14 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .. import _plan
+from .. import _arguments, _plan
 from .._dataset import Dataset
 from .._network import Network
 from .._pretrain import pretrain
 from .._run import Run
 from .._train import train
-from . import _checks
 
-_FOR_EVERY_STAGE = ("seed", "batch_size", "optimizer", "sampling", "threads", "device", "progress")
+FOR_EVERY_STAGE = ("seed", "batch_size", "optimizer", "sampling", "threads", "device", "progress")
 
 
 def refuse_without_pretraining(alpha: Sequence[float] | None, **given: object) -> None:
@@ -25,7 +24,7 @@ def refuse_without_pretraining(alpha: Sequence[float] | None, **given: object) -
 
 def check_options(net: Network, options: dict[str, Any]) -> None:
     """Refuse bad options of `train` before any work."""
-    _plan.plan("train", net, _checks.only(options, _plan.OPTIONS)).check()
+    _plan.plan("train", net, _arguments.only(options, _plan.OPTIONS)).check()
 
 
 def fit(
@@ -47,7 +46,7 @@ def fit(
         data if unlabeled is None else unlabeled,
         iterations=options["iterations"] if pretrain_iterations is None else pretrain_iterations,
         alpha=alpha,
-        **_checks.only(options, _FOR_EVERY_STAGE),
+        **_arguments.only(options, FOR_EVERY_STAGE),
     )
     run = train(pretrained.network, data, **options)
     return dataclasses.replace(run, stages=pretrained.stages)

@@ -48,7 +48,7 @@ def prescribe(
     data, moments = _measured("x", net, x)
     stages, rows = [], data._core.counted()
     if alpha is None:
-        alpha = _initial_alpha(net, data, goal)
+        alpha = initial_alpha(net, data, goal.denoise_keep, goal.learning_rate or 0.5)
     else:
         if unlabeled is not None:
             data, moments = _measured("unlabeled", net, unlabeled)
@@ -100,15 +100,17 @@ def _measured(name: str, net: Network, x: ArrayLike | Dataset) -> tuple[Dataset,
         raise AssumptionError(str(error).replace(" x has ", f" {name} has ")) from None
 
 
-def _initial_alpha(net: Network, data: Dataset, goal: Goal) -> tuple[float, ...]:
+def initial_alpha(
+    net: Network, data: Dataset, denoise_keep: float, learning_rate: float
+) -> tuple[float, ...]:
     """What `pretrain` measures against any alpha before its first update."""
     untrained = pretrain(
         net,
         data,
         iterations=0,
         alpha=sys.float_info.max,
-        denoise_keep=goal.denoise_keep,
-        learning_rate=goal.learning_rate or 0.5,
+        denoise_keep=denoise_keep,
+        learning_rate=learning_rate,
         seed=net.seed,
         device=data._core.device,
         progress=False,
@@ -118,7 +120,7 @@ def _initial_alpha(net: Network, data: Dataset, goal: Goal) -> tuple[float, ...]
 
 def _stage(name: str, theorem: Theorem, goal: Goal, rows: int) -> Stage:
     theorem = functools.partial(theorem, delta=goal.delta, runs=goal.runs, epochs=goal.epochs)
-    rate = _usual_rate(theorem) if goal.learning_rate is None else goal.learning_rate
+    rate = usual_rate(theorem) if goal.learning_rate is None else goal.learning_rate
     asked = theorem(learning_rate=rate, epsilon=goal.epsilon, samples=rows)
     # The batch size and the iterations that a theorem asks for both fall as 1 / epsilon.
     unit = theorem(learning_rate=rate, epsilon=1)
@@ -140,7 +142,7 @@ def _stage(name: str, theorem: Theorem, goal: Goal, rows: int) -> Stage:
     )
 
 
-def _usual_rate(theorem: Theorem) -> float:
+def usual_rate(theorem: Theorem) -> float:
     """Near half the limit, where a step descends most by either theorem."""
     rate = 0.5
     while rate > sys.float_info.min:

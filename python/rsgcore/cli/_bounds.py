@@ -11,9 +11,10 @@ from .._arrays import Array
 from .._autoencoder import Autoencoder
 from .._dataset import Dataset
 from .._network import Network
+from .._tables import holdout
 from ..bounds import AssumptionError, Bound, Finding, Report
 from ..bounds._proved.findings import cells, finding_of, gradient_lines, in_json, laid_out
-from . import _data, _flags, _holdout, _inspect, _output, _plots, _recipe, _record, _values
+from . import _data, _flags, _inspect, _output, _plots, _recipe, _record, _values
 
 SUMMARY = "say what the theory bounds for a model, and with its data, compare with real runs"
 
@@ -77,7 +78,7 @@ def _why_no_runs(record: _record.Record | None) -> str | None:
 def _report(record: _record.Record, examples: _tables.Examples, **more: Any) -> Report:
     """On the recorded run, made again from these rows."""
     options = record["options"] | {"learning_rate": record["learning_rate"]}
-    parts = _holdout.split(examples, options["seed"], options["test"], options["validation"])
+    parts = holdout.split(examples, options["seed"], options["test"], options["validation"])
     if len(parts.training) != record["rows"]["training"]:
         _output.note("these are not the model's own rows: the bounds are for its recipe on these")
     rows = Dataset(examples.x, examples.y, examples.weight)

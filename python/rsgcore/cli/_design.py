@@ -5,11 +5,12 @@ import dataclasses
 import itertools
 from typing import Any
 
+from .._arguments import only
 from .._design import Design, design, propose_designs
 from .._design._checks import depth as checked_depth
-from .._design._checks import only
+from .._tables import holdout
 from .._text import table
-from . import _data, _flags, _holdout, _output, _plots, _recipe, _values
+from . import _data, _flags, _output, _plots, _recipe, _values
 from ._values import one, several
 
 SUMMARY = "recommend a network: by pilot runs on a table, or from goodness criteria"
@@ -71,7 +72,7 @@ def _from_pilots(arguments: argparse.Namespace, given: dict[str, Any], data: _da
     """The pilots are networks such as `train` makes, and never see the rows that it would score."""
     examples, built_in = data.examples, data.test is not None
     seed = given.setdefault("seed", 0)
-    rows = _holdout.split(examples, seed, None if built_in else _recipe.TEST, None).training
+    rows = holdout.split(examples, seed, None if built_in else holdout.TEST, None).training
     examples = examples.with_means_of(rows)
     options = _recipe.with_defaults(given, examples.task, len(rows), built_in)
     hidden = [_recipe.WIDTH] * (checked_depth(arguments.depth) - 1)

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from .. import _arguments, _tables
+from .._arguments import only
 from .._dataset import Dataset
-from .._design._checks import only
-from .._design._fitting import _FOR_EVERY_STAGE
+from .._design._fitting import FOR_EVERY_STAGE
 from .._network import Network
 from .._pretrain import pretrain
 from .._run import Run
+from .._tables import holdout
 from .._tables.description import Description
 from .._trainer import Trainer
 from . import _flags, _values
@@ -28,7 +29,6 @@ _LEAST_ITERATIONS, _PASSES = 10_000, 50
 _MANY_ROWS = 10_000
 _PATIENCE = 30
 _VALIDATION = 0.15
-TEST = 0.2
 _MOST_DECAY = 0.001
 _OF_PRETRAINING = {"iterations": "pretrain", "learning_rate": "pretrain_learning_rate"}
 _OUTPUTS: dict[str, dict[str | None, str]] = {  # by the task and the loss
@@ -60,7 +60,7 @@ def _needs_validation(options: Mapping[str, Any]) -> bool:
 
 def with_shares(given: Mapping[str, Any], has_test: bool) -> Options:
     """The defaults that decide how the rows are split. None is a data set's own test rows."""
-    options = {"test": None if has_test else TEST, **given}
+    options = {"test": None if has_test else holdout.TEST, **given}
     if "stopping" not in given and given.get("validation") != 0:
         options.setdefault("patience", _PATIENCE)
     options.setdefault("validation", _VALIDATION if _needs_validation(options) else 0.0)
@@ -130,7 +130,7 @@ def pretrained(net: Network, rows: Dataset, options: Options, **more: Any) -> Ru
             iterations=options["pretrain"],
             learning_rate=options.get("pretrain_learning_rate", "auto"),
             **only(options, ("denoise_keep", "alpha")),
-            **only(training(options), _FOR_EVERY_STAGE),
+            **only(training(options), FOR_EVERY_STAGE),
             **more,
         )
 

@@ -14,7 +14,7 @@ from .._loading import load
 from .._network import Network
 from .._trainer import Trainer
 from ..bounds import Bound, Finding
-from ..bounds._capacity.trained import _radius
+from ..bounds._capacity.trained import data_radius
 from ..bounds._proved.measuring import gradient_norm2
 from ..bounds._proved.one_layer import proved_for
 from ..bounds._proved.printed import Alpha, published_for
@@ -38,7 +38,7 @@ def options(used: Mapping[str, Any]) -> dict[str, Any]:
 
 def radius(net: Network, x: Array, rows: Array) -> float:
     """The length of the longest of these rows, in standard units."""
-    return max(_radius(net, x[part]) for part in np.split(rows, range(4096, len(rows), 4096)))
+    return max(data_radius(net, x[part]) for part in np.split(rows, range(4096, len(rows), 4096)))
 
 
 def gradient_bounds(

@@ -13,8 +13,9 @@ from .._arrays import Array
 from .._dataset import Dataset
 from .._network import Network
 from .._run import Run
+from .._tables import holdout
 from .._train import train
-from . import _data, _flags, _holdout, _inspect, _output, _plots, _recipe, _record, _scores, _values
+from . import _data, _flags, _inspect, _output, _plots, _recipe, _record, _scores, _values
 from ._resume import Folder, fresh_seed
 
 SUMMARY = "train a network on a table, score it on held-out rows, and save it"
@@ -73,7 +74,7 @@ def _folder(arguments: argparse.Namespace, given: dict[str, Any]) -> Folder | No
 
 
 def _rows(arguments: argparse.Namespace, data: _data.Data, options: _recipe.Options) -> _Rows:
-    parts = _holdout.split(data.examples, options["seed"], options["test"], options["validation"])
+    parts = holdout.split(data.examples, options["seed"], options["test"], options["validation"])
     examples = data.examples.with_means_of(parts.training)
 
     def held(name: str, weight: str | None) -> tuple[Array, Array, Array | None] | None:

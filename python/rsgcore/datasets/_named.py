@@ -10,6 +10,7 @@ from . import Split, _formats, _sources, load_cifar10, load_digits, load_fashion
 _IN_FOLDERS = {"mnist": load_mnist, "fashion-mnist": load_fashion_mnist, "cifar10": load_cifar10}
 NAMES = ("digits", *_IN_FOLDERS)
 CLASSES = 10
+PIXELS = {"digits": 64, "mnist": 784, "fashion-mnist": 784, "cifar10": 3072}
 
 
 def load(name: str, folder: str | None = None, *, download: bool = True) -> Split:

@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from .._arrays import Array, _refuse_hidden
+from .._arrays import Array, refuse_hidden
 from .._dataset import Dataset
 from .._model import M
 from ._rows import Rows, Table
@@ -17,13 +17,13 @@ _FORMS: dict[str, Any] = {"accept_sparse": "csr", "dtype": (np.float64, np.float
 
 
 def table(owner: object, x: object, reset: bool = False) -> Table:
-    _refuse_hidden("X", x)
+    refuse_hidden("X", x)
     return validate_data(owner, x, reset=reset, **_FORMS)
 
 
 def labelled(owner: object, x: object, y: object, reset: bool, numeric: bool) -> tuple[Any, Any]:
-    _refuse_hidden("X", x)
-    _refuse_hidden("y", y)
+    refuse_hidden("X", x)
+    refuse_hidden("y", y)
     inputs, targets = validate_data(
         owner, x, y, reset=reset, multi_output=True, y_numeric=numeric, **_FORMS
     )
@@ -35,7 +35,7 @@ def labelled(owner: object, x: object, y: object, reset: bool, numeric: bool) ->
 def weights(given: Any, rows: int) -> Array | None:
     if given is None:
         return None
-    _refuse_hidden("sample_weight", given)
+    refuse_hidden("sample_weight", given)
     if isinstance(given, numbers.Real):
         given = np.full(rows, given)
     weight: Array = check_array(

@@ -12,7 +12,7 @@ from .classifier import LIPSCHITZ, against_zero, lengths
 from .formulas import Stack
 
 
-def _radius(net: Network, x: ArrayLike) -> float:
+def data_radius(net: Network, x: ArrayLike) -> float:
     rows = _arrays.on_host(_arrays.inputs(x))
     net._core.architecture.check_inputs(rows)
     if not len(rows):
@@ -69,7 +69,7 @@ def capacity(net: Network, x: ArrayLike, *, noise: float = 0, printed: bool = Fa
     if net.widths[-1] > 1:
         notes.append("it is for any one pair of classes")
     return Stack(hidden, _norms(net), net.keep, LIPSCHITZ[net.activation], net.bias).bound(
-        log10_of(_radius(net, x)),
+        log10_of(data_radius(net, x)),
         log10_noise,
         _arguments.flag("printed", printed),
         *notes,

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ... import _arguments, _arrays, _core, _workers
-from ..._auto_rate import AutoRate
+from ... import _arguments, _arrays
+from ..._auto_rate import chosen_rate
 from ..._dataset import Dataset
 from ..._errors import AssumptionError, DivergenceError
 from ..._many import Job, train_many
@@ -31,7 +31,7 @@ def _with_a_rate(setting: Setting) -> Setting:
     plan = setting.plan
     if not plan.auto_rate:
         return setting
-    rate = AutoRate(plan, setting.data).get(_core.threads(), _workers.signal_poll())
+    rate = chosen_rate(plan, setting.data)
     options = dataclasses.replace(plan.options, learning_rate=rate)
     return Setting(dataclasses.replace(plan, options=options, auto_rate=False), setting.data)
 

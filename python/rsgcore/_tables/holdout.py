@@ -4,8 +4,10 @@ import dataclasses
 
 import numpy as np
 
-from .. import _tables
 from .._arrays import Array
+from .encoding import Examples
+
+TEST = 0.2  # the usual share
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,7 +31,7 @@ def _held(classes: Array, share: float, rng: np.random.RandomState) -> Array:
     return held
 
 
-def split(examples: _tables.Examples, seed: int, test: object, validation: object) -> Parts:
+def split(examples: Examples, seed: int, test: object, validation: object) -> Parts:
     """`validation` is a share of what `test` leaves. One that is not a number takes no rows."""
     # This generator's stream is the same in every NumPy, so a recorded seed keeps its split.
     rng = np.random.RandomState(divmod(seed, 2**32))
