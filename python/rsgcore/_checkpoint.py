@@ -2,25 +2,24 @@
 
 import contextlib
 import dataclasses
-import hashlib
 import json
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, Generic
 
 import numpy as np
 
-from . import _arguments, _arrays, _loading, _saving
+from . import _arguments, _loading, _saving
 from ._course import Rules, Snapshot, Standing
 from ._dataset import Dataset
+from ._digests import data_digest, digest, network_digest
 from ._errors import FileFormatError
-from ._model import M, Model
+from ._model import M
 from ._plan import Plan
 
 # Between two saves, this many times the length of one goes to training.
 _WORK_PER_SAVE = 10
-_HASHED_AT_ONCE = 1 << 20
 
 
 def beside(path: str, kind: str, number: int) -> str:
@@ -40,7 +39,7 @@ def seed(given: object, path: str | None) -> int:
 def identity(plan: Plan[Any], data: Dataset) -> dict[str, Any]:
     """All that decides a run's bits and history, in JSON values."""
     entries = vars(plan.options) | {
-        "the initial network": _network_digest(plan.net),
+        "the initial network": network_digest(plan.net),
         "the data": data_digest(data),
         "validation": plan.validation and data_digest(plan.validation),
         "learning_rate": "auto" if plan.auto_rate else plan.options.learning_rate,
@@ -56,36 +55,8 @@ def identity(plan: Plan[Any], data: Dataset) -> dict[str, Any]:
 
 
 def _described(option: Any) -> list[Any]:
-    values = (
-        _digest([each]) if isinstance(each, tuple) else each for each in vars(option).values()
-    )
+    values = (digest([each]) if isinstance(each, tuple) else each for each in vars(option).values())
     return [type(option).__name__, *values]
-
-
-def _digest(arrays: Iterable[Any], text: str = "") -> str:
-    """Of the values, whatever their type and layout."""
-    digest = hashlib.sha256(text.encode())
-    for array in arrays:
-        digest.update(np.ascontiguousarray([] if array is None else array, "<f8").data)
-        digest.update(b";")
-    return digest.hexdigest()
-
-
-def _network_digest(net: Model) -> str:
-    layers = [(each.keep, each.box, each.max_norm) for each in net._core.architecture.layers]
-    kinds = [net.activation, net.output, net.loss, getattr(net, "mask_per", "tied"), net.bias]
-    scaling = [net.x_shift, net.x_scale, net.y_shift, net.y_scale]
-    weights, biases = net._core.parameters()
-    return _digest([layers, *scaling, *weights, *biases], json.dumps([*kinds, net.dtype.name]))
-
-
-def data_digest(data: Dataset) -> str:
-    rows, step = data._core.rows(), max(1, _HASHED_AT_ONCE // data._x.shape[1])
-    return _digest(
-        None if array is None else array[rows[first : first + step]]
-        for array in (_arrays.on_host(data._x), data._y, data._weight)
-        for first in range(0, len(rows), step)
-    )
 
 
 def _read(path: str) -> tuple[_loading.Contents, dict[str, Any]] | None:

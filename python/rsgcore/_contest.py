@@ -2,12 +2,11 @@
 
 import contextlib
 import dataclasses
-import functools
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Generic
+from collections.abc import Callable, Iterable, Iterator
+from typing import Generic
 
-from . import _checkpoint, _core, _progress, _workers
+from . import _checkpoint
 from ._auto_rate import AutoRate
 from ._dataset import Dataset
 from ._errors import DivergenceError
@@ -21,15 +20,12 @@ from ._trajectory import Outcome, Trajectory
 _FAR_ABOVE = 1.5
 _NOTABLE_GAP = 0.01
 
-_MOST_ON_GPU = 64
-_WORK_THAT_FILLS_A_GPU = 1 << 30  # weights times rows, in one step of all its runs
-
 
 # The updates that are done, those that are planned, and how many trajectories have their rate.
 Tally = tuple[int, int, int]
 
 
-def _total(tallies: Iterable[Tally]) -> Tally:
+def total(tallies: Iterable[Tally]) -> Tally:
     done, planned, begun = map(sum, zip((0, 0, 0), *tallies, strict=True))
     return done, planned, begun
 
@@ -53,7 +49,7 @@ class Contest(Generic[M]):
         return all(trajectory.over for trajectory in self.trajectories)
 
     def tally(self) -> Tally:
-        return _total((each.done, each.planned, each.has_rate) for each in self.trajectories)
+        return total((each.done, each.planned, each.has_rate) for each in self.trajectories)
 
     def result(self) -> Outcome[M] | Exception:
         """The outcome or the failure, or the run so far if it was cut short."""
@@ -107,71 +103,6 @@ class Contest(Generic[M]):
             f"the run with the smallest gradient has a loss of {loss:.3g}, and another of "
             f'{least:.3g}. A saturated network has a small gradient too: consider select="loss"'
         ]
-
-
-def _room_on_gpu(plan: Plan[Any]) -> int:
-    """How many such runs to have under way."""
-    size = plan.net._core.architecture.weights * plan.options.batch_size
-    return max(2, min(_MOST_ON_GPU, _WORK_THAT_FILLS_A_GPU // size))
-
-
-def _shares(wants: Sequence[int], total: int) -> list[int]:
-    """As even as can be, and none above what it wants."""
-    shares = [0] * len(wants)
-    for served, place in enumerate(sorted(range(len(wants)), key=wants.__getitem__)):
-        shares[place] = min(wants[place], (total - sum(shares)) // (len(wants) - served))
-    return shares
-
-
-def teams(contests: Sequence[Contest[Any]], threads: int | None) -> list[_workers.Team]:
-    """A team for each device. Each core takes whole trajectories; spare cores are shared.
-
-    A run on a GPU has a thread too, which mostly waits. Those that are under way together share
-    their launches. `threads` limits all the teams together.
-    """
-    members: dict[str, list[Trajectory[Any]]] = {}
-    for contest in contests:
-        device = contest.plan.options.device
-        members.setdefault("cuda:0" if device == "cuda" else device, []).extend(
-            contest.trajectories
-        )
-    wants = [
-        _core.threads()
-        if device == "cpu"
-        else min(len(own), *(_room_on_gpu(each._plan) for each in own))
-        for device, own in members.items()
-    ]
-    if threads is not None and threads < len(members):  # then the devices take turns
-        return [_team([each for own in members.values() for each in own], threads)]
-    shares = wants if threads is None else _shares(wants, threads)
-    return [_team(own, share) for own, share in zip(members.values(), shares, strict=True)]
-
-
-def _team(members: Sequence[Trajectory[Any]], threads: int) -> _workers.Team:
-    workers = min(threads, len(members))
-    return [functools.partial(each.follow, threads // workers) for each in members], workers
-
-
-def bar(
-    wanted: bool | None, label: str, tallies: Callable[[], Iterable[Tally]]
-) -> contextlib.AbstractContextManager[_workers.Poll]:
-    def look() -> _progress.State:
-        done, planned, begun = _total(tallies())
-        return label if begun else "choosing a learning rate", done, planned
-
-    return _progress.bar(wanted, look, "step")
-
-
-def hold(
-    contests: Sequence[Contest[Any]],
-    threads: int | None,
-    progress: bool | None,
-    label: str,
-    pool: _workers.Executor | None = None,
-) -> None:
-    """Follow every trajectory, on threads of this process."""
-    with bar(progress, label, lambda: (each.tally() for each in contests)) as watch:
-        _workers.run_all(teams(contests, threads), watch, pool)
 
 
 @contextlib.contextmanager

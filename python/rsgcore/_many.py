@@ -11,9 +11,10 @@ from typing import Any, Generic, Literal, overload
 from numpy.typing import ArrayLike
 
 from . import _arguments, _arrays, _checkpoint, _core, _executors, _plan
-from ._contest import Contest, hold, keeping
+from ._contest import Contest, keeping
 from ._dataset import Dataset, as_dataset
 from ._errors import add_note
+from ._holding import hold
 from ._model import M
 from ._run import Run
 from ._trajectory import Outcome

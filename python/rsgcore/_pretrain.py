@@ -9,17 +9,17 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _arguments, _arrays, _checkpoint, _core, _history, _loading, _plan
+from . import _arguments, _checkpoint, _core, _history, _loading, _plan
 from ._autoencoder import Autoencoder
-from ._contest import Contest, hold, keeping
+from ._contest import Contest, keeping
 from ._dataset import Dataset, as_dataset
+from ._derived import encoded, without_targets
 from ._errors import DivergenceError
+from ._holding import hold
 from ._network import Network, checked_network
 from ._run import Run
 
 T = TypeVar("T")
-
-_ENCODED_AT_ONCE = 4096
 
 
 def pretrain(
@@ -73,9 +73,9 @@ def pretrain(
     path = _plan.checkpoint_path(options.get("checkpoint"))
     seed = _checkpoint.seed(options.get("seed"), path)
     options.update(iterations=iterations, seed=seed, checkpoint=path)
-    data = _inputs_of(as_dataset(x, None))
+    data = without_targets(as_dataset(x, None))
     validation = _plan.validation_set(options.get("validation"))
-    options["validation"] = validation = validation and _inputs_of(validation)
+    options["validation"] = validation = validation and without_targets(validation)
     plans = _plans(checked_network(net), data, denoise_keep, alpha, options)
     if validation and plans[0].net.output == "sigmoid" and not _in_unit_range(validation):
         raise ValueError(
@@ -107,8 +107,8 @@ def pretrain(
     with keeping("run", so_far):
         for layer, plan in enumerate(plans):
             if stages:
-                data = _encoded(stages[-1].network, data)
-                validation = validation and _encoded(stages[-1].network, validation)
+                data = encoded(stages[-1].network, data)
+                validation = validation and encoded(stages[-1].network, validation)
             contests.append(Contest(dataclasses.replace(plan, validation=validation), data))
             hold(contests, plan.options.threads, progress, f"pretraining layer {layer}")
             try:
@@ -165,22 +165,6 @@ def _alpha(name: str, value: object) -> float | None:
 def _in_unit_range(data: Dataset) -> bool:
     lowest, highest = data._core.target_range()
     return lowest >= 0 and highest <= 1
-
-
-def _inputs_of(data: Dataset) -> Dataset:
-    if data._y is None:
-        return data
-    return Dataset(data._x, None, data._weight).subset(data._core.rows())
-
-
-def _encoded(encoder: Autoencoder, data: Dataset) -> Dataset:
-    """On the CPU, so that the next layer's checkpoint finds the same rows from any device."""
-    x, rows = _arrays.on_host(data._x), data._core.rows()
-    codes = np.empty((len(rows), encoder.hidden), encoder.dtype)
-    for first in range(0, len(rows), _ENCODED_AT_ONCE):
-        part = slice(first, first + _ENCODED_AT_ONCE)
-        codes[part] = encoder.encode(x[rows[part]])
-    return Dataset(codes, None, None if data._weight is None else data._weight[rows])
 
 
 def _shortfall(stage: Run[Autoencoder], alpha: float | None) -> list[str]:

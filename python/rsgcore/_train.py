@@ -7,9 +7,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from . import _arguments, _checkpoint, _plan
-from ._contest import Contest, hold, keeping
+from ._contest import Contest, keeping
 from ._dataset import Dataset, as_dataset
 from ._history import History
+from ._holding import hold
 from ._model import M
 from ._run import Run
 from ._saving import Path

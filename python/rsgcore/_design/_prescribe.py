@@ -9,8 +9,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _arguments, _arrays, bounds
+from .. import _arguments, bounds
 from .._dataset import Dataset, as_dataset
+from .._derived import counted_x
 from .._errors import AssumptionError
 from .._network import Network
 from .._pretrain import pretrain
@@ -93,9 +94,8 @@ def _measured(name: str, net: Network, x: ArrayLike | Dataset) -> tuple[Dataset,
         raise ValueError(f"{name} has {columns} columns, but the design has {net.widths[0]} inputs")
     if data._weight is not None:
         raise AssumptionError(f"the theorems assume rows of equal weight, but {name} has weights")
-    rows = _arrays.on_host(data._x)
     try:
-        return data, bounds.data_moments(rows[data._core.rows()] if data is x else rows)
+        return data, bounds.data_moments(counted_x(data) if data is x else data._x)
     except AssumptionError as error:
         raise AssumptionError(str(error).replace(" x has ", f" {name} has ")) from None
 

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from .. import _arguments, _core
 from .._autoencoder import Autoencoder
 from .._dataset import Dataset, as_dataset
+from .._derived import encoded, without_targets
 from .._network import Network
-from .._pretrain import _encoded, _inputs_of, pretrain
+from .._pretrain import pretrain
 from .._run import Run
 from .._text import counted, table
 from .._train import train
@@ -119,12 +120,12 @@ class Prescription:
             warnings.warn(message, RuntimeWarning, stacklevel=2)
         runs: list[Run[Autoencoder]] = []
         if self.stages[1:]:
-            rows = _inputs_of(data if unlabeled is None else as_dataset(unlabeled, None))
+            rows = without_targets(data if unlabeled is None else as_dataset(unlabeled, None))
             starts = pretrain(
                 net, rows, iterations=0, learning_rate=1, denoise_keep=self.denoise_keep
             )
             for layer, start in enumerate(starts.stages):
-                rows = _encoded(runs[-1].network, rows) if runs else rows
+                rows = encoded(runs[-1].network, rows) if runs else rows
                 own: dict[str, Any] = options | {"seed": _core.derived_seed(seed, layer)}
                 runs.append(train(start.network, rows, **_sizes(self.stages[layer]), **own))
             net = net.replace(

@@ -11,9 +11,10 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from .. import _checkpoint
-from .._contest import Contest, Tally, bar
+from .._contest import Contest, Tally
 from .._dataset import Dataset, Packed, pack
+from .._digests import data_digest
+from .._holding import bar
 from .._workers import Executor
 from . import _boards, _messages, is_dask
 from ._messages import Order, Reply
@@ -70,7 +71,7 @@ def _distinct(
     for each in dict.fromkeys(validations):
         if each is not None:
             shapes = each._x.shape[1], None if each._y is None else each._y.shape[1:]
-            content = shapes, _checkpoint.data_digest(each)
+            content = shapes, data_digest(each)
             places[id(each)] = by_content.setdefault(content, len(datasets))
             if places[id(each)] == len(datasets):
                 datasets.append(each)

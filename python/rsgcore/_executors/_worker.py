@@ -11,8 +11,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from .. import _core, _workers
-from .._contest import Contest, teams
+from .._contest import Contest
 from .._dataset import Dataset, unpack
+from .._holding import teams
 from . import _messages
 from ._messages import Order, Reply
 

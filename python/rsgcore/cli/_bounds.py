@@ -14,7 +14,8 @@ from .._network import Network
 from .._tables import holdout
 from ..bounds import AssumptionError, Bound, Finding, Report
 from ..bounds._proved.findings import cells, finding_of, gradient_lines, in_json, laid_out
-from . import _data, _flags, _inspect, _output, _plots, _recipe, _record, _values
+from . import _data, _flags, _inspect, _output, _plots, _recipe, _record
+from ._rewording import in_flags, reworded
 
 SUMMARY = "say what the theory bounds for a model, and with its data, compare with real runs"
 
@@ -99,7 +100,7 @@ def _text(
     if rows is None:  # a capacity says something only against a number of rows
         lines = [(*line[:-1], "says something if there are more rows") for line in lines]
     reasons = [f"{name} does not apply: {f.reason}." for name, f in findings.items() if f.reason]
-    reasons = [_values.reworded(reason, _flags.ALL) for reason in reasons]
+    reasons = [reworded(reason, _flags.ALL) for reason in reasons]
     return laid_out(above, lines, reasons, below)
 
 
@@ -134,7 +135,7 @@ def _run(arguments: argparse.Namespace) -> None:
         examples = _data.load_for(arguments.data, arguments, net.metadata, width, weight)
         _output.note(*examples.notes)
         repeats, x = arguments.repeats or _REPEATS, examples.x
-        with _values.in_flags(_flags.ALL):
+        with in_flags(_flags.ALL):
             report = _report(record, examples, repeats=repeats, progress=arguments.progress)
         findings, result = dict(report.findings), json.loads(report.to_json())
         above += [report.setting.splitlines()[1], *gradient_lines(report)]

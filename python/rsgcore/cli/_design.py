@@ -11,6 +11,7 @@ from .._design._checks import depth as checked_depth
 from .._tables import holdout
 from .._text import table
 from . import _data, _flags, _output, _plots, _recipe, _values
+from ._rewording import in_flags
 from ._values import one, several
 
 SUMMARY = "recommend a network: by pilot runs on a table, or from goodness criteria"
@@ -150,7 +151,7 @@ def _run(arguments: argparse.Namespace) -> None:
     _check(arguments, given, by_criteria := bool(only(given, _CRITERIA)))
     data = None if arguments.data is None else _data.load(arguments.data, arguments)
     _output.note(*(data.examples.notes if data else ()))
-    with _values.in_flags([*_ALL, "depth"]):
+    with in_flags([*_ALL, "depth"]):
         if data and not by_criteria:
             _from_pilots(arguments, given, data)
         else:

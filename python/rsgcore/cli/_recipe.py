@@ -18,6 +18,7 @@ from .._tables import holdout
 from .._tables.description import Description
 from .._trainer import Trainer
 from . import _flags, _values
+from ._rewording import in_flags
 
 Options = dict[str, Any]
 
@@ -49,7 +50,7 @@ def check(given: Mapping[str, Any]) -> None:
         raise ValueError(
             "--validation 0 leaves no rows for --patience, or for choosing among runs by validation"
         )
-    with _values.in_flags(_flags.MACHINE):
+    with in_flags(_flags.MACHINE):
         Trainer(Network([1, 1], seed=0), learning_rate=1, **only(given, _flags.MACHINE))
 
 
@@ -123,7 +124,7 @@ def training(options: Options, validation: Dataset | None = None) -> dict[str, A
 
 
 def pretrained(net: Network, rows: Dataset, options: Options, **more: Any) -> Run[Network]:
-    with _values.in_flags(_OF_PRETRAINING, **_OF_PRETRAINING):
+    with in_flags(_OF_PRETRAINING, **_OF_PRETRAINING):
         return pretrain(
             net,
             rows,

@@ -8,8 +8,8 @@ import numpy as np
 
 from .._arrays import Array
 from .._autoencoder import Autoencoder
-from .._checkpoint import _network_digest
 from .._dataset import Dataset
+from .._digests import network_digest
 from .._loading import load
 from .._network import Network
 from .._trainer import Trainer
@@ -73,7 +73,7 @@ def findings(record: Record) -> dict[str, Finding]:
 
 
 def attached(net: Network, record: Record) -> Network:
-    return net.replace(metadata={**net.metadata, _KEY: record | {"digest": _network_digest(net)}})
+    return net.replace(metadata={**net.metadata, _KEY: record | {"digest": network_digest(net)}})
 
 
 def of(net: Network | Autoencoder) -> Record | None:
@@ -81,7 +81,7 @@ def of(net: Network | Autoencoder) -> Record | None:
     record = net.metadata.get(_KEY)
     if not isinstance(record, dict) or "digest" not in record:
         return None
-    if record["digest"] != _network_digest(net):
+    if record["digest"] != network_digest(net):
         _output.note("the model has changed since rsgcore train, whose record is left aside")
         return None
     return record

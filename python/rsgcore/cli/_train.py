@@ -17,6 +17,7 @@ from .._tables import holdout
 from .._train import train
 from . import _data, _flags, _inspect, _output, _plots, _recipe, _record, _scores, _values
 from ._resume import Folder, fresh_seed
+from ._rewording import in_flags
 
 SUMMARY = "train a network on a table, score it on held-out rows, and save it"
 
@@ -140,7 +141,7 @@ def _run(arguments: argparse.Namespace) -> None:
     options = _recipe.with_shares(given, built_in)
     rows = _rows(arguments, data, options)
     examples = rows.examples
-    with _values.in_flags(_flags.ALL):
+    with in_flags(_flags.ALL):
         options = _recipe.with_defaults(options, examples.task, len(rows.training), built_in)
         net = _recipe.network(options, examples, rows.training)
         keywords = _recipe.training(options, rows.validation)
@@ -151,7 +152,7 @@ def _run(arguments: argparse.Namespace) -> None:
 
     started = time.perf_counter()
     with folder.in_use() if folder else contextlib.nullcontext():
-        with _values.in_flags(_flags.ALL):
+        with in_flags(_flags.ALL):
             run, record = _trained(net, rows, options, folder, arguments.progress)
         tested = rows.test and (run.network.predict(rows.test[0]), rows.test[1])
         record.update(score=None, baseline=None)

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ... import _arguments, _arrays
+from ... import _arguments
 from ..._auto_rate import chosen_rate
 from ..._dataset import Dataset
+from ..._derived import counted_x
 from ..._errors import AssumptionError, DivergenceError
 from ..._many import Job, train_many
 from ..._model import Model
@@ -64,7 +65,7 @@ def _capacity(trained: list[Model], data: Dataset) -> Bound:
         raise AssumptionError("the bound assumes a classifier, not an autoencoder")
     if (net.output, net.loss) in [("linear", "squared"), ("exp", "poisson")]:
         raise AssumptionError("the bound assumes a classifier, not a regression")
-    return capacity(net, _arrays.on_host(data._x)[data._core.rows()])
+    return capacity(net, counted_x(data))
 
 
 def report(
