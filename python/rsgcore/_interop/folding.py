@@ -26,6 +26,15 @@ def plain_layers(model: Model) -> list[tuple[Array, Array]]:
     return list(zip(weights, biases, strict=True))
 
 
+def folded_layers(model: Model) -> list[tuple[Array, Array]]:
+    """With the shift of x folded in too."""
+    layers = plain_layers(model)
+    if model.x_shift is not None:
+        weights, biases = layers[0]
+        layers[0] = weights, biases - (weights * model.x_shift).sum(axis=1)
+    return layers
+
+
 def narrowed(values: Array, model: Model) -> Array:
     with np.errstate(over="ignore"):
         result = values.astype(model.dtype, order="C")

@@ -13,7 +13,7 @@ import numpy as np
 from .. import _extras
 from .._arrays import Array
 from .._network import Network
-from .folding import LEAK, narrowed, plain_layers
+from .folding import LEAK, folded_layers, narrowed
 
 _MODULES = {
     "sigmoid": "Sigmoid",
@@ -32,10 +32,8 @@ def exported(net: Network) -> Any:
         )
     torch = _extras.need("torch", "torch", "to_torch")
     nn, modules = torch.nn, []
-    for layer, (weights, biases) in enumerate(plain_layers(net)):
+    for layer, (weights, biases) in enumerate(folded_layers(net)):
         shifted = layer == 0 and net.x_shift is not None
-        if shifted:
-            biases = biases - (weights * net.x_shift).sum(axis=1)
         # Dropout would zero an input, where we take it to its mean; and it cannot drop weights.
         if net.keep[layer] < 1 and not shifted and net.mask_per != "weight":
             modules.append(nn.Dropout(1 - net.keep[layer]))

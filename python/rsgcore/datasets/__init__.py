@@ -76,11 +76,5 @@ def load_cifar10(folder: _Folder = None, *, download: bool = True) -> Split:
     It reads the *binary* version, unpacked or not. The Python version is a pickle, which could run
     any code when opened.
     """
-    source = _sources.CIFAR10
-    home = _sources.home(source, folder)
-    for unpacked in (home, home / _formats.CIFAR_FOLDER):
-        if all((unpacked / name).is_file() for name in _formats.CIFAR_BATCHES):
-            return _split(source.name, source.credit, *_formats.read_cifar(unpacked))
-    (name,) = source.checksums
-    archive = _sources.fetch(source, name, home, download)
-    return _split(source.name, source.credit, *_formats.read_cifar(archive))
+    source, path = _sources.CIFAR10, _sources.find_cifar(folder, download)
+    return _split(source.name, source.credit, *_formats.read_cifar(path))

@@ -1,11 +1,10 @@
 """The built-in data sets, by the names that commands take."""
 
 import contextlib
-import os
 from typing import Any
 
 from .. import _arguments
-from . import Split, _formats, _sources, load_cifar10, load_digits, load_fashion_mnist, load_mnist
+from . import Split, _sources, load_cifar10, load_digits, load_fashion_mnist, load_mnist
 
 _IN_FOLDERS = {"mnist": load_mnist, "fashion-mnist": load_fashion_mnist, "cifar10": load_cifar10}
 NAMES = ("digits", *_IN_FOLDERS)
@@ -34,12 +33,7 @@ def on_disk() -> list[str]:
             for file in source.checksums:
                 _sources.find_idx(source, file, None, download=False)
             names.append(source.name)
-    home = _sources.home(_sources.CIFAR10, None)
-    archive = [home / file for file in _sources.CIFAR10.checksums]
-    unpacked = [
-        [folder / file for file in _formats.CIFAR_BATCHES]
-        for folder in (home, home / _formats.CIFAR_FOLDER)
-    ]
-    if any(all(map(os.path.isfile, files)) for files in (archive, *unpacked)):
+    with contextlib.suppress(OSError):
+        _sources.find_cifar(None, download=False)
         names.append(_sources.CIFAR10.name)
     return names

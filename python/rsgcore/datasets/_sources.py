@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from .. import _progress
+from . import _formats
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,6 +74,16 @@ def find_idx(
             if (place / variant).is_file():
                 return place / variant
     return fetch(source, name, own, download)
+
+
+def find_cifar(folder: str | os.PathLike[str] | None, download: bool) -> Path:
+    """The folder of its unpacked batches, or else its archive."""
+    own = home(CIFAR10, folder)
+    for unpacked in (own, own / _formats.CIFAR_FOLDER):
+        if all((unpacked / name).is_file() for name in _formats.CIFAR_BATCHES):
+            return unpacked
+    (name,) = CIFAR10.checksums
+    return fetch(CIFAR10, name, own, download)
 
 
 def fetch(source: Source, name: str, folder: Path, download: bool) -> Path:

@@ -12,11 +12,12 @@ from sklearn.utils.validation import check_array
 from .. import _arguments
 from .._arrays import Array
 from .._autoencoder import Autoencoder
+from .._interop.sklearn import ACTIVATIONS
 from .._network import Network
 from . import _inputs, _parameters, _threads
 from ._calls import Call, Given
 from ._fitting import Fitting
-from ._parameters import ACTIVATIONS, Check, one_of
+from ._parameters import Check, one_of
 from ._rows import Rows, values_after
 
 

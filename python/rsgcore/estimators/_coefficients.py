@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import _arguments, _arrays
 from .._arrays import Array
-from .._interop.folding import plain_layers
+from .._interop.folding import folded_layers
 from .._network import Network
 
 
@@ -31,9 +31,7 @@ class Coefficients:
         if min(net.keep) == 1 and net.x_shift is None:
             weights, biases = net._core.parameters()
         else:
-            weights, biases = map(list, zip(*plain_layers(net), strict=True))
-            if net.x_shift is not None:
-                biases[0] = biases[0] - (weights[0] * net.x_shift).sum(axis=1)
+            weights, biases = map(list, zip(*folded_layers(net), strict=True))
         with np.errstate(over="ignore"):  # predictions come from the network itself
             return [part.T.astype(net.dtype, order="C") for part in weights + biases]
 

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .. import _arguments, _metadata
 from .._arrays import Array
+from .._interop.sklearn import METADATA
 from . import _inputs, _threads
 from ._calls import Call, Given, all_or_nothing
 from ._descent import Descent, Method, Paused
@@ -62,7 +63,7 @@ class Fitting(Parameters, abc.ABC):
     def _names(self) -> dict[str, Any]:
         """As `Network.from_sklearn` has them, but for labels that JSON cannot hold."""
         names = {}
-        for key, attribute in (("labels", "classes_"), ("columns", "feature_names_in_")):
+        for key, attribute in METADATA.items():
             with contextlib.suppress(AttributeError, TypeError):
                 _metadata.encoded({key: getattr(self, attribute)})
                 names[key] = getattr(self, attribute)

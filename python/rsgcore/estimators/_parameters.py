@@ -8,8 +8,7 @@ from typing import Any
 from sklearn.base import BaseEstimator
 
 from .. import _arguments
-
-ACTIVATIONS = {"identity": "linear", "logistic": "sigmoid", "tanh": "tanh", "relu": "relu"}
+from .._interop.sklearn import ACTIVATIONS
 
 Limits = float | Sequence[float | None] | None
 Check = Callable[[str, Any], object]

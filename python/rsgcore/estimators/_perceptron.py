@@ -12,23 +12,18 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from .. import _arguments
+from .._interop.sklearn import ACTIVATIONS, OUTPUTS
 from .._network import Network
 from . import _inputs, _lbfgs, _parameters, _pretraining
 from ._calls import Call
 from ._coefficients import Coefficients
 from ._fitting import Fitting
-from ._parameters import ACTIVATIONS, Check
+from ._parameters import Check
 from ._rows import Rows
 from ._threads import Share
 
 P = TypeVar("P", bound="Perceptron")
 
-_OUTPUTS = {
-    "identity": {"output": "linear"},
-    "logistic": {"output": "sigmoid", "loss": "log"},
-    "softmax": {"output": "softmax"},
-    "exp": {"output": "exp"},
-}
 _PRETRAINING_EPOCHS = 10  # for pretrain=True
 
 
@@ -117,7 +112,7 @@ class Perceptron(Fitting):
         self.n_outputs_, self.out_activation_ = self._output(rows)
         widths = self._widths(self.n_outputs_)
         self.n_layers_ = len(widths)
-        options: dict[str, Any] = self._model_options() | _OUTPUTS[self.out_activation_]
+        options: dict[str, Any] = self._model_options() | OUTPUTS[self.out_activation_]
         blank = Network(widths, dtype=rows.x.dtype, seed=0, metadata=self._names(), **options)
         weights, biases = [], []
         for inputs, outputs in itertools.pairwise(widths):
