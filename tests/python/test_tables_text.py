@@ -131,7 +131,7 @@ def test_a_message_names_the_place_and_a_flag_that_settles_it(content, message, 
 def test_a_mark_before_three_digits_is_not_guessed(cell, delimiter):
     with pytest.raises(TableError, match=r"row 3, column 'a'.*--decimal") as caught:
         column(["7", cell], delimiter)
-    assert pickle.loads(pickle.dumps(caught.value)).option == "decimal"
+    assert pickle.loads(pickle.dumps(caught.value)).args == caught.value.args
     other = "." if "," in cell else ","
     assert column(["7", cell], delimiter, decimal=cell[1]).x[1, 0] == 1.234
     assert column(["7", cell], delimiter, decimal=other).x[1, 0] == 1234

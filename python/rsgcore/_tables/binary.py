@@ -32,7 +32,7 @@ def of_columns(
 def skipping(table: Table) -> Table:
     layout.check_skip(table.source, len(table))
     if len(set(table.options.skip)) == len(table) > 0:
-        raise TableError(f"--skip leaves no row of {table.name}", "skip")
+        raise TableError(f"--skip leaves no row of {table.name}")
     return table.taking(~np.isin(table.lines, table.options.skip)) if table.options.skip else table
 
 
@@ -101,8 +101,7 @@ def read_npz(archive: zipfile.ZipFile, source: Source) -> Table:
     wanted = source.options.sheet or (names[0] if len(names) == 1 else "x")
     if (name := named(wanted)) is None:
         raise TableError(
-            f"{source.name} has no array {wanted!r}. Pass --sheet: it has {cells.listed(names)}",
-            "sheet",
+            f"{source.name} has no array {wanted!r}. Pass --sheet: it has {cells.listed(names)}"
         )
     x, partner = table(name), named("y" + name[1:]) if name[:1] in ("x", "X") else None
     if partner is not None:

@@ -57,8 +57,7 @@ def _categorical(table: Table, column: int, asked: bool, notes: list[str]) -> En
     if not asked and kinds > _MOST_CATEGORIES:
         raise TableError(
             f"{title} has {kinds:,} different texts. Pass {cells.flag('ignore', name)}, "
-            f"or {cells.flag('text', name)} to give each an input",
-            "ignore",
+            f"or {cells.flag('text', name)} to give each an input"
         )
     found = sorted(counts)
     notes.append(f"{title} is text, with an input for each of {cells.listed(found, 5)}.")
@@ -97,7 +96,7 @@ def encode(table: Table, column: int, encoding: Encoding, out: Array, notes: lis
                 f"is new to the model, which knows {cells.listed(known)}. "
                 "Correct it, or pass --unseen ignore"
             )
-            raise table.fault(row, column, complaint, "unseen")
+            raise table.fault(row, column, complaint)
         notes.append(
             f"{table.place(row, column)}: {cells.quoted(table.cell(row, column))} is new to the "
             f"model. The column is ignored in {rows_of(int(unseen.sum()))}."

@@ -74,12 +74,12 @@ def days(table: Table, column: int, advice: str = "") -> Array:
         row = int(np.argmax(codes == best.index(None)))
         remedies = numbers.remedies(table, row, table.cell(row, column))
         like = f"with --dates {table.options.dates}" if table.options.dates else "like 2024-12-31"
-        raise table.fault(row, column, f"is not a date {like}. {remedies}{advice}", "na")
+        raise table.fault(row, column, f"is not a date {like}. {remedies}{advice}")
     fitting = {o: np.array(v, np.float64)[codes] for o, v in readings.items() if None not in v}
     first, *others = fitting.values()
     for other in others:
         if (differs := np.abs(other - first) > 0).any():
             flags = " or ".join(f"--dates {order}" for order in fitting)
             complaint = f"can be read as more than one date. Pass {flags}"
-            raise table.fault(int(differs.argmax()), column, complaint, "dates")
+            raise table.fault(int(differs.argmax()), column, complaint)
     return first

@@ -30,8 +30,7 @@ def _decoded(content: bytes, source: Source, notes: list[str]) -> str:
     if not stated and 20 * len(re.findall(rb"[\0-\x08\x0e-\x19]", start)) > len(start):
         raise TableError(
             f"{source.name} is not CSV, TSV, Parquet, xlsx, NPY, NPZ or IDX. "
-            "If it is text in UTF-16, pass --encoding utf-16-le",
-            "encoding",
+            "If it is text in UTF-16, pass --encoding utf-16-le"
         )
     try:
         return content.decode(stated or "utf-8").removeprefix("\ufeff")
@@ -40,7 +39,7 @@ def _decoded(content: bytes, source: Source, notes: list[str]) -> str:
         where = f"{source.name}, row {len((before + '.').splitlines())}"
     if stated or "\ufffd" in (text := content.decode("cp1252", "replace")):
         message = f"{where} is not in {stated or 'utf-8'}. Pass --encoding with the file's encoding"
-        raise TableError(f"{message}, such as cp1252, cp1251 or shift-jis", "encoding")
+        raise TableError(f"{message}, such as cp1252, cp1251 or shift-jis")
     notes.append(f"{where} is not UTF-8, so the file is read as cp1252. --encoding changes that.")
     return text
 
@@ -85,8 +84,7 @@ def _rows(lines: list[str], delimiter: str, source: Source) -> Iterator[layout.R
     except csv.Error:
         raise TableError(
             f'{source.name}, row {done + 1}: a cell does not end. Look for a quote (") that is '
-            "not closed, or pass --delimiter",
-            "delimiter",
+            "not closed, or pass --delimiter"
         ) from None
 
 

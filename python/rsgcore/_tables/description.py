@@ -75,9 +75,7 @@ def by_name(table: Table, names: list[str]) -> list[int]:
         else:
             taken.add(each[0])
     if absent and left_out.intersection(table.matches(absent[0])):
-        raise TableError(
-            f"the model needs the column {absent[0]!r}, which --ignore names", "ignore"
-        )
+        raise TableError(f"the model needs the column {absent[0]!r}, which --ignore names")
     if absent:
         others = [name for i, name in enumerate(table.names) if i not in taken]
         raise TableError(
@@ -108,8 +106,7 @@ def find_inputs(
             return places
     raise TableError(
         f"{table.name} has {len(free):,} columns to take in order, but the model needs {needed:,}"
-        + (". Pass --ignore with the others" if len(free) > needed else ""),
-        "ignore" if len(free) > needed else None,
+        + (". Pass --ignore with the others" if len(free) > needed else "")
     )
 
 
@@ -120,4 +117,4 @@ def find_targets(table: Table, about: Description) -> list[int]:
     if about.numbered and about.targets and every.keys() >= {*about.targets, *about.columns}:
         return [every[name] for name in about.targets]
     which = f"the target {cells.listed(about.targets)}" if about.targets else "targets"
-    raise TableError(f"{table.name} does not have {which}: give a file of --labels", "labels")
+    raise TableError(f"{table.name} does not have {which}: give a file of --labels")

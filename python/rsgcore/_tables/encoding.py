@@ -83,14 +83,12 @@ def labels_beside(table: Table, labels: Table | None, classes: bool) -> Table | 
     if len(labels) != len(table):
         raise TableError(
             f"{labels.name} has {len(labels):,} labels, but {table.name} has {len(table):,} rows. "
-            "Look for an empty row, or a first row that is wrongly taken for a --header",
-            "labels",
+            "Look for an empty row, or a first row that is wrongly taken for a --header"
         )
     if table.options.skip and not np.array_equal(labels.lines, table.lines):
         raise TableError(
             f"--skip would part the rows of {table.name} from their labels, since {labels.name} "
-            "numbers its rows differently. Delete the rows from both files",
-            "skip",
+            "numbers its rows differently. Delete the rows from both files"
         )
     return targets.collapsed(labels) if classes else labels
 
@@ -126,8 +124,7 @@ def encoded(
         if len(present) < 2:
             raise TableError(
                 f"{holder.name}, {holder.title(aims[0])} has the one class "
-                f"{cells.quoted(about.labels[0])}, so there is nothing to learn",
-                "target",
+                f"{cells.quoted(about.labels[0])}, so there is nothing to learn"
             )
     told = tuple(dict.fromkeys([*table.notes, *holder.notes, *notes]))
     return Examples(x, rows, told, y, about.metadata(), weight, filled)
@@ -152,7 +149,7 @@ def examples_for(
         aims = list(range(len(holder.names)))
     if len(aims) != (needed := 1 if about.labels else len(about.targets) or len(aims)):
         message = f"{holder.name} has {len(aims)} columns of targets, but the model has {needed}"
-        raise TableError(message, "labels")
+        raise TableError(message)
     notes: list[str] = []
     weighing = weights.column_of(table, weight, taken := aims if holder is table else [])
     used = description.find_inputs(table, about, width, taken + weighing, notes)

@@ -39,8 +39,7 @@ class Gaps:
             f"{self.table.place(*self.first)}: the value is missing"
             + (f" ({cells.quoted(text)})" if text else "")
             + (f", as is one in {rows_of(others)} more" if others else "")
-            + f". Pass --missing drop to leave out such rows{remedy}",
-            "missing",
+            + f". Pass --missing drop to leave out such rows{remedy}"
         )
 
     def kept(
@@ -65,7 +64,7 @@ class Gaps:
                 dropped |= new
         if dropped.all():
             remedy = ". Pass --missing fill, or --ignore with the column" * bool(self.rows.any())
-            raise TableError(f"{self.table.name}: every row has a missing value{remedy}", "missing")
+            raise TableError(f"{self.table.name}: every row has a missing value{remedy}")
         return x[~dropped] if dropped.any() else x, np.flatnonzero(~dropped)
 
     def fill(self, x: Array, means: list[float]) -> Array | None:
@@ -74,6 +73,6 @@ class Gaps:
             return None
         if len(means) != x.shape[1]:
             message = f"{self.table.name} has values to fill in, but the model has no means"
-            raise TableError(f"{message}. Pass --missing drop", "missing")
+            raise TableError(f"{message}. Pass --missing drop")
         np.copyto(x, np.array(means), where=unknown)
         return np.asarray(unknown)

@@ -93,7 +93,7 @@ def find(rows: list[Row], source: Source, notes: list[str]) -> tuple[int | None,
         for position, (line, _) in enumerate(rows):
             if line == given:
                 return position, position + 1
-        raise TableError(f"{source.name}, row {given} is empty, so not a --header", "header")
+        raise TableError(f"{source.name}, row {given} is empty, so not a --header")
     top = _Top(rows)
     row = top.first_full()
     line = top.lines[row]
@@ -110,14 +110,12 @@ def find(rows: list[Row], source: Source, notes: list[str]) -> tuple[int | None,
         raise TableError(
             f"{source.name}, row {top.lines[above[-1]]} does not name all {len(top.used)} columns "
             f"of row {line}. Pass --header with the row of names, --header 0 and --skip if there "
-            "is none, or --delimiter if the cells are split wrongly",
-            "header",
+            "is none, or --delimiter if the cells are split wrongly"
         )
     if top.valued and top.may_be_names(row):
         raise TableError(
             f"{source.name}, row {line} may hold names or data. "
-            f"Pass --header {line} for names, or --header 0 for data",
-            "header",
+            f"Pass --header {line} for names, or --header 0 for data"
         )
     if len(top.used) > 1:
         notes.append(f"{source.name} has no header, so its columns go by number, from 1.")

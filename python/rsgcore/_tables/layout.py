@@ -47,8 +47,7 @@ def _fit(rows: list[Row], width: int, source: Source, delimiter: str | None) -> 
             raise TableError(
                 f"{source.name}, row {line} has {has} cell{'s' * (has != 1)}, where the table has "
                 f"{width} column{'s' * (width != 1)}. Correct it, {hint}or pass --skip {line}, "
-                "--header with the row of names, or --delimiter",
-                "skip",
+                "--header with the row of names, or --delimiter"
             )
         row[:] = row[:width] + [""] * (width - len(row))
 
@@ -102,9 +101,9 @@ def arranged(
 
 def no_rows(source: Source) -> TableError:
     message = f"{source.name} has no rows below its header. If that row is data, pass --header 0"
-    return TableError(message, "header")
+    return TableError(message)
 
 
 def check_skip(source: Source, last: int) -> None:
     if (row := max(source.options.skip, default=0)) > last:
-        raise TableError(f"--skip {row} is past the end of {source.name}, at row {last}", "skip")
+        raise TableError(f"--skip {row} is past the end of {source.name}, at row {last}")

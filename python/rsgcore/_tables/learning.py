@@ -47,10 +47,10 @@ def _target_columns(holder: Table, targets: Sequence[str], left_out: set[int]) -
         found = [column for column in holder.select(name) if column not in left_out]
         aim = found[0] if len(found) == 1 else holder.find(name, "target")
         if aim in left_out or aim in aims:
-            raise TableError(f"--target {name!r} is given twice, or to --ignore too", "target")
+            raise TableError(f"--target {name!r} is given twice, or to --ignore too")
         aims.append(aim)
     if not (aims := aims or [i for i in range(len(holder.names)) if i not in left_out]):
-        raise TableError(f"--ignore leaves no column of {holder.name}", "ignore")
+        raise TableError(f"--ignore leaves no column of {holder.name}")
     return aims
 
 
@@ -76,7 +76,7 @@ def examples(
     if apart is None and not targets:
         names = cells.listed(table.names, 12) if table.named else f"1 to {len(table.names)}"
         message = f"{table.name}: pass --target with the column to predict ({names}), or --labels"
-        raise TableError(message, "target")
+        raise TableError(message)
     holder = table if apart is None else apart
     taken = aims = _target_columns(holder, targets, _flagged(table, holder, "ignore")[1])
     texts, text_targets = _flagged(table, holder, "text")

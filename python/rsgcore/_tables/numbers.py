@@ -101,7 +101,7 @@ def _mark(table: Table, column: int, notes: list[str]) -> str:
         first, second = sorted(_MARKS, key=found.__getitem__)
         other = f"row {table.lines[found[first]]} has a decimal {_MARKS[first]}"
         complaint = f"has a decimal {_MARKS[second]}, but {other}. Write them alike"
-        raise table.fault(found[second], column, complaint, None)
+        raise table.fault(found[second], column, complaint)
     if "?" not in found or len(found) > 1:
         return "," if "," in found else "."
     text, marks = table.cell(row := found["?"], column), _marks_in_use(table)
@@ -113,7 +113,7 @@ def _mark(table: Table, column: int, notes: list[str]) -> str:
     else:
         point, comma = (cells.clean(cells.number(text, mark)) for mark in _MARKS)
         complaint = f"is {point} with --decimal . and {comma} with --decimal , so pass one of them"
-        raise table.fault(row, column, complaint, "decimal")
+        raise table.fault(row, column, complaint)
     if not sure:
         notes.append(
             f"{table.place(row, column)}: {text!r} is read as "
@@ -137,15 +137,13 @@ def _parsed(table: Table, column: int, notes: list[str], advice: str) -> Array:
     if None in values:
         text = table.cell(row := int(np.argmax(codes == values.index(None))), column)
         if cells.is_number(text):
-            raise table.fault(row, column, f"is not a number with --decimal {mark}", "decimal")
-        raise table.fault(
-            row, column, f"is not a number. {remedies(table, row, text)}{advice}", "na"
-        )
+            raise table.fault(row, column, f"is not a number with --decimal {mark}")
+        raise table.fault(row, column, f"is not a number. {remedies(table, row, text)}{advice}")
     signs = {sign for cell in distinct if isinstance(cell, str) for sign in cell if sign in "$€£¥₹"}
     if len(signs) > 1:
         row = next(i for i, text in enumerate(table.text(column)) if max(signs) in text)
         complaint = f"is in another currency than the cells with {min(signs)}"
-        raise table.fault(row, column, complaint, None)
+        raise table.fault(row, column, complaint)
     return np.array(values, np.float64)[codes]
 
 
@@ -170,5 +168,5 @@ def numbers(table: Table, column: int, notes: list[str], advice: str = "") -> Ar
             )
     if (infinite := np.isinf(values)).any():
         row = int(infinite.argmax())
-        raise table.fault(row, column, f"is not finite. {remedies(table, row, 'inf')}", "na")
+        raise table.fault(row, column, f"is not finite. {remedies(table, row, 'inf')}")
     return values

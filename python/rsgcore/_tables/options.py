@@ -15,14 +15,7 @@ _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon"
 
 
 class TableError(ValueError):
-    """One line that names the file, the row, the column, and the flag that settles it.
-
-    `option` is the field of `Options` behind that flag, or "target", "labels", "task" or None.
-    """
-
-    def __init__(self, message: str, option: str | None = None) -> None:
-        super().__init__(message)
-        self.option = option
+    """One line that names the file, the row, the column, and the flag that settles it."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -84,20 +77,18 @@ class Options:
             settle(name, _arguments.each(f"--{name}", getattr(self, name), _arguments.text))
         settle("skip", _arguments.each("--skip", self.skip, _arguments.at_least_one))
         if self.header is not None and _arguments.integer("--header", self.header) < 0:
-            raise TableError(
-                f"--header is a row from 1, or 0 for none, not {self.header}", "header"
-            )
+            raise TableError(f"--header is a row from 1, or 0 for none, not {self.header}")
         if self.delimiter is not None:
             settle("delimiter", mark := _DELIMITERS.get(self.delimiter, self.delimiter))
             if len(mark) != 1 or mark in '"\r\n':
                 wanted = "one character, or tab, space, comma or semicolon"
-                raise TableError(f"--delimiter must be {wanted}, not {mark!r}", "delimiter")
+                raise TableError(f"--delimiter must be {wanted}, not {mark!r}")
         if self.encoding is not None:
             try:
                 "a".encode(codecs.lookup(self.encoding).name)
             except (LookupError, ValueError):
                 message = f"--encoding {self.encoding} is unknown: try utf-8, cp1252 or utf-16"
-                raise TableError(message, "encoding") from None
+                raise TableError(message) from None
 
 
 @dataclasses.dataclass(frozen=True)

@@ -48,8 +48,7 @@ def _columns(content: bytes, source: Source, arrow: Any, parquet: Any) -> list[t
         if field.name not in names and cells.folded(field.name) not in ignored:
             raise TableError(
                 f"{source.name}, column {field.name!r} holds neither numbers nor text. "
-                f"Pass {cells.flag('ignore', field.name)}",
-                "ignore",
+                f"Pass {cells.flag('ignore', field.name)}"
             )
     file = parquet.ParquetFile(arrow.BufferReader(content), read_dictionary=names)
     data = file.read(names, use_threads=False)

@@ -32,7 +32,7 @@ class Source:
             if getattr(self.options, option) is not None:
                 message = f"--{option} does not apply to {self.name}, {kind}"
                 if self.passed_over is None:
-                    raise TableError(message, option)
+                    raise TableError(message)
                 self.passed_over.append(f"{message}, and is left to the other files.")
 
 
@@ -97,14 +97,13 @@ class Table:
             "or pass --header"
         )
         asked = f" for --{option}" if option else ""
-        raise TableError(f"{self.name} has no column {cells.quoted(name)}{asked}: {have}", option)
+        raise TableError(f"{self.name} has no column {cells.quoted(name)}{asked}: {have}")
 
     def repeated(self, found: list[int]) -> TableError:
         first, second = found[0] + 1, found[1] + 1
         return TableError(
             f"{self.name}: columns {first} and {second} are both named "
-            f"{cells.quoted(self.names[found[0]])}. Rename one, or pass --ignore {second}",
-            "ignore",
+            f"{cells.quoted(self.names[found[0]])}. Rename one, or pass --ignore {second}"
         )
 
     def distinct(self, column: int) -> tuple[list[Any], Array]:
@@ -136,9 +135,9 @@ class Table:
         where = f"{self.name}, row {self.lines[row]}"
         return where if column is None else f"{where}, {self.title(column)}"
 
-    def fault(self, row: int, column: int, complaint: str, option: str | None) -> TableError:
+    def fault(self, row: int, column: int, complaint: str) -> TableError:
         shown = cells.quoted(self.cell(row, column))
-        return TableError(f"{self.place(row, column)}: {shown} {complaint}", option)
+        return TableError(f"{self.place(row, column)}: {shown} {complaint}")
 
     def taking(self, rows: Array | slice, *notes: str) -> "Table":
         matrix = None if self.matrix is None else self.matrix[rows]

@@ -42,8 +42,7 @@ def _texts(table: Table, column: int, exact: bool, task: str | None, notes: list
         raise TableError(
             f"{table.name}, {table.title(column)} has {len(counts):,} different texts in "
             f"{counts.total():,} rows, such as {cells.quoted(next(iter(counts)))}. Choose another "
-            "--target, or pass --task to say what they are",
-            "task",
+            "--target, or pass --task to say what they are"
         )
     return sorted(counts)
 
@@ -84,9 +83,9 @@ def labels_of(
         message = (
             f"a classification takes one column of labels, but {table.name} gives {len(columns)}"
         )
-        raise TableError(message, "target")
+        raise TableError(message)
     if as_text and task == TASKS[1]:
-        raise TableError("--text cannot name the target of --task regression", "task")
+        raise TableError("--text cannot name the target of --task regression")
     if len(columns) > 1 or task == TASKS[1]:
         return []
     if as_text or _is_text(table, columns[0], task):
@@ -118,5 +117,5 @@ def values(table: Table, columns: Sequence[int], labels: Sequence[Any], notes: l
             f"is not among the model's labels, {cells.listed(labels)}. "
             f"Correct it, or pass --skip {table.lines[row]}"
         )
-        raise table.fault(row, column, complaint, "skip")
+        raise table.fault(row, column, complaint)
     return np.where(codes < 0, np.nan, codes)[:, None]

@@ -26,7 +26,7 @@ def values(table: Table, column: int, rows: Array, notes: list[str]) -> Array:
     if (bad := ~(found >= 0)).any():
         row = int(rows[bad.argmax()])
         advice = f"Correct it, or pass --skip {table.lines[row]}"
-        raise table.fault(row, column, f"is not a weight of 0 or more. {advice}", "skip")
+        raise table.fault(row, column, f"is not a weight of 0 or more. {advice}")
     if not found.any():
         raise TableError(f"{table.name}, {table.title(column)} gives every row a weight of 0")
     if zeros := len(found) - int(np.count_nonzero(found)):

@@ -46,15 +46,14 @@ def _chosen(sheets: list[Any], source: Source, notes: list[str]) -> Any:
                 if name == cells.folded(wanted):
                     return sheet
         raise TableError(
-            f"{source.name} has no sheet {wanted!r} for --sheet, only {cells.listed(titles)}",
-            "sheet",
+            f"{source.name} has no sheet {wanted!r} for --sheet, only {cells.listed(titles)}"
         )
     shown = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
     ranks = [_promise(sheet, source) for sheet in shown]
     best = [sheet for sheet, rank in zip(shown, ranks, strict=True) if rank == max(ranks)]
     if len(best) > 1 and max(ranks):
         choices = cells.listed(sheet.title for sheet in best)
-        raise TableError(f"{source.name} has the sheets {choices}. Pass --sheet with one", "sheet")
+        raise TableError(f"{source.name} has the sheets {choices}. Pass --sheet with one")
     if sum(map(bool, ranks)) > 1:
         notes.append(f"{source.name}: read the sheet {best[0].title!r}. --sheet changes that.")
     return best[0]
