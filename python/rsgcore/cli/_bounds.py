@@ -14,7 +14,7 @@ from .._network import Network
 from .._tables import holdout
 from ..bounds import AssumptionError, Bound, Finding, Report
 from ..bounds._proved.findings import cells, finding_of, gradient_lines, in_json, laid_out
-from . import _data, _flags, _inspect, _output, _plots, _recipe, _record
+from . import _data, _flags, _models, _output, _plots, _recipe, _record
 from ._rewording import in_flags, reworded
 
 SUMMARY = "say what the theory bounds for a model, and with its data, compare with real runs"
@@ -42,14 +42,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=_run)
 
 
-def _is_classifier(net: Network | Autoencoder) -> bool:
-    if isinstance(net, Autoencoder):
-        return False
-    if net.metadata.keys() & {"labels", "targets", "training"}:
-        return "labels" in net.metadata
-    return net.loss == "hinge" or net.output in ("sigmoid", "softmax")
-
-
 def _farthest(net: Network, record: _record.Record | None) -> Array:
     """A row that is as far from the origin, in standard units, as any that it was trained on."""
     shift, scale = (0, 1) if net.x_shift is None else (net.x_shift, net.x_scale)
@@ -62,7 +54,7 @@ def _farthest(net: Network, record: _record.Record | None) -> Array:
 
 
 def _capacity(net: Network | Autoencoder, record: _record.Record | None, x: Array | None) -> Bound:
-    if isinstance(net, Autoencoder) or not _is_classifier(net):
+    if isinstance(net, Autoencoder) or not _models.is_classifier(net):
         raise AssumptionError("the bound assumes a classifier")
     return bounds.capacity(net, _farthest(net, record) if x is None else x)
 
@@ -120,14 +112,14 @@ def _check(arguments: argparse.Namespace, no_runs: str | None) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    net = _record.model(arguments.model)
+    net = _models.opened(arguments.model)
     record = _record.of(net)
     _check(arguments, no_runs := _why_no_runs(record))
     findings = _record.findings(record) if record else {}
     rows = record["rows"]["training"] if record else None
     result: dict[str, Any] = {}
     width = net.weights[0].shape[1]
-    above, below, x = [_inspect.in_words(net)], [], None
+    above, below, x = [_models.in_words(net)], [], None
     if arguments.data is None:
         below.append("With DATA there is more: certified radii, the measured bound and real runs.")
     elif record and not no_runs and arguments.repeats != 0:
@@ -153,7 +145,7 @@ def _run(arguments: argparse.Namespace) -> None:
 
     findings["capacity"] = finding_of(lambda: _capacity(net, record, x), rows or 0)
     result.update(findings={name: in_json(each) for name, each in findings.items()}, rows=rows)
-    if x is not None and len(x) and isinstance(net, Network) and _is_classifier(net):
+    if x is not None and len(x) and isinstance(net, Network) and _models.is_classifier(net):
         radii = np.quantile(bounds.certified_radius(net, x), [*_QUANTILES.values()], method="lower")
         result["certified_radius"] = dict(zip(_QUANTILES, radii, strict=True))
         below.insert(

@@ -11,7 +11,7 @@ from .._loading import load
 from .._network import Network
 from .._text import table
 from .._trainer import Trainer
-from . import _output, _plots, _recipe, _record
+from . import _models, _output, _plots, _recipe, _record
 
 SUMMARY = "describe a saved model: its layers, its columns and how it was trained"
 
@@ -23,23 +23,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a network, autoencoder or trainer's file")
     _output.declare(parser, "each layer's weights")
     parser.set_defaults(run=_run)
-
-
-def _widths(net: Network | Autoencoder) -> tuple[int, ...]:
-    return net.widths if isinstance(net, Network) else (net.visible, net.hidden, net.visible)
-
-
-def _parameters(net: Network | Autoencoder) -> int:
-    return sum(array.size for array in (*net.weights, *(net.biases if net.bias else ())))
-
-
-def in_words(net: Network | Autoencoder) -> str:
-    widths = _widths(net)
-    hidden = f"{net.activation}, " if len(widths) > 2 else ""
-    return (
-        f"{'-'.join(map(str, widths))}, {hidden}{net.output} output, {net.loss} loss, "
-        f"{_parameters(net):,} parameters"
-    )
 
 
 def _listed(names: Sequence[Any]) -> str:
@@ -76,8 +59,8 @@ def _run(arguments: argparse.Namespace) -> None:
     columns = ("x_shift", "x_scale", "y_shift", "y_scale", "x_lowest", "x_highest")
     result = {
         "kind": kind,
-        "widths": _widths(net),
-        "parameters": _parameters(net),
+        "widths": _models.widths_of(net),
+        "parameters": _models.parameters(net),
         "dtype": net.dtype.name,
         "mask_per": getattr(net, "mask_per", "sample"),
         **{name: getattr(net, name) for name in (*same, *columns)},
@@ -91,7 +74,7 @@ def _run(arguments: argparse.Namespace) -> None:
         if shift is not None
     ]
     lines = [
-        (kind, in_words(net)),
+        (kind, _models.in_words(net)),
         ("type", f"{result['dtype']}, with masks per {result['mask_per']}"),
         ("standardized", " and ".join(scaled) or "no"),
     ]

@@ -10,7 +10,7 @@ from .._autoencoder import Autoencoder
 from .._network import Network
 from .._text import as_json
 from ..bounds._capacity.classifier import against_zero
-from . import _data, _output, _record
+from . import _data, _models, _output
 
 SUMMARY = "write a model's predictions for a table, as CSV"
 
@@ -58,8 +58,8 @@ def _blocks(
 
 
 def _texts(arguments: argparse.Namespace) -> Iterator[str]:
-    net = _record.model(arguments.model)
-    metadata, width = _record.described(net, arguments.task), net.weights[0].shape[1]
+    net = _models.opened(arguments.model)
+    metadata, width = _models.described(net, arguments.task), net.weights[0].shape[1]
     copied: dict[str, Iterator[str]] = {}
     if _data.is_built_in(arguments.data):
         if arguments.copy:

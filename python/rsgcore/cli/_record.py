@@ -1,4 +1,4 @@
-"""What ``train`` keeps in a model's metadata, under "training", and a model's file read back."""
+"""What ``train`` keeps in a model's metadata, under "training"."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -10,9 +10,7 @@ from .._arrays import Array
 from .._autoencoder import Autoencoder
 from .._dataset import Dataset
 from .._digests import network_digest
-from .._loading import load
 from .._network import Network
-from .._trainer import Trainer
 from ..bounds import Bound, Finding
 from ..bounds._capacity.trained import data_radius
 from ..bounds._proved.measuring import gradient_norm2
@@ -85,30 +83,6 @@ def of(net: Network | Autoencoder) -> Record | None:
         _output.note("the model has changed since rsgcore train, whose record is left aside")
         return None
     return record
-
-
-def model(path: str) -> Network | Autoencoder:
-    """The model in a file. Of a trainer's or a checkpoint's, the present one."""
-    found = load(path)
-    net: Network | Autoencoder = found.network if isinstance(found, Trainer) else found
-    return net
-
-
-def described(net: Network | Autoencoder, task: str | None) -> dict[str, Any]:
-    """Its metadata, with class numbers for the labels of a classifier that has none."""
-    metadata = dict(net.metadata)
-    if isinstance(net, Autoencoder):
-        if task == "classification":
-            raise ValueError("--task classification is for a network, and this is an autoencoder")
-        return metadata
-    if "labels" in metadata:
-        if task == "regression":
-            raise ValueError("--task regression does not suit this model, which has labels")
-    elif task == "classification" or (
-        not task and (net.output == "softmax" or net.loss == "hinge")
-    ):
-        metadata["labels"] = list(range(max(2, net.widths[-1])))
-    return metadata
 
 
 def facts(record: Record) -> list[tuple[str, str]]:

@@ -15,7 +15,7 @@ from .._network import Network
 from .._run import Run
 from .._tables import holdout
 from .._train import train
-from . import _data, _flags, _inspect, _output, _plots, _recipe, _record, _scores, _values
+from . import _data, _flags, _models, _output, _plots, _recipe, _record, _scores, _values
 from ._resume import Folder, fresh_seed
 from ._rewording import in_flags
 
@@ -169,7 +169,7 @@ def _run(arguments: argparse.Namespace) -> None:
     result.update(model=arguments.out, task=examples.task, widths=net.widths, seconds=seconds)
     lines = [
         ("data", f"{data.name}, for {examples.task}"),
-        ("network", _inspect.in_words(net)),
+        ("network", _models.in_words(net)),
         *_record.facts(record),
         ("saved", f"{arguments.out}, after {seconds:.1f} s"),
     ]

@@ -20,6 +20,11 @@ def lengths(rows: Array) -> Array:
     return result
 
 
+def can_classify(net: Network) -> bool:
+    """Whether its outputs can be the probabilities or the scores of classes."""
+    return net.output in ("sigmoid", "softmax") or net.loss == "hinge"
+
+
 def against_zero(columns: Array) -> Array:
     """One output is two classes, of which the first always scores 0."""
     return np.hstack([np.zeros_like(columns), columns]) if columns.shape[1] == 1 else columns

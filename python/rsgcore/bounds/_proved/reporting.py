@@ -16,6 +16,7 @@ from ..._model import Model
 from ..._network import Network
 from .._bound import Bound
 from .._capacity import capacity
+from .._capacity.classifier import can_classify
 from .descent import best_of_runs
 from .findings import Finding, Report, finding_of, mean_of
 from .measuring import gradient_norm2, measured_for
@@ -63,7 +64,7 @@ def _capacity(trained: list[Model], data: Dataset) -> Bound:
         raise AssumptionError("the bound assumes a trained network, but every run diverged")
     if not isinstance(net := trained[0], Network):
         raise AssumptionError("the bound assumes a classifier, not an autoencoder")
-    if (net.output, net.loss) in [("linear", "squared"), ("exp", "poisson")]:
+    if not can_classify(net):
         raise AssumptionError("the bound assumes a classifier, not a regression")
     return capacity(net, counted_x(data))
 

@@ -1,0 +1,58 @@
+"""A model's file read back: its size, and whether it tells classes."""
+
+from typing import Any
+
+from .._autoencoder import Autoencoder
+from .._loading import load
+from .._network import Network
+from .._trainer import Trainer
+from ..bounds._capacity.classifier import can_classify
+
+
+def opened(path: str) -> Network | Autoencoder:
+    """The model in a file. Of a trainer's or a checkpoint's, the present one."""
+    found = load(path)
+    net: Network | Autoencoder = found.network if isinstance(found, Trainer) else found
+    return net
+
+
+def widths_of(net: Network | Autoencoder) -> tuple[int, ...]:
+    return net.widths if isinstance(net, Network) else (net.visible, net.hidden, net.visible)
+
+
+def parameters(net: Network | Autoencoder) -> int:
+    return sum(array.size for array in (*net.weights, *(net.biases if net.bias else ())))
+
+
+def in_words(net: Network | Autoencoder) -> str:
+    widths = widths_of(net)
+    hidden = f"{net.activation}, " if len(widths) > 2 else ""
+    return (
+        f"{'-'.join(map(str, widths))}, {hidden}{net.output} output, {net.loss} loss, "
+        f"{parameters(net):,} parameters"
+    )
+
+
+def is_classifier(net: Network | Autoencoder) -> bool:
+    if isinstance(net, Autoencoder):
+        return False
+    if net.metadata.keys() & {"labels", "targets", "training"}:
+        return "labels" in net.metadata
+    return can_classify(net)
+
+
+def described(net: Network | Autoencoder, task: str | None) -> dict[str, Any]:
+    """Its metadata, with class numbers for the labels of a classifier that has none."""
+    metadata = dict(net.metadata)
+    if isinstance(net, Autoencoder):
+        if task == "classification":
+            raise ValueError("--task classification is for a network, and this is an autoencoder")
+        return metadata
+    if "labels" in metadata:
+        if task == "regression":
+            raise ValueError("--task regression does not suit this model, which has labels")
+    elif task == "classification" or (
+        not task and (net.output == "softmax" or net.loss == "hinge")
+    ):
+        metadata["labels"] = list(range(max(2, net.widths[-1])))
+    return metadata
