@@ -61,6 +61,15 @@ def test_values_come_in_the_target_s_units_and_a_dropped_row_keeps_its_place(she
     np.testing.assert_array_equal(np.float32([first, last]), expected)
 
 
+def test_shares_that_a_softmax_was_trained_on_are_not_predicted_as_classes(shell):
+    share = np.linspace(0.1, 0.9, len(X))
+    write("trees.csv", [*NAMES, "kind", "rest"], np.column_stack([X, share, 1 - share]))
+    assert shell.train("--target", "rest", "--output", "softmax")["task"] == "regression"
+    header, *rows = shell.csv("predict", "model", "trees.csv")
+    assert header == ["kind", "rest"]
+    np.testing.assert_array_equal(np.float32(rows), rsg.load("model").predict(X))
+
+
 def test_predict_takes_models_from_python_that_have_no_names(shell):
     x = np.random.default_rng(0).normal(size=(20, 3)).round(3)
     write("x.csv", NAMES, x)

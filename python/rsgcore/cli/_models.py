@@ -7,6 +7,7 @@ from .._loading import load
 from .._network import Network
 from .._trainer import Trainer
 from ..bounds._capacity.classifier import can_classify
+from . import _record
 
 
 def opened(path: str) -> Network | Autoencoder:
@@ -41,6 +42,11 @@ def is_classifier(net: Network | Autoencoder) -> bool:
     return can_classify(net)
 
 
+def _has_unnamed_classes(net: Network) -> bool:
+    """`train` always names its classes, and a sigmoid may as well give values."""
+    return not _record.is_from_train(net) and can_classify(net) and net.output != "sigmoid"
+
+
 def described(net: Network | Autoencoder, task: str | None) -> dict[str, Any]:
     """Its metadata, with class numbers for the labels of a classifier that has none."""
     metadata = dict(net.metadata)
@@ -51,8 +57,6 @@ def described(net: Network | Autoencoder, task: str | None) -> dict[str, Any]:
     if "labels" in metadata:
         if task == "regression":
             raise ValueError("--task regression does not suit this model, which has labels")
-    elif task == "classification" or (
-        not task and (net.output == "softmax" or net.loss == "hinge")
-    ):
+    elif task == "classification" or (not task and _has_unnamed_classes(net)):
         metadata["labels"] = list(range(max(2, net.widths[-1])))
     return metadata

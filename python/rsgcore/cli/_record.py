@@ -74,11 +74,16 @@ def attached(net: Network, record: Record) -> Network:
     return net.replace(metadata={**net.metadata, _KEY: record | {"digest": network_digest(net)}})
 
 
+def is_from_train(net: Network | Autoencoder) -> bool:
+    record = net.metadata.get(_KEY)
+    return isinstance(record, dict) and "digest" in record
+
+
 def of(net: Network | Autoencoder) -> Record | None:
     """None if the model is from elsewhere, or has been changed since."""
-    record = net.metadata.get(_KEY)
-    if not isinstance(record, dict) or "digest" not in record:
+    if not is_from_train(net):
         return None
+    record: Record = net.metadata[_KEY]
     if record["digest"] != network_digest(net):
         _output.note("the model has changed since rsgcore train, whose record is left aside")
         return None
