@@ -35,7 +35,7 @@ def refuse_hidden(name: str, value: object, outer: tuple[int, ...] = ()) -> None
         raise ValueError(f"{name} has a masked value at {_place(first)}: fill it or drop its row")
 
 
-def _plain(name: str, value: ArrayLike) -> Array:
+def plain(name: str, value: ArrayLike) -> Array:
     if type(value) is np.ndarray:
         return value
     if (remote := _device_arrays.found(name, value)) is not None:
@@ -59,7 +59,7 @@ def _exact(dtype: np.dtype[Any]) -> type[np.floating[Any]]:
 
 def reals(name: str, value: ArrayLike) -> Array:
     """One or two dimensions, in float32 if that holds the type exactly, and else in float64."""
-    array = _plain(name, value)
+    array = plain(name, value)
     if array.ndim == 0 and array.dtype == object:
         raise TypeError(f"{name} must be a dense array of numbers, not {type(value).__name__}")
     _check_dimensions(name, array.shape)
@@ -110,7 +110,7 @@ def examples(
 
 
 def _mask(name: str, value: ArrayLike) -> Array:
-    array = _plain(name, value)
+    array = plain(name, value)
     if array.dtype == bool and array.ndim in (1, 2):
         return array
     if array.ndim == 3:
@@ -132,7 +132,7 @@ def positions(rows: ArrayLike | slice, count: int) -> NDArray[np.int64]:
     """Row numbers, from numbers, a boolean for each of `count` rows, or a slice."""
     if isinstance(rows, slice):
         return np.arange(*rows.indices(count), dtype=np.int64)
-    array = _plain("rows", rows)
+    array = plain("rows", rows)
     if array.ndim != 1 or (array.dtype == bool and len(array) != count):
         raise ValueError(
             f"rows has shape {array.shape}: it must list row numbers, or have {count} booleans"
@@ -147,7 +147,7 @@ def positions(rows: ArrayLike | slice, count: int) -> NDArray[np.int64]:
 
 
 def own_copy(name: str, value: ArrayLike) -> Array:
-    return frozen([_plain(name, value).copy()])[0]
+    return frozen([plain(name, value).copy()])[0]
 
 
 def frozen(arrays: list[Array]) -> tuple[Array, ...]:

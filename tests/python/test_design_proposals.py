@@ -36,6 +36,13 @@ def test_proposals_fill_the_budget_and_come_back_from_their_criteria(depth):
         assert rsg.design(64, depth=depth, output_width=10, **criteria).widths == design.widths
 
 
+def test_classes_on_a_gpu_are_read_as_on_the_host(monkeypatch):
+    remote = types.SimpleNamespace(__cuda_array_interface__=Y.__array_interface__)
+    monkeypatch.setattr(rsg._core, "download", lambda *_: Y.view(np.uint8))
+    there, here = (rsg.propose_designs(X, y, **QUICK)[0] for y in (remote, Y))
+    assert (there.design, there.accuracy) == (here.design, here.accuracy)
+
+
 def test_the_clock_sets_the_time_and_not_the_ranking(monkeypatch):
     def under(ticks, **options):
         monkeypatch.setattr(_pilots, "time", types.SimpleNamespace(perf_counter=ticks.__next__))

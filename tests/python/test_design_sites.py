@@ -36,6 +36,12 @@ def test_saved_files_alone_give_d1_and_d2(tmp_path):
         assert found.gradient_difference[i, j] == pytest.approx(distance, rel=1e-12)
 
 
+@pytest.mark.parametrize("kind", [bytearray, memoryview])
+def test_a_study_opens_from_whatever_load_takes(kind):
+    study = DESIGN.study(**PROTOCOL)
+    assert trained(kind(study.to_bytes())).network.to_bytes() == trained(study).network.to_bytes()
+
+
 def test_every_site_follows_the_protocol():
     study = DESIGN.study(**PROTOCOL, batch_size=7, tail=20)
     options = {"iterations": 200, "learning_rate": 2.0, "batch_size": 7, "seed": 4}

@@ -113,7 +113,7 @@ def propose_designs(
         raise ValueError(f"propose_designs needs x and y, with at least {_HELD_OUT} rows")
     if counts := options.get("loss") == "poisson" or options.get("output") == "exp":
         options.setdefault("output", "exp")
-    classes = not counts and data._y.ndim == 1 and np.asarray(y).dtype.kind in "biu"
+    classes = not counts and data._y.ndim == 1 and _arrays.plain("y", y).dtype.kind in "biu"
     rows, targets = _arrays.on_host(data._x), data._y
     outputs = _classes(targets) if classes else targets[0].size
     if not (classes or _in_unit_range(targets)):

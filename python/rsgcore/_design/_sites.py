@@ -143,7 +143,9 @@ def record_of(name: str, source: Network | Source) -> Record:
 
 
 def opened(name: str, source: Any) -> Network:
-    if isinstance(source, str | os.PathLike | bytes) or hasattr(source, "read"):
+    if isinstance(source, str | os.PathLike | bytes | bytearray | memoryview) or hasattr(
+        source, "read"
+    ):
         source = load(source)
     net: Network = _arguments.instance(name, source, Network, "an rsgcore.Network, or its file")
     return net
