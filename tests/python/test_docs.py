@@ -1,18 +1,21 @@
-import re
-from pathlib import Path
+"""The pages' examples in Python."""
 
 import pytest
 
 import rsgcore as rsg
+from pages import PAGES, blocks
 
-ROOT = Path(__file__).parents[2]
+LEARN = ["README.md", "docs/api.md", "docs/files.md", "docs/guide.md"]
+SAVE = {"docs/cli.md": "digits.safetensors", "docs/tables.md": "model.safetensors"}
+GPU = "docs/gpu.md"
+PRINT = [page for page in PAGES if blocks(page, "python") and page not in {*LEARN, *SAVE, GPU}]
 
 
 @pytest.fixture
 def run_examples(tmp_path, monkeypatch):
     def run(page):
         names = {}
-        for example in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.S):
+        for example in blocks(page, "python"):
             exec(example, names)
         return names
 
@@ -25,7 +28,7 @@ def assert_learned(names):
     assert (network.predict(digits.x_test).argmax(axis=1) == digits.y_test).mean() > 0.9
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/files.md"])
+@pytest.mark.parametrize("page", LEARN)
 def test_the_examples_run_and_learn(page, run_examples):
     assert_learned(run_examples(page))
 
@@ -33,21 +36,16 @@ def test_the_examples_run_and_learn(page, run_examples):
 @pytest.mark.skipif(not rsg.info()["cuda"]["available"], reason="needs a GPU")
 def test_the_gpu_example_learns(run_examples):
     pytest.importorskip("cupy")
-    assert_learned(run_examples("docs/gpu.md"))
+    assert_learned(run_examples(GPU))
 
 
-@pytest.mark.parametrize("page", ["capacity", "convergence", "design", "estimators", "guarantees"])
+@pytest.mark.parametrize("page", PRINT)
 def test_the_examples_run_and_print(page, run_examples, capsys):
-    run_examples(f"docs/{page}.md")
+    run_examples(page)
     assert capsys.readouterr().out
 
 
-@pytest.mark.parametrize(("page", "model"), [("cli", "digits"), ("tables", "model")])
-def test_the_examples_save_a_model_that_names_its_labels(page, model, run_examples):
-    run_examples(f"docs/{page}.md")
-    assert rsg.load(f"{model}.safetensors").metadata["labels"]
-
-
-def test_the_map_of_the_theorems_has_every_function_and_no_other():
-    mapped = set(re.findall(r"`bounds\.([a-z_]+)", (ROOT / "docs/theory.md").read_text("utf-8")))
-    assert mapped == {name for name in vars(rsg.bounds) if re.fullmatch(r"[a-z]\w*", name)}
+@pytest.mark.parametrize("page", SAVE)
+def test_the_examples_save_a_model_that_names_its_labels(page, run_examples):
+    run_examples(page)
+    assert rsg.load(SAVE[page]).metadata["labels"]

@@ -1,0 +1,23 @@
+"""The README and the pages of docs/."""
+
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
+
+
+def text(page):
+    return (ROOT / page).read_text("utf-8")
+
+
+def prose(page):
+    return re.sub(r"```.*?```", "", text(page), flags=re.S)
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", text(page), re.S)
+
+
+def shell_lines(page):
+    return "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
