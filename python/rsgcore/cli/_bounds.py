@@ -1,7 +1,6 @@
 """``rsgcore bounds``."""
 
 import argparse
-import dataclasses
 import json
 from typing import Any
 
@@ -12,11 +11,11 @@ from .._arrays import Array
 from .._autoencoder import Autoencoder
 from .._dataset import Dataset
 from .._network import Network
+from .._tables import holdout
 from ..bounds import AssumptionError, Bound, Finding, Report
-from ..bounds._proved.findings import _HEADINGS, _cells, _plain
-from ..bounds._proved.reporting import _finding
-from ..bounds._text import table
-from . import _data, _flags, _holdout, _inspect, _output, _plots, _recipe, _record, _values
+from ..bounds._proved.findings import cells, finding_of, gradient_lines, in_json, laid_out
+from . import _data, _flags, _models, _output, _plots, _recipe, _record
+from ._rewording import in_flags, reworded
 
 SUMMARY = "say what the theory bounds for a model, and with its data, compare with real runs"
 
@@ -43,14 +42,6 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=_run)
 
 
-def _is_classifier(net: Network | Autoencoder) -> bool:
-    if isinstance(net, Autoencoder):
-        return False
-    if net.metadata.keys() & {"labels", "targets", "training"}:
-        return "labels" in net.metadata
-    return net.loss == "hinge" or net.output in ("sigmoid", "softmax")
-
-
 def _farthest(net: Network, record: _record.Record | None) -> Array:
     """A row that is as far from the origin, in standard units, as any that it was trained on."""
     shift, scale = (0, 1) if net.x_shift is None else (net.x_shift, net.x_scale)
@@ -63,7 +54,7 @@ def _farthest(net: Network, record: _record.Record | None) -> Array:
 
 
 def _capacity(net: Network | Autoencoder, record: _record.Record | None, x: Array | None) -> Bound:
-    if isinstance(net, Autoencoder) or not _is_classifier(net):
+    if isinstance(net, Autoencoder) or not _models.is_classifier(net):
         raise AssumptionError("the bound assumes a classifier")
     return bounds.capacity(net, _farthest(net, record) if x is None else x)
 
@@ -80,7 +71,7 @@ def _why_no_runs(record: _record.Record | None) -> str | None:
 def _report(record: _record.Record, examples: _tables.Examples, **more: Any) -> Report:
     """On the recorded run, made again from these rows."""
     options = record["options"] | {"learning_rate": record["learning_rate"]}
-    parts = _holdout.split(examples, options["seed"], options["test"], options["validation"])
+    parts = holdout.split(examples, options["seed"], options["test"], options["validation"])
     if len(parts.training) != record["rows"]["training"]:
         _output.note("these are not the model's own rows: the bounds are for its recipe on these")
     rows = Dataset(examples.x, examples.y, examples.weight)
@@ -97,13 +88,12 @@ def _report(record: _record.Record, examples: _tables.Examples, **more: Any) -> 
 def _text(
     above: list[str], findings: dict[str, Finding], rows: int | None, below: list[str]
 ) -> str:
-    cells = [_cells(name, each, each.bound) for name, each in findings.items() if each.bound]
+    lines = [cells(name, each, each.bound) for name, each in findings.items() if each.bound]
     if rows is None:  # a capacity says something only against a number of rows
-        cells = [(*row[:-1], "says something if there are more rows") for row in cells]
+        lines = [(*line[:-1], "says something if there are more rows") for line in lines]
     reasons = [f"{name} does not apply: {f.reason}." for name, f in findings.items() if f.reason]
-    reasons = [_values.reworded(reason, _flags.ALL) for reason in reasons]
-    middle = [table([_HEADINGS, *cells], str.ljust)] if cells else []
-    return "\n\n".join("\n".join(lines) for lines in (above, middle, reasons, below) if lines)
+    reasons = [reworded(reason, _flags.ALL) for reason in reasons]
+    return laid_out(above, lines, reasons, below)
 
 
 def _check(arguments: argparse.Namespace, no_runs: str | None) -> None:
@@ -122,14 +112,14 @@ def _check(arguments: argparse.Namespace, no_runs: str | None) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    net = _record.model(arguments.model)
+    net = _models.opened(arguments.model)
     record = _record.of(net)
     _check(arguments, no_runs := _why_no_runs(record))
     findings = _record.findings(record) if record else {}
     rows = record["rows"]["training"] if record else None
     result: dict[str, Any] = {}
     width = net.weights[0].shape[1]
-    above, below, x = [_inspect.in_words(net)], [], None
+    above, below, x = [_models.in_words(net)], [], None
     if arguments.data is None:
         below.append("With DATA there is more: certified radii, the measured bound and real runs.")
     elif record and not no_runs and arguments.repeats != 0:
@@ -137,10 +127,10 @@ def _run(arguments: argparse.Namespace) -> None:
         examples = _data.load_for(arguments.data, arguments, net.metadata, width, weight)
         _output.note(*examples.notes)
         repeats, x = arguments.repeats or _REPEATS, examples.x
-        with _values.in_flags(_flags.ALL):
+        with in_flags(_flags.ALL):
             report = _report(record, examples, repeats=repeats, progress=arguments.progress)
         findings, result = dict(report.findings), json.loads(report.to_json())
-        above += dataclasses.replace(report, setting=report.setting.splitlines()[1])._parts()[0]
+        above += [report.setting.splitlines()[1], *gradient_lines(report)]
     else:
         found = _data.inputs(arguments.data, arguments, net.metadata, width)
         _output.note(*found.notes)
@@ -153,9 +143,9 @@ def _run(arguments: argparse.Namespace) -> None:
     elif record["options"]["optimizer"] != "sgd" or "stopping" not in record["options"]:
         below.append(_HINT)
 
-    findings["capacity"] = _finding(lambda: _capacity(net, record, x), rows or 0)
-    result.update(findings={name: _plain(each) for name, each in findings.items()}, rows=rows)
-    if x is not None and len(x) and isinstance(net, Network) and _is_classifier(net):
+    findings["capacity"] = finding_of(lambda: _capacity(net, record, x), rows or 0)
+    result.update(findings={name: in_json(each) for name, each in findings.items()}, rows=rows)
+    if x is not None and len(x) and isinstance(net, Network) and _models.is_classifier(net):
         radii = np.quantile(bounds.certified_radius(net, x), [*_QUANTILES.values()], method="lower")
         result["certified_radius"] = dict(zip(_QUANTILES, radii, strict=True))
         below.insert(

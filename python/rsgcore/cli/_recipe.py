@@ -8,15 +8,17 @@ from typing import Any
 import numpy as np
 
 from .. import _arguments, _tables
+from .._arguments import only
 from .._dataset import Dataset
-from .._design._checks import only
-from .._design._fitting import _FOR_EVERY_STAGE
+from .._design._fitting import FOR_EVERY_STAGE
 from .._network import Network
 from .._pretrain import pretrain
 from .._run import Run
+from .._tables import holdout
 from .._tables.description import Description
 from .._trainer import Trainer
 from . import _flags, _values
+from ._rewording import in_flags
 
 Options = dict[str, Any]
 
@@ -28,7 +30,6 @@ _LEAST_ITERATIONS, _PASSES = 10_000, 50
 _MANY_ROWS = 10_000
 _PATIENCE = 30
 _VALIDATION = 0.15
-TEST = 0.2
 _MOST_DECAY = 0.001
 _OF_PRETRAINING = {"iterations": "pretrain", "learning_rate": "pretrain_learning_rate"}
 _OUTPUTS: dict[str, dict[str | None, str]] = {  # by the task and the loss
@@ -49,7 +50,7 @@ def check(given: Mapping[str, Any]) -> None:
         raise ValueError(
             "--validation 0 leaves no rows for --patience, or for choosing among runs by validation"
         )
-    with _values.in_flags(_flags.MACHINE):
+    with in_flags(_flags.MACHINE):
         Trainer(Network([1, 1], seed=0), learning_rate=1, **only(given, _flags.MACHINE))
 
 
@@ -60,7 +61,7 @@ def _needs_validation(options: Mapping[str, Any]) -> bool:
 
 def with_shares(given: Mapping[str, Any], has_test: bool) -> Options:
     """The defaults that decide how the rows are split. None is a data set's own test rows."""
-    options = {"test": None if has_test else TEST, **given}
+    options = {"test": None if has_test else holdout.TEST, **given}
     if "stopping" not in given and given.get("validation") != 0:
         options.setdefault("patience", _PATIENCE)
     options.setdefault("validation", _VALIDATION if _needs_validation(options) else 0.0)
@@ -123,14 +124,14 @@ def training(options: Options, validation: Dataset | None = None) -> dict[str, A
 
 
 def pretrained(net: Network, rows: Dataset, options: Options, **more: Any) -> Run[Network]:
-    with _values.in_flags(_OF_PRETRAINING, **_OF_PRETRAINING):
+    with in_flags(_OF_PRETRAINING, **_OF_PRETRAINING):
         return pretrain(
             net,
             rows,
             iterations=options["pretrain"],
             learning_rate=options.get("pretrain_learning_rate", "auto"),
             **only(options, ("denoise_keep", "alpha")),
-            **only(training(options), _FOR_EVERY_STAGE),
+            **only(training(options), FOR_EVERY_STAGE),
             **more,
         )
 

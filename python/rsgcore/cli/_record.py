@@ -1,4 +1,4 @@
-"""What ``train`` keeps in a model's metadata, under "training", and a model's file read back."""
+"""What ``train`` keeps in a model's metadata, under "training"."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -8,13 +8,11 @@ import numpy as np
 
 from .._arrays import Array
 from .._autoencoder import Autoencoder
-from .._checkpoint import _network_digest
 from .._dataset import Dataset
-from .._loading import load
+from .._digests import network_digest
 from .._network import Network
-from .._trainer import Trainer
 from ..bounds import Bound, Finding
-from ..bounds._capacity.trained import _radius
+from ..bounds._capacity.trained import data_radius
 from ..bounds._proved.measuring import gradient_norm2
 from ..bounds._proved.one_layer import proved_for
 from ..bounds._proved.printed import Alpha, published_for
@@ -38,7 +36,7 @@ def options(used: Mapping[str, Any]) -> dict[str, Any]:
 
 def radius(net: Network, x: Array, rows: Array) -> float:
     """The length of the longest of these rows, in standard units."""
-    return max(_radius(net, x[part]) for part in np.split(rows, range(4096, len(rows), 4096)))
+    return max(data_radius(net, x[part]) for part in np.split(rows, range(4096, len(rows), 4096)))
 
 
 def gradient_bounds(
@@ -73,42 +71,23 @@ def findings(record: Record) -> dict[str, Finding]:
 
 
 def attached(net: Network, record: Record) -> Network:
-    return net.replace(metadata={**net.metadata, _KEY: record | {"digest": _network_digest(net)}})
+    return net.replace(metadata={**net.metadata, _KEY: record | {"digest": network_digest(net)}})
+
+
+def is_from_train(net: Network | Autoencoder) -> bool:
+    record = net.metadata.get(_KEY)
+    return isinstance(record, dict) and "digest" in record
 
 
 def of(net: Network | Autoencoder) -> Record | None:
     """None if the model is from elsewhere, or has been changed since."""
-    record = net.metadata.get(_KEY)
-    if not isinstance(record, dict) or "digest" not in record:
+    if not is_from_train(net):
         return None
-    if record["digest"] != _network_digest(net):
+    record: Record = net.metadata[_KEY]
+    if record["digest"] != network_digest(net):
         _output.note("the model has changed since rsgcore train, whose record is left aside")
         return None
     return record
-
-
-def model(path: str) -> Network | Autoencoder:
-    """The model in a file. Of a trainer's or a checkpoint's, the present one."""
-    found = load(path)
-    net: Network | Autoencoder = found.network if isinstance(found, Trainer) else found
-    return net
-
-
-def described(net: Network | Autoencoder, task: str | None) -> dict[str, Any]:
-    """Its metadata, with class numbers for the labels of a classifier that has none."""
-    metadata = dict(net.metadata)
-    if isinstance(net, Autoencoder):
-        if task == "classification":
-            raise ValueError("--task classification is for a network, and this is an autoencoder")
-        return metadata
-    if "labels" in metadata:
-        if task == "regression":
-            raise ValueError("--task regression does not suit this model, which has labels")
-    elif task == "classification" or (
-        not task and (net.output == "softmax" or net.loss == "hinge")
-    ):
-        metadata["labels"] = list(range(max(2, net.widths[-1])))
-    return metadata
 
 
 def facts(record: Record) -> list[tuple[str, str]]:

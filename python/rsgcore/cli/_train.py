@@ -13,9 +13,11 @@ from .._arrays import Array
 from .._dataset import Dataset
 from .._network import Network
 from .._run import Run
+from .._tables import holdout
 from .._train import train
-from . import _data, _flags, _holdout, _inspect, _output, _plots, _recipe, _record, _scores, _values
+from . import _data, _flags, _models, _output, _plots, _recipe, _record, _scores, _values
 from ._resume import Folder, fresh_seed
+from ._rewording import in_flags
 
 SUMMARY = "train a network on a table, score it on held-out rows, and save it"
 
@@ -73,7 +75,7 @@ def _folder(arguments: argparse.Namespace, given: dict[str, Any]) -> Folder | No
 
 
 def _rows(arguments: argparse.Namespace, data: _data.Data, options: _recipe.Options) -> _Rows:
-    parts = _holdout.split(data.examples, options["seed"], options["test"], options["validation"])
+    parts = holdout.split(data.examples, options["seed"], options["test"], options["validation"])
     examples = data.examples.with_means_of(parts.training)
 
     def held(name: str, weight: str | None) -> tuple[Array, Array, Array | None] | None:
@@ -139,7 +141,7 @@ def _run(arguments: argparse.Namespace) -> None:
     options = _recipe.with_shares(given, built_in)
     rows = _rows(arguments, data, options)
     examples = rows.examples
-    with _values.in_flags(_flags.ALL):
+    with in_flags(_flags.ALL):
         options = _recipe.with_defaults(options, examples.task, len(rows.training), built_in)
         net = _recipe.network(options, examples, rows.training)
         keywords = _recipe.training(options, rows.validation)
@@ -150,7 +152,7 @@ def _run(arguments: argparse.Namespace) -> None:
 
     started = time.perf_counter()
     with folder.in_use() if folder else contextlib.nullcontext():
-        with _values.in_flags(_flags.ALL):
+        with in_flags(_flags.ALL):
             run, record = _trained(net, rows, options, folder, arguments.progress)
         tested = rows.test and (run.network.predict(rows.test[0]), rows.test[1])
         record.update(score=None, baseline=None)
@@ -167,7 +169,7 @@ def _run(arguments: argparse.Namespace) -> None:
     result.update(model=arguments.out, task=examples.task, widths=net.widths, seconds=seconds)
     lines = [
         ("data", f"{data.name}, for {examples.task}"),
-        ("network", _inspect.in_words(net)),
+        ("network", _models.in_words(net)),
         *_record.facts(record),
         ("saved", f"{arguments.out}, after {seconds:.1f} s"),
     ]

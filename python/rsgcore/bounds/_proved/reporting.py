@@ -1,23 +1,24 @@
 """Every bound on one planned run, beside real runs."""
 
 import dataclasses
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ... import _arguments, _arrays, _core, _workers
-from ..._auto_rate import AutoRate
+from ... import _arguments
+from ..._auto_rate import chosen_rate
 from ..._dataset import Dataset
+from ..._derived import counted_x
 from ..._errors import AssumptionError, DivergenceError
 from ..._many import Job, train_many
 from ..._model import Model
 from ..._network import Network
-from .._bound import Bound, log10_of
+from .._bound import Bound
 from .._capacity import capacity
+from .._capacity.classifier import can_classify
 from .descent import best_of_runs
-from .findings import Finding, Report, mean_of
+from .findings import Finding, Report, finding_of, mean_of
 from .measuring import gradient_norm2, measured_for
 from .one_layer import proved_for
 from .printed import Alpha, published_for
@@ -32,7 +33,7 @@ def _with_a_rate(setting: Setting) -> Setting:
     plan = setting.plan
     if not plan.auto_rate:
         return setting
-    rate = AutoRate(plan, setting.data).get(_core.threads(), _workers.signal_poll())
+    rate = chosen_rate(plan, setting.data)
     options = dataclasses.replace(plan.options, learning_rate=rate)
     return Setting(dataclasses.replace(plan, options=options, auto_rate=False), setting.data)
 
@@ -52,14 +53,6 @@ def _described(setting: Setting) -> str:
     )
 
 
-def _finding(find: Callable[[], Bound], trivial: float) -> Finding:
-    try:
-        bound = find()
-    except AssumptionError as error:
-        return Finding(reason=str(error))
-    return Finding(bound=bound, informative=bound.log10 < log10_of(trivial))
-
-
 def _best_of(findings: dict[str, Finding], runs: int) -> Bound:
     if (bound := findings["proved"].bound or findings["measured"].bound) is None:
         raise AssumptionError("the bound assumes a proved or measured bound on one run")
@@ -71,9 +64,9 @@ def _capacity(trained: list[Model], data: Dataset) -> Bound:
         raise AssumptionError("the bound assumes a trained network, but every run diverged")
     if not isinstance(net := trained[0], Network):
         raise AssumptionError("the bound assumes a classifier, not an autoencoder")
-    if (net.output, net.loss) in [("linear", "squared"), ("exp", "poisson")]:
+    if not can_classify(net):
         raise AssumptionError("the bound assumes a classifier, not a regression")
-    return capacity(net, _arrays.on_host(data._x)[data._core.rows()])
+    return capacity(net, counted_x(data))
 
 
 def report(
@@ -109,14 +102,14 @@ def report(
     rate, seed = plan.options.learning_rate, plan.options.seed
 
     initial = max(0.0, gradient_norm2(setting, net, seed))
-    printed = _finding(lambda: published_for(setting, alpha), initial)  # first: it checks alpha
+    printed = finding_of(lambda: published_for(setting, alpha), initial)  # first: it checks alpha
     findings = {
-        "proved": _finding(lambda: proved_for(setting), initial),
-        "measured": _finding(lambda: measured_for(setting), initial),
+        "proved": finding_of(lambda: proved_for(setting), initial),
+        "measured": finding_of(lambda: measured_for(setting), initial),
         "published": printed,
     }
     if plan.runs > 1:
-        findings["best_of_runs"] = _finding(lambda: _best_of(findings, plan.runs), initial)
+        findings["best_of_runs"] = finding_of(lambda: _best_of(findings, plan.runs), initial)
 
     seeds = np.random.default_rng(seed).integers(2**63, size=count).tolist()
     options.update(learning_rate=rate)
@@ -134,7 +127,7 @@ def report(
 
     mean = mean_of(tuple(observed))
     findings = {name: dataclasses.replace(each, observed=mean) for name, each in findings.items()}
-    findings["capacity"] = _finding(lambda: _capacity(trained, data), data._core.counted())
+    findings["capacity"] = finding_of(lambda: _capacity(trained, data), data._core.counted())
     return Report(
         findings=findings,
         setting=_described(setting),
