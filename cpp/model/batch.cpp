@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/input_range.hpp"
 #include "model/remote.hpp"
 
 namespace rsg {
@@ -135,11 +136,11 @@ Batch batch_at(const Examples& examples, RowSet members, std::span<const Index> 
 
 TargetSummary summarize_targets(const Batch& batch) {
   const Matrix& y = batch.examples.y;
-  check_fits(batch.examples.labelled ? "y" : "x", y, batch.rows, ElementType::float64);
   if (y.remote != nullptr) {  // an autoencoder's, which are never labels
-    const auto [lowest, highest] = y.remote->extremes(y, batch.rows);
-    return {std::ranges::min(lowest), std::ranges::max(highest), false, false};
+    const InputRange range = InputRange::of(y, batch.rows);
+    return {std::ranges::min(range.lowest()), std::ranges::max(range.highest()), false, false};
   }
+  check_fits(batch.examples.labelled ? "y" : "x", y, batch.rows, ElementType::float64);
   TargetSummary summary{HUGE_VAL, -HUGE_VAL, true, true};
   with_real(y.type, [&]<class T>(T) {
     for (Index position = 0; position < batch.rows.count; ++position) {

@@ -17,6 +17,7 @@ std::vector<Index> pick(RowSet rows, std::span<const Index> positions) {
   return picked;
 }
 
+// Of rows that were checked.
 InputRange range_of(const Batch& batch) {
   InputRange range(batch.examples.x.columns);
   range.widen(batch.examples.x, batch.rows);
@@ -29,11 +30,9 @@ Dataset::Dataset(const Examples& examples)
     : array_mirrors_(std::make_shared<Mirrors>()),
       members_(all_rows(examples.x)),
       batch_(make_batch(examples, members_, weighted_list_)),
-      fits_float32_(fits(examples.x, batch_.rows, ElementType::float32)) {
-  if (!fits_float32_) check_fits("x", examples.x, batch_.rows, ElementType::float64);
+      range_(InputRange::of(examples.x, batch_.rows)),
+      targets_(summarize_targets(batch_)) {
   batch_.examples.mirrors = array_mirrors_.get();
-  targets_ = summarize_targets(batch_);
-  range_ = range_of(batch_);
 }
 
 Dataset::Dataset(const Dataset& parent, std::span<const Index> positions)
@@ -41,10 +40,8 @@ Dataset::Dataset(const Dataset& parent, std::span<const Index> positions)
       member_list_(pick(parent.members_, positions)),
       members_{member_list_.data(), std::ssize(member_list_)},
       batch_(make_batch(parent.batch_.examples, members_, weighted_list_)),
-      fits_float32_(parent.fits_float32_ ||
-                    fits(batch_.examples.x, batch_.rows, ElementType::float32)),
-      targets_(summarize_targets(batch_)),
-      range_(range_of(batch_)) {}
+      range_(range_of(batch_)),
+      targets_(summarize_targets(batch_)) {}
 
 void Dataset::check_for(const Architecture& architecture) const {
   const bool known_to_fit = fits_float32_ || architecture.type == ElementType::float64;

@@ -37,9 +37,9 @@ class Dataset {
   std::vector<Index> weighted_list_;
   RowSet members_;
   Batch batch_;
-  bool fits_float32_;
-  TargetSummary targets_{};
   InputRange range_;
+  bool fits_float32_ = fits(range_.lowest(), range_.highest(), ElementType::float32);
+  TargetSummary targets_;
 };
 
 }  // namespace rsg

@@ -54,10 +54,22 @@ InputRange::InputRange(Index inputs, std::vector<double> lowest, std::vector<dou
   }
 }
 
-void InputRange::widen(const Matrix& x, RowSet rows) {
+InputRange InputRange::of(const Matrix& x, RowSet rows) {
   if (x.remote != nullptr) {
     auto [lowest, highest] = x.remote->extremes(x, rows);
-    widen({x.columns, std::move(lowest), std::move(highest)});
+    if (!fits(lowest, highest, ElementType::float64))
+      check_fits("x", x, rows, ElementType::float64);
+    return {x.columns, std::move(lowest), std::move(highest)};
+  }
+  check_fits("x", x, rows, ElementType::float64);
+  InputRange range(x.columns);
+  range.widen(x, rows);
+  return range;
+}
+
+void InputRange::widen(const Matrix& x, RowSet rows) {
+  if (x.remote != nullptr) {
+    widen(of(x, rows));
     return;
   }
   with_real(x.type, [&]<class T>(T) {

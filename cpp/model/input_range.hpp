@@ -15,6 +15,9 @@ class InputRange {
   // Checks the values.
   InputRange(Index inputs, std::vector<double> lowest, std::vector<double> highest);
 
+  // That of some rows of x, which it checks to be finite. On a GPU, one survey does both.
+  static InputRange of(const Matrix& x, RowSet rows);
+
   [[nodiscard]] bool known() const { return !lowest_.empty() && lowest_[0] <= highest_[0]; }
   [[nodiscard]] const std::vector<double>& lowest() const { return lowest_; }
   [[nodiscard]] const std::vector<double>& highest() const { return highest_; }

@@ -34,10 +34,7 @@ void copy_elements(const Matrix& from, const OutputMatrix& to) {
 Index first_misfit(const Matrix& matrix, RowSet rows, ElementType real) {
   if (matrix.remote != nullptr) {
     const auto [lowest, highest] = matrix.remote->extremes(matrix, rows);
-    const double limit = largest_value(real);
-    if (std::ranges::all_of(lowest, [&](double low) { return low >= -limit; }) &&
-        std::ranges::all_of(highest, [&](double high) { return high <= limit; }))
-      return rows.count;
+    if (fits(lowest, highest, real)) return rows.count;
     return first_misfit(OnHost(matrix).matrix(), rows, real);
   }
   return with_real(matrix.type, [&]<class T>(T) {
@@ -58,6 +55,12 @@ Index first_misfit(const Matrix& matrix, RowSet rows, ElementType real) {
     }
     return rows.count;
   });
+}
+
+bool fits(std::span<const double> lowest, std::span<const double> highest, ElementType real) {
+  const double limit = largest_value(real);
+  return std::ranges::all_of(lowest, [&](double low) { return low >= -limit; }) &&
+         std::ranges::all_of(highest, [&](double high) { return high <= limit; });
 }
 
 void check_fits(const char* name, const Matrix& matrix, RowSet rows, ElementType real) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <span>
 #include <string>
 
 #include "model/errors.hpp"
@@ -141,6 +142,9 @@ Index first_misfit(const Matrix& matrix, RowSet rows, ElementType real);
 inline bool fits(const Matrix& matrix, RowSet rows, ElementType real) {
   return first_misfit(matrix, rows, real) == rows.count;
 }
+
+// The same for values of which only each column's extremes are known.
+bool fits(std::span<const double> lowest, std::span<const double> highest, ElementType real);
 
 // Throws an error that names the first element that does not fit.
 void check_fits(const char* name, const Matrix& matrix, RowSet rows, ElementType real);

@@ -218,6 +218,13 @@ def test_rows_are_never_copied(cupy, emulator):
     assert sum(map(emulator.count, names)) - before < x.nbytes / 4
 
 
+def test_a_data_set_surveys_its_rows_once(cupy, emulator):
+    there = cupy.asarray(np.ones((20, 6)))
+    before = emulator.count("launches")
+    rsg.Dataset(there, np.ones(20))
+    assert emulator.count("launches") - before == 1
+
+
 def test_a_second_gpu(cupy, emulator):
     net = network([6, 9, 3])
     x, y = examples(net, 20)
