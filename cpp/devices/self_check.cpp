@@ -16,20 +16,6 @@ constexpr Index steps = 2;
 // The steps move weights by hundredths.
 constexpr double tolerance = 1e-5;
 
-// NaN if either has one.
-double largest_difference(const Network& first, const Network& second) {
-  return with_real(first.architecture.type, [&]<class T>(T) {
-    const auto ours = first.parameters.all<T>();
-    const auto theirs = second.parameters.all<T>();
-    double largest = 0;
-    for (std::size_t i = 0; i < ours.size(); ++i) {
-      const double difference = std::abs(ours[i] - theirs[i]);
-      if (difference > largest || std::isnan(difference)) largest = difference;
-    }
-    return largest;
-  });
-}
-
 }  // namespace
 
 void check_against(const BackendFactory& trusted, const BackendFactory& suspect, DeviceId id) {

@@ -142,4 +142,17 @@ void constrain(Network& network) {
   }
 }
 
+double largest_difference(const Network& first, const Network& second) {
+  return with_real(first.architecture.type, [&]<class T>(T) {
+    const auto ours = first.parameters.all<T>();
+    const auto theirs = second.parameters.all<T>();
+    double largest = 0;
+    for (std::size_t i = 0; i < ours.size(); ++i) {
+      const double difference = std::abs(ours[i] - theirs[i]);
+      if (difference > largest || std::isnan(difference)) largest = difference;
+    }
+    return largest;
+  });
+}
+
 }  // namespace rsg

@@ -32,4 +32,7 @@ Network standardized(const Network& network, const Dataset& data, bool must_scal
 // Moves finite weights to the nearest that meet their layers' boxes and norms.
 void constrain(Network& network);
 
+// Between the weights and biases of two networks of one shape. NaN if either has one.
+double largest_difference(const Network& first, const Network& second);
+
 }  // namespace rsg

@@ -14,13 +14,7 @@ namespace rsg::testing {
 template <class T>
 Matrix matrix_of(const T* values, Index rows, Index columns, bool flat = false) {
   const auto type = sizeof(T) == 4 ? ElementType::float32 : ElementType::float64;
-  return {reinterpret_cast<const std::byte*>(values),
-          type,
-          rows,
-          columns,
-          columns * bytes_of<T>,
-          bytes_of<T>,
-          flat};
+  return dense(reinterpret_cast<const std::byte*>(values), type, rows, columns, flat);
 }
 
 struct Problem {
@@ -85,23 +79,6 @@ void for_each_kind(const std::vector<Index>& widths, Index rows, const Check& ch
       check(problem, text(kind, " with ", extra));
     }
   }
-}
-
-inline double largest_difference(const Network& a, const Network& b) {
-  double largest = 0;
-  const auto compare = [&](const Matrix& first, const Matrix& second) {
-    for (Index row = 0; row < first.rows; ++row) {
-      for (Index column = 0; column < first.columns; ++column) {
-        const double difference = std::abs(first.at(row, column) - second.at(row, column));
-        largest = std::isnan(difference) ? HUGE_VAL : std::max(largest, difference);
-      }
-    }
-  };
-  for (Index l = 0; l < a.architecture.depth(); ++l) {
-    compare(a.parameters.weights(l), b.parameters.weights(l));
-    compare(a.parameters.biases(l), b.parameters.biases(l));
-  }
-  return largest;
 }
 
 }  // namespace rsg::testing
