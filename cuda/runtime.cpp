@@ -16,6 +16,8 @@ constexpr const char* fork_advice =
 const char* advice_for(cudaError_t status) {
   switch (status) {
     case cudaErrorInsufficientDriver:
+    case cudaErrorStubLibrary:
+    case cudaErrorUnsupportedPtxVersion:
       return "there is no NVIDIA driver, or it is older than the CUDA that this was built with";
     case cudaErrorNoDevice:
       return "there is no GPU, or CUDA_VISIBLE_DEVICES hides it";

@@ -85,8 +85,8 @@ class Queue {
   void launch(std::span<const Launch> launches, int runs = 1);
   void launch(const Graph& graph);
   void clear(Pointer memory, Index bytes);
-  void upload(const void* from, Pointer to,
-              Index bytes);  // `from` may change as soon as it returns
+  // `from` may change as soon as it returns, unless it is pinned, as only a caller's array can be.
+  void upload(const void* from, Pointer to, Index bytes);
   void download(Pointer from, void* to, Index bytes);
   void finish();
 

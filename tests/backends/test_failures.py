@@ -53,6 +53,11 @@ def test_without_a_gpu_only_the_cpu_trains(driver, monkeypatch):
     assert (cpu, told) == ("trained", f"{refusal} False []")
 
 
+def test_the_toolkits_stub_is_told_as_no_driver(emulator, monkeypatch):
+    monkeypatch.setenv("RSG_EMULATOR_DRIVER", "stub")
+    assert run_python(_TRY + "\n    attempt()").startswith("there is no NVIDIA driver")
+
+
 def test_no_such_gpu(gpu):
     count = len(rsg.info()["cuda"]["devices"])
     with pytest.raises(rsg.DeviceError, match=f"there is no cuda:{count}: the last") as failure:

@@ -17,8 +17,9 @@ std::string_view setting(const char* name, const char* otherwise) {
 
 Failure driver_from(std::string_view name) {
   if (name == "missing") return {cudaErrorInsufficientDriver, "no CUDA driver is installed"};
+  if (name == "stub") return {cudaErrorStubLibrary, "the CUDA driver is a stub library"};
   if (name == "empty") return {cudaErrorNoDevice, "the CUDA driver found no device"};
-  if (name != "present") die("RSG_EMULATOR_DRIVER is present, missing or empty");
+  if (name != "present") die("RSG_EMULATOR_DRIVER is present, missing, stub or empty");
   return {};
 }
 

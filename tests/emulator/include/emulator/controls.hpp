@@ -1,5 +1,5 @@
 // What tests can ask of the emulator, from C++ or through ctypes. It also reads, once:
-//   RSG_EMULATOR_DRIVER=missing|empty            no driver, or a driver with no device
+//   RSG_EMULATOR_DRIVER=missing|stub|empty       no driver, the toolkit's stub, or no device
 //   RSG_EMULATOR_ORDER=forward|reverse|random
 // An unknown name, there or here, ends the process: a misspelt test must not pass.
 #pragma once
