@@ -16,9 +16,6 @@ constexpr Index most_chunk_rows = 32'768;
 // The host looks for a fault, and lets other runs join, at least this often.
 constexpr Index most_steps_at_once = 1024;
 
-// Up to a history's sample, a measurement is small enough to gain from company.
-constexpr Index most_shared_rows = 1024;
-
 // A slice of a run has about this many multiply-adds at the least.
 constexpr Index slice_work = Index{1} << 32;
 constexpr Index most_least_slice = 128;
@@ -100,7 +97,8 @@ class GpuBackend final : public Backend {
     const auto chunk = [&](const Layout& layout, Job& job) {
       job.gradient = gradient_.reserve(bytes_);
       job.settings = settings_for(rates);
-      if (layout.rows == batch.rows.count && layout.rows <= most_shared_rows) {
+      // Up to a history's sample, a measurement is small enough to gain from company.
+      if (layout.rows == batch.rows.count && layout.rows <= most_sample_rows) {
         queue_.finish();
         measurers(layout.rows).run(job);
       } else {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "cuda/gpu.hpp"
+
 namespace rsg::cuda {
 namespace {
 

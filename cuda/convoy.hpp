@@ -33,7 +33,6 @@ class Convoy {
 
  private:
   using Clock = std::chrono::steady_clock;
-  static constexpr int most_runs = 64;
 
   struct Request {
     Job& job;

@@ -13,6 +13,8 @@ namespace rsg::cuda {
 
 extern const bool built;
 
+constexpr int most_runs = 64;  // that share a launch
+
 // Of each GPU, by its number.
 std::vector<std::string> device_names();
 

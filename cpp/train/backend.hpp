@@ -78,6 +78,9 @@ struct Progress {
   Fault fault = Fault::none;
 };
 
+// A point of a history is measured on at most this many rows.
+constexpr Index most_sample_rows = 1024;
+
 struct Measurement {
   double loss;            // it need not be finite
   double gradient_norm2;  // infinity if it, or the loss, is not finite

@@ -16,7 +16,8 @@ constexpr Index usual_points = 100;
 Index affordable_rows(const Architecture& architecture, Index batch_size, Index planned) {
   const double trained =
       static_cast<double>(planned) * static_cast<double>(batch_size) * architecture.share_in_use();
-  return static_cast<Index>(std::clamp(trained / (30 * usual_points), 32.0, 1024.0));
+  return static_cast<Index>(
+      std::clamp<double>(trained / (30 * usual_points), 32, most_sample_rows));
 }
 
 }  // namespace
@@ -30,8 +31,7 @@ Recorder::Recorder(Trainer& trainer, const Dataset& data, const Dataset* validat
           std::max<Index>(1, std::llround(static_cast<double>(planned) / usual_points)))),
       sample_(sample_of(data.batch(),
                         affordable_rows(trainer.architecture(), trainer.batch_size(), planned),
-                        sample_list_)),
-      gradient_(trainer.architecture()) {
+                        sample_list_)) {
   check(planned, every);
   data.check_for(trainer.architecture());
   if (earlier == nullptr) {
@@ -77,7 +77,7 @@ Point Recorder::latest(Pacer& pacer) {
 Point Recorder::look(Pacer& pacer) {
   const double seconds = std::chrono::duration<double>(Clock::now() - started_).count();
   const Index updates = trainer_.updates();
-  const auto [loss, gradient_norm2] = trainer_.measure_norm(sample_, gradient_, pacer);
+  const auto [loss, gradient_norm2] = trainer_.measure_norm(sample_, scratch_, pacer);
   return {updates, seconds, losses_.batches == 0 ? loss : losses_.mean(), gradient_norm2,
           validation_ != nullptr ? trainer_.sampled_loss(*validation_, validation_->size(), pacer)
                                  : std::numeric_limits<double>::quiet_NaN()};

@@ -61,7 +61,7 @@ class Recorder {
   Index every_;
   std::vector<Index> sample_list_;
   Batch sample_;
-  Parameters gradient_;
+  std::optional<Parameters> scratch_;
   std::vector<Point> points_;
   Losses losses_;  // since the last point
   Clock::time_point started_ = Clock::now();

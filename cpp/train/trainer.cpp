@@ -157,13 +157,15 @@ Measurement Trainer::measure(const Batch& batch, std::uint64_t seed, Parameters&
   return unless_overflowed({loss, squared_norm(architecture_.type, projected)});
 }
 
-Measurement Trainer::measure_norm(const Batch& batch, Parameters& scratch, Pacer& pacer) {
+Measurement Trainer::measure_norm(const Batch& batch, std::optional<Parameters>& scratch,
+                                  Pacer& pacer) {
   {
     const Turn turn(*this);
     const Evaluator::Paced paced(*backend_, pacer);
     if (const auto measured = backend_->measure(batch, rates_)) return unless_overflowed(*measured);
   }
-  return measure(batch, 0, scratch, pacer);
+  if (!scratch) scratch.emplace(architecture_);
+  return measure(batch, 0, *scratch, pacer);
 }
 
 double Trainer::sampled_loss(const Dataset& data, Index most_rows, Pacer& pacer) {

@@ -74,8 +74,9 @@ class Trainer {
   // the rates without the schedule.
   Measurement measure(const Batch& batch, std::uint64_t seed, Parameters& projected, Pacer& pacer);
 
-  // The same with seed 0, for a caller who wants only the numbers.
-  Measurement measure_norm(const Batch& batch, Parameters& scratch, Pacer& pacer);
+  // The same with seed 0, for a caller who wants only the numbers. `scratch` is made when a back
+  // end first needs it.
+  Measurement measure_norm(const Batch& batch, std::optional<Parameters>& scratch, Pacer& pacer);
 
   // The function of that name in inference.hpp, on the live weights.
   double sampled_loss(const Dataset& data, Index most_rows, Pacer& pacer);

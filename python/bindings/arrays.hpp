@@ -18,6 +18,7 @@ namespace py = pybind11;
 using Arrays = std::vector<py::array>;
 using Inputs = py::object;  // a NumPy array, or a DeviceArray of _device_arrays.py
 using OptionalArray = std::optional<py::array>;
+using IndexArray = py::array_t<Index, py::array::c_style>;
 
 inline ElementType element_type(const py::array& array) {
   if (py::isinstance<py::array_t<float, 0>>(array)) return ElementType::float32;

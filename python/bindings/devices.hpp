@@ -37,6 +37,7 @@ inline void bind_devices(py::module_& module) {
   });
 
   module.attr("cuda_built") = cuda::built;
+  module.attr("most_gpu_runs") = cuda::most_runs;
   module.def("gpu_names", [] { return unlocked(cuda::device_names); });
   module.def("download", [](std::uintptr_t address, std::uintptr_t stream, Index bytes) {
     py::array_t<std::uint8_t> copy(bytes);

@@ -19,6 +19,7 @@ _RecorderState: TypeAlias = tuple[list[list[float]], int, float, int]
 version: str
 auto_tries: int
 most_threads: int
+most_gpu_runs: int
 cuda_built: bool
 
 def instruction_set() -> str: ...
@@ -211,6 +212,8 @@ class Predictor:
     def predict(self, x: _Inputs, /) -> _Array: ...
 
 class Dataset:
+    """Borrows the arrays, so hold the `rsgcore.Dataset` for as long as this is in use."""
+
     device: str
     def __init__(self, x: _Inputs, y: _Array | None, weight: _Array | None, /) -> None: ...
     def __len__(self) -> int: ...
@@ -219,7 +222,10 @@ class Dataset:
     def target_range(self) -> tuple[float, float]: ...
     def range(self) -> tuple[list[float], list[float]]: ...
     def counted(self) -> int: ...
-    def rows(self) -> NDArray[np.int64]: ...
+    def rows(self) -> NDArray[np.int64]:
+        """The numbers in the arrays of the rows that count."""
+    def members(self) -> NDArray[np.int64]:
+        """The same, with the rows of weight zero."""
 
 class Trainer:
     updates: int
