@@ -34,7 +34,7 @@ class Dataset:
         Copy `x` too.
     """
 
-    __slots__ = ("__weakref__", "_core", "_listed", "_weight", "_x", "_y")
+    __slots__ = ("__weakref__", "_core", "_weight", "_x", "_y")
 
     @_arguments.lists_its_options
     def __init__(
@@ -51,7 +51,6 @@ class Dataset:
         self._y = None if targets is None else targets.copy()
         self._weight = None if weight is None else weight.copy()
         self._core = _core.Dataset(self._x, self._y, self._weight)
-        self._listed: Array | None = None  # a weighted subset's rows: the core omits those of zero
 
     def subset(self, rows: ArrayLike | slice) -> "Dataset":
         """Some of the rows, without copying them.
@@ -64,20 +63,8 @@ class Dataset:
         """
         part = object.__new__(Dataset)
         part._x, part._y, part._weight = self._x, self._y, self._weight
-        positions = _arrays.positions(rows, len(self))
-        part._core = self._core.subset(positions)
-        part._listed = None
-        if self._weight is not None:
-            part._listed = (
-                positions % len(self) if self._listed is None else self._listed[positions]
-            )
+        part._core = self._core.subset(_arrays.positions(rows, len(self)))
         return part
-
-    def _rows(self) -> Array:
-        """Their numbers in the arrays, with those of weight zero."""
-        if self._weight is None:
-            return self._core.rows()
-        return np.arange(len(self)) if self._listed is None else self._listed
 
     def __copy__(self) -> "Dataset":
         return self
@@ -106,7 +93,7 @@ def pack(datasets: Sequence[Dataset]) -> Packed:
     tables: list[list[Any]] = []
     picks = {}
     for places in families.values():
-        first, rows = datasets[places[0]], [datasets[place]._rows() for place in places]
+        first, rows = datasets[places[0]], [datasets[place]._core.members() for place in places]
         used = np.zeros(len(first._x), bool)
         for own in rows:
             used[own] = True
