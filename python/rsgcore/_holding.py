@@ -10,14 +10,13 @@ from ._contest import Contest, Tally, total
 from ._plan import Plan
 from ._trajectory import Trajectory
 
-_MOST_ON_GPU = 64
 _WORK_THAT_FILLS_A_GPU = 1 << 30  # weights times rows, in one step of all its runs
 
 
 def _room_on_gpu(plan: Plan[Any]) -> int:
     """How many such runs to have under way."""
     size = plan.net._core.architecture.weights * plan.options.batch_size
-    return max(2, min(_MOST_ON_GPU, _WORK_THAT_FILLS_A_GPU // size))
+    return max(2, min(_core.most_gpu_runs, _WORK_THAT_FILLS_A_GPU // size))
 
 
 def _shares(wants: Sequence[int], threads: int) -> list[int]:
