@@ -1,68 +1,107 @@
-"""How a step's time changes with the keep rate, the number of rows and the length of a run.
+"""How a step's time changes with the keep rate, the rows, the length of a run and the options.
 
     python benchmarks/scaling.py
 
-It uses one thread. The cases of a line take turns, and each one's fastest round counts.
+It uses one thread. The cases that are compared take turns, and each one's fastest round counts.
 """
 
 import argparse
 import dataclasses
-import functools
 import time
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import rsgcore as rsg
 from workloads import RATE, ROWS, WORKLOADS, Workload
 
 KEEPS = (1.0, 0.8, 0.5, 0.2)
 BATCHES = (32, 100, 1024)
+PENALTY = {"jacobian_penalty": 0.01}
+
+# What changes in the network and in the trainer, and about how much longer a step then takes.
+OPTIONS: dict[str, tuple[dict[str, Any], dict[str, Any], int]] = {
+    "max_norm": ({"box": None, "max_norm": 10.0, "project": True}, {}, 1),
+    "one Jacobian probe": ({}, PENALTY, 2),
+    "masks per sample": ({"mask_per": "sample"}, {}, 4),
+    "masks per weight": ({"mask_per": "weight"}, {}, 100),
+    "the exact penalty": ({}, {**PENALTY, "jacobian_probes": "exact"}, 100),
+}
+
+Timer = Callable[[], float]  # makes a round of steps, and returns the seconds for one
 
 
-def _case(work: Workload, rows: int = ROWS) -> tuple[Callable[[], object], int]:
+def _timer(
+    work: Workload, steps: int, rows: int = ROWS, net: rsg.Network | None = None, **options: Any
+) -> Timer:
     trainer = rsg.Trainer(
-        work.network(), learning_rate=RATE, batch_size=work.batch, seed=0, threads=1
+        net or work.network(),
+        learning_rate=RATE,
+        batch_size=work.batch,
+        seed=0,
+        threads=1,
+        **options,
     )
-    return functools.partial(trainer.run, rsg.Dataset(*work.data(rows)), work.steps), work.steps
+    data, steps = rsg.Dataset(*work.data(rows)), max(1, steps)
+
+    def seconds() -> float:
+        start = time.perf_counter()
+        trainer.run(data, steps)
+        return (time.perf_counter() - start) / steps
+
+    return seconds
 
 
-def _relative_times(cases: Sequence[tuple[Callable[[], object], int]], rounds: int) -> list[float]:
-    """Each case's time for a step, as a multiple of the first one's."""
-    best = [float("inf")] * len(cases)
-    for _ in range(rounds):
-        for n, (run, steps) in enumerate(cases):
-            start = time.perf_counter()
-            run()
-            best[n] = min(best[n], (time.perf_counter() - start) / steps)
-    return [seconds / best[0] for seconds in best]
+def _against_the_first(timers: Sequence[Timer], rounds: int) -> list[float]:
+    times = [[timer() for timer in timers] for _ in range(rounds)]
+    best = [min(each) for each in zip(*times, strict=True)]
+    return [seconds / best[0] for seconds in best[1:]]
 
 
 def _show(label: str, values: Sequence[float]) -> None:
-    print(f"{label:12}", *(f"{value:6.3f}" for value in values), flush=True)
+    print(f"{label:18}", *(f"{value:7.3f}" for value in values), flush=True)
+
+
+def keep_rates(base: Workload, rounds: int) -> None:
+    works = [dataclasses.replace(base, keep=keep) for keep in KEEPS]
+    _show("keep", KEEPS[1:])
+    _show("arithmetic", [work.operations() / works[0].operations() for work in works[1:]])
+    for batch in BATCHES:
+        steps = base.steps * base.batch // batch // 4
+        timers = [_timer(dataclasses.replace(work, batch=batch), steps) for work in works]
+        _show(f"batch {batch}", _against_the_first(timers, rounds))
+
+
+def options(work: Workload, rounds: int) -> None:
+    steps = work.steps // 4
+    timers = [_timer(work, steps)] + [
+        _timer(work, steps // cost, net=work.network().replace(**changes), **training)
+        for changes, training, cost in OPTIONS.values()
+    ]
+    for name, ratio in zip(OPTIONS, _against_the_first(timers, rounds), strict=True):
+        _show(name, [ratio])
+
+
+def ten_times(name: str, rounds: int) -> None:
+    work = WORKLOADS[name]
+    steps = work.steps // 5
+    timers = [_timer(work, steps), _timer(work, steps, 10 * ROWS), _timer(work, 10 * steps)]
+    _show(name, _against_the_first(timers, rounds))
 
 
 def main(argv: Sequence[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--base", choices=WORKLOADS, default="mnist", help="for keep and options")
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS, default=list(WORKLOADS))
-    parser.add_argument("--keep-on", choices=WORKLOADS, default="mnist", help="whose widths")
-    parser.add_argument("--rounds", type=int, default=9)
+    parser.add_argument("--rounds", type=int, default=14)
     arguments = parser.parse_args(argv)
 
-    base = WORKLOADS[arguments.keep_on]
-    _show("keep", KEEPS)
-    kept = [dataclasses.replace(base, keep=keep) for keep in KEEPS]
-    _show("arithmetic", [work.operations() / kept[0].operations() for work in kept])
-    for batch in BATCHES:
-        steps = max(1, base.steps * base.batch // batch // 4)
-        cases = [_case(dataclasses.replace(work, batch=batch, steps=steps)) for work in kept]
-        _show(f"batch {batch}", _relative_times(cases, arguments.rounds))
-
-    print("\nten times the  rows  steps")
+    print("Against a step that keeps everything")
+    keep_rates(WORKLOADS[arguments.base], arguments.rounds)
+    print("\nAgainst a plain step")
+    options(WORKLOADS[arguments.base], arguments.rounds)
+    print("\nWith ten times the rows, and the steps")
     for name in arguments.workloads:
-        work = WORKLOADS[name]
-        short = dataclasses.replace(work, steps=work.steps // 5)
-        long = dataclasses.replace(work, steps=10 * short.steps)
-        cases = [_case(short), _case(short, 10 * ROWS), _case(long)]
-        _show(name, _relative_times(cases, arguments.rounds)[1:])
+        ten_times(name, arguments.rounds)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,40 @@
+"""That scaling.py and report.py run, and count rightly."""
+
+import json
+
+import report
+import scaling
+from peers import PEERS
+from workloads import Workload
+
+
+def test_operations_are_two_products_in_the_first_layer_and_three_above():
+    assert Workload((10, 6, 2), batch=7, keep=0.5, steps=1).operations() == 7 * (4 * 15 + 6 * 6)
+
+
+def test_scaling_prints_a_line_for_each_case(capsys):
+    scaling.main(["--base", "design", "--workloads", "tiny", "--rounds", "1"])
+    labels = {line[:18].strip() for line in capsys.readouterr().out.splitlines()}
+    assert {"arithmetic", "batch 32", "tiny", *scaling.OPTIONS} <= labels
+
+
+def test_the_report_takes_the_fastest_round_and_leads_over_whole_matrices(tmp_path, capsys):
+    def save(name, seconds):
+        results = [
+            {
+                "name": f"test_training[tiny-{peer}]",
+                "params": {"name": "tiny", "peer": peer},
+                "stats": {"min": taken},
+                "extra_info": {"steps": 1000},
+            }
+            for peer, taken in seconds.items()
+        ]
+        (tmp_path / name).write_text(json.dumps({"benchmarks": results}))
+        return str(tmp_path / name)
+
+    first = save("first.json", {"rsgcore": 0.002, "numpy-gathered": 0.003, "jax": 0.009})
+    second = save("second.json", {"rsgcore": 0.004, "torch": 1.5, "jax": 0.007})
+    report.main([first, second, "--chart", str(tmp_path / "chart.png")])
+    assert capsys.readouterr().out.endswith("| tiny | 2.0 |  | 3.0 | 1,500 |  | 7.0 |  | 3.5x |\n")
+    assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
+    assert list(report.TITLES) == list(PEERS)
