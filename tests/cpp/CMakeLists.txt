@@ -23,7 +23,7 @@ add_executable(rsg_api_tests test_api.cpp)
 target_link_libraries(rsg_api_tests PRIVATE rsg::rsg rsg_harness)
 add_test(NAME api COMMAND rsg_api_tests)
 
-# It links only under Clang, with -fsanitize=fuzzer-no-link in CMAKE_CXX_FLAGS.
+# It links only under Clang. To be guided, it needs -fsanitize=fuzzer-no-link in CMAKE_CXX_FLAGS.
 add_executable(rsg_fuzz_reader EXCLUDE_FROM_ALL fuzz_reader.cpp)
 target_link_libraries(rsg_fuzz_reader PRIVATE rsg_core)
 target_link_options(rsg_fuzz_reader PRIVATE -fsanitize=fuzzer)

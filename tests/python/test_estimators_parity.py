@@ -5,6 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
+import sklearn
 from scipy import sparse
 from sklearn import neural_network as theirs
 from sklearn.exceptions import ConvergenceWarning
@@ -56,6 +57,8 @@ SOLVERS = {
 
 def compare(task, train, x=X, tolerance=1e-9, **options):
     kind, y, own = TASKS[task]
+    if task == "binary" and "early_stopping" in options and sklearn.__version__.startswith("1.7."):
+        pytest.skip("scikit-learn 1.7 cannot stop early on labels that are text")
     fitted, warned = [], []
     for module in (ours, theirs):
         fitted.append(getattr(module, kind)(**USUAL | own | options))
