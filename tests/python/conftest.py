@@ -1,3 +1,5 @@
+import signal
+
 import hypothesis
 import pytest
 
@@ -12,6 +14,9 @@ hypothesis.settings.register_profile(
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("seeded")
+
+# A script's background job starts with Ctrl-C ignored, and the tests that press it would never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(params=rsg.info()["available_isas"])
