@@ -12,9 +12,11 @@
 
 namespace rsg::cpu {
 
-// Deals out a product's lookahead to its tiles: each gets a row, or a piece of one, and creeps
-// through it as it goes. Asking for many lines at once, between tiles, stalls the core for about as
-// long as the misses would have.
+constexpr int unrolled = 4;  // steps in depth that make a round of a tile's loop
+
+// Deals out a product's lookahead to its tiles: each gets a piece of a row, or a few rows in turn,
+// and creeps through them as it goes. Asking for many lines at once, between tiles, stalls the core
+// for about as long as the misses would have.
 template <class V>
 class Prefetcher {
  public:
@@ -23,14 +25,31 @@ class Prefetcher {
     Index step;
   };
 
-  Prefetcher(const Lookahead& ahead, Index tiles, Index fetches) : ahead_(ahead) {
-    if (ahead.rows.count == 0 || fetches == 0) {
-      row_ = ahead.rows.count;
+  // Vectors as wide as a line leave a product fewer tiles than it has rows to fetch, and few steps.
+  static constexpr bool wide = V::Isa::bytes >= cache_line;
+  static constexpr int spacing = wide ? 1 : unrolled;  // steps in depth for each fetch
+
+  Prefetcher(const Lookahead& ahead, Index tiles, Index rounds) : ahead_(ahead), rounds_(rounds) {
+    const Index rows = ahead.rows.count;
+    if (rows == 0 || rounds == 0 || tiles == 0) {
+      row_ = rows;
       return;
     }
-    pieces_ = tiles > ahead.rows.count ? tiles / ahead.rows.count : 1;
-    step_ = smaller(cache_line, divide_up(ahead.bytes + cache_line / 2, pieces_ * fetches));
-    piece_bytes_ = step_ * fetches;
+    constexpr Index fetches = unrolled / spacing;  // in a round
+    const Index bytes = ahead.bytes + cache_line / 2;
+    const Index whole_rows = rounds * fetches * cache_line / bytes;  // that a tile has time for
+    if (tiles >= rows) {
+      pieces_ = tiles / rows;
+    } else if (wide && whole_rows > 1) {
+      rounds_ = divide_up(rounds, smaller(whole_rows, divide_up(rows, tiles)));
+    }
+    step_ = smaller(cache_line, divide_up(bytes, pieces_ * rounds_ * fetches));
+    piece_bytes_ = step_ * rounds_ * fetches;
+  }
+
+  // How many of a tile's remaining rounds a share lasts.
+  [[nodiscard]] RSG_INLINE Index lasts(Index rounds) const {
+    return wide ? smaller(rounds, rounds_) : rounds;
   }
 
   // When nothing is left, a tile fetches `otherwise`.
@@ -46,6 +65,7 @@ class Prefetcher {
 
  private:
   const Lookahead& ahead_;
+  Index rounds_;
   Index row_ = 0;
   Index piece_ = 0;
   Index pieces_ = 1;
@@ -69,8 +89,8 @@ class Multiplier {
     const Index depth_step = even_step<depth_block>(product.depth);
     const Index row_step = even_step<row_block>(rows);
     constexpr int main = V::Isa::tile_vectors;
-    Prefetcher<V> prefetcher(ahead, divide_up(rows, tallest(main)) * (vectors / main),
-                             depth_step / unrolled);
+    const Index panels = divide_up(vectors - 1, main);  // a lone last vector has none of its own
+    Prefetcher<V> prefetcher(ahead, divide_up(rows, tallest(main)) * panels, depth_step / unrolled);
     Index k = 0;
     do {  // with no depth at all, the result is `start`
       for (Index row = 0; row < rows; row += row_step) {
@@ -91,7 +111,9 @@ class Multiplier {
     Block<T> out;
   };
 
-  static constexpr int unrolled = 4;  // steps in depth for each line that is fetched ahead
+  using Share = typename Prefetcher<V>::Share;
+  static constexpr int spacing = Prefetcher<V>::spacing;
+
   // More than 8 rows would run out of address registers.
   static constexpr int most_rows = 8;
   static constexpr int most_vectors = 6;
@@ -168,15 +190,18 @@ class Multiplier {
         for_each_sum<Rows, 1>(below, panel.out.stride,
                               [](int, const T* sum) RSG_LAMBDA { __builtin_prefetch(sum); });
       }
-      // Tiles with no weights to fetch take turns at the rows of the next panel on the right.
-      const typename Prefetcher<V>::Share beside{
-          reinterpret_cast<const std::byte*>(panel.right.row(count & (unrolled - 1)) +
-                                             Vectors * V::lanes),
-          unrolled * panel.right.stride * bytes_of<T>};
-      add_products<Rows, Vectors>(sums, panel, left, prefetcher.next(beside));
+      add_products<Rows, Vectors>(sums, panel, left, prefetcher, beside<Vectors>(panel, count));
       for_each_sum<Rows, Vectors>(out, panel.out.stride,
                                   [&](int i, T* to) RSG_LAMBDA { sums[i].store(to); });
     }
+  }
+
+  // Tiles with no weights to fetch take turns at the lines of the next panel on the right.
+  template <int Vectors>
+  RSG_INLINE static Share beside(const Panel& panel, Index tile) {
+    const Index turn = tile & (unrolled - 1);
+    const T* first = panel.right.row(turn % spacing) + (Vectors + turn / spacing) * V::lanes;
+    return {reinterpret_cast<const std::byte*>(first), spacing * panel.right.stride * bytes_of<T>};
   }
 
   // Calls `f(i, address)` for each sum of a tile, and leaves `row` below the tile.
@@ -191,7 +216,7 @@ class Multiplier {
 
   template <int Rows, int Vectors>
   RSG_INLINE static void add_products(V* sums, const Panel& panel, const T* left,
-                                      typename Prefetcher<V>::Share ahead) {
+                                      Prefetcher<V>& prefetcher, Share otherwise) {
     const T* right = panel.right.data;
     const Index across = Transposed ? 1 : panel.left.stride;
     const Index along = Transposed ? panel.left.stride : 1;
@@ -210,14 +235,21 @@ class Multiplier {
       left += along;
       right += panel.right.stride;
     };
-    Index k = panel.depth;
-    for (; k >= unrolled; k -= unrolled, ahead.address += ahead.step) {
-      __builtin_prefetch(ahead.address, 0, 2);
+    for (Index rounds = panel.depth / unrolled; rounds > 0; rounds -= prefetcher.lasts(rounds)) {
+      Share ahead = prefetcher.next(otherwise);
+      for (Index round = prefetcher.lasts(rounds); round > 0; --round) {
 #pragma GCC unroll 4
-      for (int i = 0; i < unrolled; ++i) step();
+        for (int i = 0; i < unrolled; ++i) {
+          if (i % spacing == 0) {
+            __builtin_prefetch(ahead.address, 0, 2);
+            ahead.address += ahead.step;
+          }
+          step();
+        }
+      }
     }
 #pragma GCC unroll 1
-    for (; k > 0; --k) step();
+    for (Index k = panel.depth % unrolled; k > 0; --k) step();
   }
 };
 
