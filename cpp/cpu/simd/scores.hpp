@@ -100,8 +100,8 @@ struct LoneOutputs {
 // examples that covered.
 template <class V, class Objective, class F, class T = typename V::Scalar>
 RSG_INLINE Index across_examples(Block<T> z, Block<const T> y, Shape shape, F f) {
-  Index first = 0;
   if constexpr (Objective::separable) {
+    Index first = 0;
     for (; shape.columns == 1 && first + V::lanes <= shape.rows; first += V::lanes) {
       const auto column = [=]<int... Lane>(Block<const T> from, std::integer_sequence<int, Lane...>)
                               RSG_LAMBDA { return V(typename V::Raw{*from.row(first + Lane)...}); };
@@ -109,8 +109,9 @@ RSG_INLINE Index across_examples(Block<T> z, Block<const T> y, Shape shape, F f)
       f(outputs, first);
       for (int lane = 0; lane < V::lanes; ++lane) *z.row(first + lane) = outputs.z.raw[lane];
     }
+    return first;
   }
-  return first;
+  return 0;
 }
 
 template <class V, class F, class T = typename V::Scalar>
