@@ -31,7 +31,7 @@ class Prefetcher {
 
   Prefetcher(const Lookahead& ahead, Index tiles, Index rounds) : ahead_(ahead), rounds_(rounds) {
     const Index rows = ahead.rows.count;
-    if (rows == 0 || rounds == 0 || tiles == 0) {
+    if (rows == 0 || rounds == 0) {
       row_ = rows;
       return;
     }
@@ -89,7 +89,8 @@ class Multiplier {
     const Index depth_step = even_step<depth_block>(product.depth);
     const Index row_step = even_step<row_block>(rows);
     constexpr int main = V::Isa::tile_vectors;
-    const Index panels = divide_up(vectors - 1, main);  // a lone last vector has none of its own
+    // A lone last vector joins the panel before it.
+    const Index panels = vectors == 1 ? 1 : divide_up(vectors - 1, main);
     Prefetcher<V> prefetcher(ahead, divide_up(rows, tallest(main)) * panels, depth_step / unrolled);
     Index k = 0;
     do {  // with no depth at all, the result is `start`
