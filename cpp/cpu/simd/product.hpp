@@ -197,7 +197,7 @@ class Multiplier {
     }
   }
 
-  // Tiles with no weights to fetch take turns at the lines of the next panel on the right.
+  // Tiles with no weights to fetch take turns at the lines to the right of this panel.
   template <int Vectors>
   RSG_INLINE static Share beside(const Panel& panel, Index tile) {
     const Index turn = tile & (unrolled - 1);
