@@ -44,9 +44,8 @@ void write_derivatives(const Pass<T>& pass, Index output, const OutputMatrix& ou
   for (Index e = 0; e < pass.rows.count; ++e) {
     const T* slopes = pass.work.levels.front().tangents.row(e);
     for (Index input = 0; input < out.columns; ++input) {
-      out.set(
-          pass.rows[e] * architecture.outputs() + output, input,
-          static_cast<T>(slopes[input] * scale * (inputs != nullptr ? inputs->inverse[input] : 1)));
+      out.set(pass.rows[e] * architecture.outputs() + output, input,
+              slopes[input] * scale * (inputs != nullptr ? inputs->inverse[input] : 1));
     }
   }
 }

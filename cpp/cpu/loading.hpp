@@ -142,19 +142,17 @@ template <class T>
 void store_values(const Pass<T>& pass, const Level<T>& level, Range examples,
                   const Scaling* scaling, const OutputMatrix& out) {
   // These are copies, which a store through `out` cannot be thought to change.
-  with_real(out.type,
-            [=, rows = pass.rows, from = level.values, width = level.width]<class To>(To) {
-              for (Index e = examples.first; e < examples.end; ++e) {
-                for (Index unit = 0; unit < width; ++unit) {
-                  const T value = from.row(e)[unit];
-                  // Rounded to the network's type first, so that the type of `out` changes no
-                  // digit.
-                  const auto result = static_cast<To>(
-                      scaling != nullptr ? static_cast<T>(scaling->to_user(value, unit)) : value);
-                  std::memcpy(out.address(rows[e], unit), &result, sizeof result);
-                }
-              }
-            });
+  with_real(
+      out.type, [=, rows = pass.rows, from = level.values, width = level.width]<class To>(To) {
+        for (Index e = examples.first; e < examples.end; ++e) {
+          for (Index unit = 0; unit < width; ++unit) {
+            const T value = from.row(e)[unit];
+            const auto result = scaling != nullptr ? static_cast<To>(scaling->to_user(value, unit))
+                                                   : static_cast<To>(value);
+            std::memcpy(out.address(rows[e], unit), &result, sizeof result);
+          }
+        }
+      });
 }
 
 }  // namespace rsg::cpu

@@ -64,6 +64,7 @@ class Penalty {
     const Level<T>& level = levels_[0];
     if (penalty_.probes) {
       for (Index e = 0; e < examples_.end; ++e) draw_signs(probe, e);
+      skip_unconnected_inputs();
     } else if (probe == 0) {
       for (Index e = 0; e < examples_.end; ++e)
         std::fill_n(level.tangents.row(e), level.count, T{1});
@@ -90,6 +91,17 @@ class Penalty {
       }
       signs[place] =
           static_cast<T>(1 - 2 * static_cast<int>((bits[unit / 64 % 2] >> (unit % 64)) & 1));
+    }
+  }
+
+  // An input whose weights are all zero has no gradient on average, but a probe would give it one.
+  void skip_unconnected_inputs() const {
+    const Level<T>& level = levels_[0];
+    for (Index place = 0; place < level.count; ++place) {
+      const Index input = level.packed ? level.list[place] : place;
+      const T* weights = pass_.parameters.template layer<T>(0) + input * pass_.parameters.stride(0);
+      if (std::any_of(weights, weights + levels_[1].width, [](T w) { return w != 0; })) continue;
+      for (Index e = 0; e < examples_.end; ++e) level.tangents.row(e)[place] = 0;
     }
   }
 

@@ -93,15 +93,18 @@ Json::Object describe(const Architecture& architecture) {
     return all;
   };
   const Notes& notes = *architecture.notes;
-  return {{"kind", architecture.tied ? "autoencoder" : "network"},
-          {"architecture", std::visit(arguments, notes.given)},
-          {"seed", notes.seed},
-          {"metadata", Json::parse(notes.metadata)}};
+  Json::Object description{{"kind", architecture.tied ? "autoencoder" : "network"},
+                           {"architecture", std::visit(arguments, notes.given)},
+                           {"seed", notes.seed},
+                           {"metadata", Json::parse(notes.metadata)}};
+  if (notes.imported) description["imported"] = true;
+  return description;
 }
 
 Architecture described_architecture(const Json& description) {
   return built(description["kind"].string(), description["architecture"])
-      .noted(description["seed"].seed(), checked_metadata(description["metadata"].dump()));
+      .noted(description["seed"].seed(), checked_metadata(description["metadata"].dump()),
+             description.object().contains("imported") && description["imported"].flag());
 }
 
 Json describe(const TrainerOptions& options, const Schedule& schedule) {

@@ -161,9 +161,9 @@ Architecture::Architecture(const AutoencoderOptions& options) : Architecture(unf
   notes = std::make_shared<Notes>(Notes{options});
 }
 
-Architecture Architecture::noted(std::uint64_t seed, std::string metadata) const {
+Architecture Architecture::noted(std::uint64_t seed, std::string metadata, bool imported) const {
   Architecture result = *this;
-  result.notes = std::make_shared<Notes>(Notes{notes->given, seed, std::move(metadata)});
+  result.notes = std::make_shared<Notes>(Notes{notes->given, seed, std::move(metadata), imported});
   return result;
 }
 

@@ -56,6 +56,7 @@ struct Notes {
   ModelOptions given;           // so that a defaulted loss stays defaulted
   std::uint64_t seed = 0;       // of the initial weights
   std::string metadata = "{}";  // a JSON object, in the form that io/json.hpp writes
+  bool imported = false;        // its weights were trained by another library
 };
 
 struct ActivationInfo {
@@ -101,10 +102,13 @@ struct Architecture {
   [[nodiscard]] double share_in_use() const;
   // Whether the outputs may be in units of their own.
   [[nodiscard]] bool predicts_values() const { return objective.targets == Targets::any; }
+  // Of predictions and their derivatives. Float32 would lose a small spread around a large shift.
+  [[nodiscard]] ElementType result_type() const { return y_scaling ? ElementType::float64 : type; }
 
   // An autoencoder's outputs take the inputs' scaling, so it has no `y`.
   [[nodiscard]] Architecture scaled(const SharedScaling& x, const SharedScaling& y) const;
-  [[nodiscard]] Architecture noted(std::uint64_t seed, std::string metadata) const;
+  [[nodiscard]] Architecture noted(std::uint64_t seed, std::string metadata,
+                                   bool imported = false) const;
 
   ActivationInfo activation;
   ObjectiveInfo objective;

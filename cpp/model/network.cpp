@@ -62,6 +62,20 @@ void limit_layer_norms(Network& network, Index l) {
   });
 }
 
+void disconnect(Network& network, std::span<const Index> inputs, std::span<const Index> outputs) {
+  const Index last = network.architecture.depth() - 1;
+  const OutputMatrix first_weights = network.parameters.weights(0);
+  for (const Index input : inputs) {
+    for (Index unit = 0; unit < first_weights.rows; ++unit) first_weights.set(unit, input, 0);
+  }
+  for (const Index output : outputs) {
+    network.parameters.biases(last).set(output, 0, 0);
+    if (network.architecture.tied) continue;
+    const OutputMatrix weights = network.parameters.weights(last);
+    for (Index unit = 0; unit < weights.columns; ++unit) weights.set(output, unit, 0);
+  }
+}
+
 void check_count(const char* name, std::span<const Matrix> arrays, Index wanted) {
   if (std::ssize(arrays) != wanted) {
     refuse(name, " needs ", wanted, " arrays, one for each layer, but has ", arrays.size());
@@ -117,14 +131,24 @@ Network standardized(const Network& network, const Dataset& data, bool must_scal
     refuse(
         R"(y can be standardized only if it holds values for output="linear" under the squared loss: leave y out)");
   }
-  SharedScaling targets = architecture.tied ? nullptr : architecture.y_scaling;
+  MeasuredScaling targets{architecture.tied ? nullptr : architecture.y_scaling, {}};
   if (values) {
     data.check_for(architecture);
     targets = measure_scaling("y", y, batch);
   }
   const OnHost x(batch.examples.x);
-  return {architecture.scaled(measure_scaling("x", x.matrix(), batch), targets),
-          network.parameters.copy(), network.seen};
+  const MeasuredScaling inputs = measure_scaling("x", x.matrix(), batch);
+  Network result{architecture.scaled(inputs.scaling, targets.scaling), network.parameters.copy(),
+                 network.seen};
+  if (!network.seen.known() && !architecture.notes->imported) {
+    disconnect(result, inputs.constants, architecture.tied ? inputs.constants : targets.constants);
+  } else if (!same_scaling(result.architecture.x_scaling, architecture.x_scaling) ||
+             !same_scaling(result.architecture.y_scaling, architecture.y_scaling)) {
+    refuse(
+        "this network has been trained, so another scaling would change its predictions: "
+        "go on with it as it is, or standardize it before any training or pretraining");
+  }
+  return result;
 }
 
 void constrain(Network& network) {

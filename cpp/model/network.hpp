@@ -25,8 +25,9 @@ Network make_network(const Architecture& architecture, std::span<const Matrix> w
 Parameters make_parameters(const Architecture& architecture, std::span<const Matrix> weights,
                            std::span<const Matrix> biases);
 
-// The same weights, with the scaling of these rows. Their targets are measured if they are values;
-// others keep their scaling, and are refused if `must_scale_y`.
+// An untrained network, with the scaling of these rows. Their targets are measured if they are
+// values; others keep their scaling, and are refused if `must_scale_y`. The weights from a constant
+// input and to a constant target become zero, where those rows give them no gradient.
 Network standardized(const Network& network, const Dataset& data, bool must_scale_y);
 
 // Moves finite weights to the nearest that meet their layers' boxes and norms.

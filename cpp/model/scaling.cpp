@@ -41,7 +41,12 @@ Scaling::Scaling(const char* name, std::vector<double> shifts, std::vector<doubl
   }
 }
 
-SharedScaling measure_scaling(const char* name, const Matrix& values, const Batch& batch) {
+bool same_scaling(const SharedScaling& first, const SharedScaling& second) {
+  if (!first || !second) return first == second;
+  return first->shift == second->shift && first->scale == second->scale;
+}
+
+MeasuredScaling measure_scaling(const char* name, const Matrix& values, const Batch& batch) {
   // Sums are taken around the first row, which makes a constant column's mean exact, and squares in
   // units of the farthest value, so that they neither overflow nor vanish.
   const Index columns = values.columns;
@@ -59,14 +64,17 @@ SharedScaling measure_scaling(const char* name, const Matrix& values, const Batc
     const double deviation = (value - first[column] - mean[column]) / reach[column];
     spread[column] += share * deviation * deviation;
   });
+  std::vector<Index> constants;
   for (Index column = 0; column < columns; ++column) {
     mean[column] += first[column];
     spread[column] = reach[column] * std::sqrt(spread[column]);
     const double rounding =
         std::max(0x1p-50 * std::abs(mean[column]), smallest_value(ElementType::float64));
-    if (spread[column] <= rounding) spread[column] = 1;
+    if (!(spread[column] <= rounding)) continue;
+    spread[column] = 1;
+    if (batch.rows.count > 1) constants.push_back(column);
   }
-  return std::make_shared<Scaling>(name, std::move(mean), std::move(spread));
+  return {std::make_shared<Scaling>(name, std::move(mean), std::move(spread)), constants};
 }
 
 }  // namespace rsg

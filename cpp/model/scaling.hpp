@@ -30,8 +30,15 @@ using SharedScaling = std::shared_ptr<const Scaling>;  // null if there is none
 
 struct Batch;
 
+bool same_scaling(const SharedScaling& first, const SharedScaling& second);
+
+struct MeasuredScaling {
+  SharedScaling scaling;
+  std::vector<Index> constants;  // the columns in which several rows agree but for rounding
+};
+
 // Each column's weighted mean and standard deviation over the batch's rows of `values`. A column
-// that is constant but for rounding gets a scale of 1.
-SharedScaling measure_scaling(const char* name, const Matrix& values, const Batch& batch);
+// without a spread gets a scale of 1.
+MeasuredScaling measure_scaling(const char* name, const Matrix& values, const Batch& batch);
 
 }  // namespace rsg

@@ -46,12 +46,12 @@ void check_samples(const Architecture& architecture, const Matrix& x, Index draw
 }
 
 void predict_samples(Evaluator& evaluator, const Architecture& architecture, const Matrix& x,
-                     Index draws, std::uint64_t seed, const OutputMatrix& out, Pacer& pacer) {
+                     Index draws, std::uint64_t seed, const OutputMatrix& out) {
   check_samples(architecture, x, draws);
   check_inputs(architecture, x, all_rows(x));
   OutputMatrix part = out;
   part.rows = x.rows;
-  for (Index draw = 0; draw < draws; ++draw, pacer.pause()) {
+  for (Index draw = 0; draw < draws; ++draw) {
     part.data = out.address(draw * x.rows, 0);
     evaluator.predict(x, architecture.depth(), Masks::for_sampling(seed, draw), part);
     check_result(architecture, part, 1);

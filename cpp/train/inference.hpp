@@ -21,7 +21,7 @@ void predict(Evaluator& evaluator, const Architecture& architecture, const Matri
 
 // The outputs under `draws` random masks: `out` has all rows of x for each draw in turn.
 void predict_samples(Evaluator& evaluator, const Architecture& architecture, const Matrix& x,
-                     Index draws, std::uint64_t seed, const OutputMatrix& out, Pacer& pacer);
+                     Index draws, std::uint64_t seed, const OutputMatrix& out);
 void check_samples(const Architecture& architecture, const Matrix& x, Index draws);
 
 // `out` has a row for each output of each row of x, and a column for each input.

@@ -51,7 +51,7 @@ class Pacer {
   static constexpr std::chrono::milliseconds poll_time{25};
 
   Poll poll_;
-  Clock::time_point polled_ = Clock::now();
+  Clock::time_point polled_ = poll_ ? Clock::now() : Clock::time_point();
   Index slice_ = 1;
 };
 

@@ -49,7 +49,10 @@ double first_guess(const RateSearch& search, Index horizon, const EvaluatorFacto
 class Race {
  public:
   Race(const RateSearch& search, Index steps, const BackendFactory& make_backend, Pacer& pacer)
-      : search_(search), steps_(steps), make_backend_(make_backend), pacer_(pacer) {}
+      : search_(search),
+        steps_(std::min(steps, search.schedule.length().value_or(steps))),
+        make_backend_(make_backend),
+        pacer_(pacer) {}
 
   // The mean loss over the pilot's second half.
   void enter(Rung rung) {

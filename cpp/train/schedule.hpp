@@ -39,6 +39,14 @@ class Schedule {
     return length_ > 0 ? std::optional(length_) : std::nullopt;
   }
 
+  // Refuses `more` steps after `made` if some would have a factor of 0, and so change nothing.
+  void check_reaches(Index made, Index more) const {
+    if (length_ == 0 || more == 0 || more <= length_ - made) return;
+    refuse("the cosine schedule ends after update ", length_, ", and nothing would move ",
+           made >= length_ ? "any more" : "from there", ": set schedule to a cosine of ",
+           made + more, " iterations or more, or to none");
+  }
+
   [[nodiscard]] RSG_INLINE double factor(Index step) const {
     if (length_ == 0) return exponent_ == 0 ? 1 : ::pow(static_cast<double>(step), -exponent_);
     // (1 + cos) / 2 as a square, which loses no digits near the end.

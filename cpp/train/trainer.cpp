@@ -74,6 +74,7 @@ void Trainer::run(const Dataset& data, Index iterations) {
 void Trainer::run(const Dataset& data, Index iterations, Pacer& pacer, Losses& losses) {
   const Turn turn(*this);
   check_range("iterations", iterations, 0, most_iterations - updates_);
+  schedule_.check_reaches(updates_, iterations);
   data.check_for(architecture_);
   pacer.in_slices(iterations, backend_->least_slice(), [&](Index count) {
     const Progress progress = backend_->run(data, rates(), updates_ + 1, count, losses.sum);
@@ -98,6 +99,7 @@ EpochSums Trainer::epoch(const Dataset& data, std::span<const Index> order, doub
     const auto positions = order.subspan(first, smaller(size, count - first));
     const Batch batch = batch_at(examples, data.members(), positions, weighted_rows_);
     if (batch.rows.count == 0) continue;
+    schedule_.check_reaches(updates_, 1);
     Rates sizes = rates();
     sizes.more_decay = alpha / batch.mean_weight / static_cast<double>(batch.rows.count);
     sizes.epsilon_factor = options_.optimizer.root_correction(updates_ + 1);
@@ -114,6 +116,7 @@ EpochSums Trainer::epoch(const Dataset& data, std::span<const Index> order, doub
 double Trainer::step(const Examples& examples, const GivenMasks& masks) {
   const Turn turn(*this);
   const Batch batch = checked_batch(architecture_, examples, weighted_rows_);
+  schedule_.check_reaches(updates_, 1);
   Masks chosen = coming_masks();
   if (masks) {
     check_masks(architecture_, *masks, examples.x.rows);
@@ -142,6 +145,7 @@ void Trainer::apply(const Parameters& gradient) {
   if (options_.update == Update::sequential)
     refuse(R"(update="sequential" has no one gradient to apply)");
   if (!gradient.finite()) refuse("gradient has a value that is not finite");
+  schedule_.check_reaches(updates_, 1);
   const Fault fault = backend_->apply(gradient, coming_masks(), rates());
   record({.steps = fault == Fault::none ? 1 : 0, .fault = fault});
 }
@@ -175,7 +179,13 @@ double Trainer::sampled_loss(const Dataset& data, Index most_rows, Pacer& pacer)
 }
 
 void Trainer::predict(const Matrix& x, const OutputMatrix& out) {
+  Pacer unpolled;
+  predict(x, out, unpolled);
+}
+
+void Trainer::predict(const Matrix& x, const OutputMatrix& out, Pacer& pacer) {
   const Turn turn(*this, Turn::Need::look);
+  const Evaluator::Paced paced(*backend_, pacer);
   rsg::predict(*backend_, architecture_, x, architecture_.depth(), out);
 }
 
@@ -240,6 +250,11 @@ void Trainer::set_learning_rate(const PerLayer& learning_rate) {
   const Turn turn(*this, Turn::Need::no_weights);
   rates_ = layer_rates(architecture_, learning_rate);
   options_.learning_rate = learning_rate;
+}
+
+void Trainer::set_schedule(const Schedule& schedule) {
+  const Turn turn(*this, Turn::Need::no_weights);
+  schedule_ = schedule;
 }
 
 void Trainer::check_shape(const Parameters& gradient) const {

@@ -82,6 +82,7 @@ class Trainer {
   double sampled_loss(const Dataset& data, Index most_rows, Pacer& pacer);
 
   void predict(const Matrix& x, const OutputMatrix& out);
+  void predict(const Matrix& x, const OutputMatrix& out, Pacer& pacer);
   [[nodiscard]] Network network();
   [[nodiscard]] Snapshot snapshot();
   void set_parameters(const Parameters& parameters);  // those of a network of this architecture
@@ -95,6 +96,7 @@ class Trainer {
   // Makes `predict` take a batch's worth of rows at a time, so that it never allocates.
   void predict_in_batches();
   void set_learning_rate(const PerLayer& learning_rate);
+  void set_schedule(const Schedule& schedule);  // it counts from the trainer's first step
 
   [[nodiscard]] Index updates() const { return updates_; }
   [[nodiscard]] Index batch_size() const { return options_.batch_size; }

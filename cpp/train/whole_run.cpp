@@ -60,6 +60,8 @@ std::optional<std::string> harm_done(const Network& start, Trainer& trainer, con
 
 RunResult train(const Network& network, const Dataset& data, const RunPlan& plan,
                 const Device& device, Pacer& pacer) {
+  check_range("iterations", plan.iterations, 0, most_iterations);
+  plan.schedule.check_reaches(0, plan.stopping ? plan.iterations - 1 : plan.iterations);
   if (!plan.auto_rate)
     return train_at(network, data, plan, plan.options.learning_rate, device, pacer);
   check_options(network.architecture, plan.options);

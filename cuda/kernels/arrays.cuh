@@ -125,7 +125,7 @@ __global__ void __launch_bounds__(block_threads) store(const __grid_constant__ T
     double value = run.template at<T>(level.values)[row * level.stride + unit] * job.out_gain;
     if (job.out_units.factor) value *= as<const double>(job.out_units.factor)[unit];
     if (job.out_units.shift) value += as<const double>(job.out_units.shift)[unit];
-    SourceRow(job.out, row).set(unit, static_cast<T>(value));
+    SourceRow(job.out, row).set(unit, value);
   });
 }
 

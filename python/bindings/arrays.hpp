@@ -120,13 +120,13 @@ inline std::pair<py::object, OutputMatrix> empty_beside(const Inputs& x, Element
   return {result.attr("owner"), result.attr("matrix").cast<OutputMatrix>()};
 }
 
-// Calls `fill(x, out)` without the lock, on a new array with `rows_each` rows for each row of x.
+// Calls `fill(x, out)` on a new array with `rows_each` rows for each row of x.
 template <class Fill>
 py::object filled(const Inputs& x, ElementType type, Index rows_each, Index columns,
                   const Fill& fill) {
   const Matrix in = view_inputs(x);
   const auto result = empty_beside(x, type, in.rows * rows_each, columns);
-  unlocked([&] { fill(in, result.second); });
+  fill(in, result.second);
   return result.first;
 }
 

@@ -9,7 +9,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "train/pacer.hpp"
+#include "train/backend.hpp"
 
 namespace rsg::python {
 
@@ -32,14 +32,16 @@ class Unlocked {
     if (failure) std::rethrow_exception(failure);
   }
 
-  // From inside `run`: handles signals, then calls Python. Either may throw.
+  // From inside `run`: handles signals, then calls `function` unless it is null. Either may throw.
   void call(const pybind11::handle& function) {
     acquire();
     if (PyErr_CheckSignals() != 0) throw pybind11::error_already_set();
-    PyObject* result = nullptr;
-    sleep_if_ended([&] { result = PyObject_CallNoArgs(function.ptr()); });
-    if (result == nullptr) throw pybind11::error_already_set();
-    Py_DECREF(result);
+    if (function) {
+      PyObject* result = nullptr;
+      sleep_if_ended([&] { result = PyObject_CallNoArgs(function.ptr()); });
+      if (result == nullptr) throw pybind11::error_already_set();
+      Py_DECREF(result);
+    }
     release();
   }
 
@@ -90,6 +92,24 @@ auto paced(const pybind11::object& poll, const Work& work) {
   return with_python_unlocked([&](Unlocked& python) {
     Pacer pacer(polled ? Pacer::Poll([&] { python.call(poll); }) : nullptr);
     return work(pacer);
+  });
+}
+
+// The same, with a pacer that only handles signals.
+template <class Work>
+auto interruptible(const Work& work) {
+  return with_python_unlocked([&](Unlocked& python) {
+    Pacer pacer([&] { python.call({}); });
+    return work(pacer);
+  });
+}
+
+// Returns `work()`, during which the evaluator handles signals between its chunks of rows.
+template <class Work>
+auto interruptible(Evaluator& evaluator, const Work& work) {
+  return interruptible([&](Pacer& pacer) {
+    const Evaluator::Paced paced(evaluator, pacer);
+    return work();
   });
 }
 

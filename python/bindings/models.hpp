@@ -50,11 +50,12 @@ inline void bind_architecture(const py::module_& module) {
              return self.scaled(scaling_from("x", x), scaling_from("y", y));
            })
       .def("noted",
-           [](const Architecture& self, std::uint64_t seed, const std::string& metadata) {
-             return self.noted(seed, io::checked_metadata(metadata));
-           })
+           [](const Architecture& self, std::uint64_t seed, const std::string& metadata,
+              bool imported) { return self.noted(seed, io::checked_metadata(metadata), imported); })
       .def("describe", [](const Architecture& self) { return io::Json(io::describe(self)).dump(); })
       .def_property_readonly("seed", [](const Architecture& self) { return self.notes->seed; })
+      .def_property_readonly("imported",
+                             [](const Architecture& self) { return self.notes->imported; })
       .def_property_readonly("metadata",
                              [](const Architecture& self) { return self.notes->metadata; })
       .def_property_readonly("x_scaling",
@@ -63,6 +64,7 @@ inline void bind_architecture(const py::module_& module) {
           "y_scaling",
           [](const Architecture& self) { return columns_of(self.tied ? nullptr : self.y_scaling); })
       .def_property_readonly("inputs", &Architecture::inputs)
+      .def_property_readonly("outputs", &Architecture::outputs)
       .def_property_readonly("weights", &Architecture::weights)
       .def_readonly("layers", &Architecture::layers)
       .def_property_readonly("loss", [](const Architecture& self) { return self.objective.loss; })
@@ -126,7 +128,8 @@ inline void bind_network(const py::module_& module) {
               const OptionalArray& weight) {
              const Examples examples = view(x, y, weight);
              const auto evaluator = evaluator_for(self, examples.x);
-             return unlocked([&] { return evaluate(*evaluator, self.architecture, examples); });
+             return interruptible(
+                 *evaluator, [&] { return evaluate(*evaluator, self.architecture, examples); });
            })
       .def("gradient", [](const Network& self, const Inputs& x, const OptionalArray& y,
                           const OptionalArray& weight, const std::optional<Arrays>& masks) {
@@ -134,7 +137,7 @@ inline void bind_network(const py::module_& module) {
         const auto given = view(masks);
         const auto evaluator = evaluator_for(self, examples.x);
         Parameters gradient(self.architecture);
-        const double loss = unlocked([&] {
+        const double loss = interruptible(*evaluator, [&] {
           return differentiate(*evaluator, self.architecture, examples, given, gradient);
         });
         return std::pair(loss, copy_of(self.architecture, gradient));

@@ -11,9 +11,11 @@ namespace rsg::python {
 
 inline py::object values_after(Evaluator& evaluator, const Architecture& architecture,
                                const Inputs& x, Index layers) {
-  return filled(x, architecture.type, 1, architecture.layers[layers - 1].outputs,
+  const auto type = layers == architecture.depth() ? architecture.result_type() : architecture.type;
+  return filled(x, type, 1, architecture.layers[layers - 1].outputs,
                 [&](const Matrix& in, const OutputMatrix& out) {
-                  predict(evaluator, architecture, in, layers, out);
+                  interruptible(evaluator,
+                                [&] { predict(evaluator, architecture, in, layers, out); });
                 });
 }
 
@@ -30,7 +32,7 @@ class Predictor {
     if (in.remote != nullptr) return on_gpu(x, in);
     if (in.rows > most_rows || in.rows * architecture.weights() > most_work)
       return values_after(*evaluator_for(network_, in), architecture, x, architecture.depth());
-    py::array result(dtype_of(architecture.type), {in.rows, architecture.outputs()});
+    py::array result(dtype_of(architecture.result_type()), {in.rows, architecture.outputs()});
     if (const cpu::InstructionSet* set = machine().instruction_set; set != set_) {
       evaluator_ = cpu::make_evaluator(network_, {set, 1});
       set_ = set;
@@ -63,22 +65,22 @@ inline py::object jacobian_of(const Network& network, const Inputs& x) {
   const Architecture& architecture = network.architecture;
   check_inputs(architecture, view_inputs(x), {});  // before a result of the wrong size is allocated
   const auto evaluator = evaluator_for(network, view_inputs(x));
-  return filled(x, architecture.type, architecture.outputs(), architecture.inputs(),
+  return filled(x, architecture.result_type(), architecture.outputs(), architecture.inputs(),
                 [&](const Matrix& in, const OutputMatrix& out) {
-                  jacobian(*evaluator, architecture, in, out);
+                  interruptible(*evaluator, [&] { jacobian(*evaluator, architecture, in, out); });
                 });
 }
 
 inline py::object samples_of(const Network& network, const Inputs& x, Index draws,
-                             std::uint64_t seed, const py::object& poll) {
+                             std::uint64_t seed) {
   const Architecture& architecture = network.architecture;
   const Matrix in = view_inputs(x);
   check_samples(architecture, in, draws);
   const auto evaluator = evaluator_for(network, in);
-  const auto result = empty_beside(x, architecture.type, draws * in.rows, architecture.outputs());
-  paced(poll, [&](Pacer& pacer) {
-    predict_samples(*evaluator, architecture, in, draws, seed, result.second, pacer);
-  });
+  const auto result =
+      empty_beside(x, architecture.result_type(), draws * in.rows, architecture.outputs());
+  interruptible(*evaluator,
+                [&] { predict_samples(*evaluator, architecture, in, draws, seed, result.second); });
   return result.first;
 }
 

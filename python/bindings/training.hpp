@@ -33,7 +33,8 @@ inline void bind_options(py::module_& module) {
   py::class_<Schedule>(module, "Schedule")
       .def(py::init<>())
       .def_static("power", &Schedule::power)
-      .def_static("cosine", &Schedule::cosine);
+      .def_static("cosine", &Schedule::cosine)
+      .def("check_reaches", &Schedule::check_reaches);
 
   py::class_<Stopping>(module, "Stopping")
       .def_static("uniform", &Stopping::uniform)
@@ -94,9 +95,10 @@ inline void bind_trainer(const py::module_& module) {
            })
       .def("predict",
            [](Trainer& self, const Inputs& x) {
-             return filled(
-                 x, self.architecture().type, 1, self.architecture().outputs(),
-                 [&](const Matrix& in, const OutputMatrix& out) { self.predict(in, out); });
+             return filled(x, self.architecture().result_type(), 1, self.architecture().outputs(),
+                           [&](const Matrix& in, const OutputMatrix& out) {
+                             interruptible([&](Pacer& pacer) { self.predict(in, out, pacer); });
+                           });
            })
       .def("sampled_loss",
            [](Trainer& self, const Dataset& data, Index most_rows, const py::object& poll) {
@@ -143,6 +145,8 @@ inline void bind_trainer(const py::module_& module) {
            })
       .def("scale_moments", &Trainer::scale_moments)
       .def("set_learning_rate", &Trainer::set_learning_rate)
+      .def("set_schedule", &Trainer::set_schedule)
+      .def_property_readonly("architecture", &Trainer::architecture)
       .def_property_readonly("updates", &Trainer::updates);
 }
 

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _arguments, _device_arrays
+from . import _arguments, _column_names, _device_arrays
+from ._column_names import Owner
 from ._device_arrays import DeviceArray as DeviceArray
 
 Array = NDArray[Any]
@@ -86,8 +87,12 @@ def listed(name: str, value: ArrayLike) -> list[float]:
     return list(array.tolist())
 
 
-def inputs(x: ArrayLike) -> Array | DeviceArray:
-    remote = None if type(x) is np.ndarray else _device_arrays.found("x", x)
+def inputs(x: ArrayLike, owner: Owner | None = None) -> Array | DeviceArray:
+    """A frame's columns go by name, if the metadata of `owner` names them."""
+    remote = None
+    if type(x) is not np.ndarray:
+        x = _column_names.selected("x", x, owner)
+        remote = _device_arrays.found("x", x)
     array = reals("x", x) if remote is None else remote
     if array.ndim != 2:
         _check_dimensions("x", array.shape)
@@ -103,10 +108,12 @@ def on_host(x: Array | DeviceArray) -> Array:
 
 
 def examples(
-    x: ArrayLike, y: ArrayLike | None, sample_weight: ArrayLike | None
+    x: ArrayLike, y: ArrayLike | None, sample_weight: ArrayLike | None, owner: Owner | None = None
 ) -> tuple[Array | DeviceArray, Array | None, Array | None]:
     weight = None if sample_weight is None else reals("sample_weight", sample_weight)
-    return inputs(x), None if y is None else reals("y", y), weight
+    if type(y) is not np.ndarray:
+        y = _column_names.selected("y", y, owner)
+    return inputs(x, owner), None if y is None else reals("y", y), weight
 
 
 def _mask(name: str, value: ArrayLike) -> Array:

@@ -101,8 +101,8 @@ class Autoencoder(Model):
 
     def encode(self, x: ArrayLike) -> Array:
         """The codes, of shape (rows, hidden), with the inputs scaled by the keep rate."""
-        return self._core.transform(_arrays.inputs(x), 0)
+        return self._core.transform(_arrays.inputs(x, self._core), 0)
 
     def reconstruct(self, x: ArrayLike) -> Array:
         """The codes, decoded again: an array of (rows, visible)."""
-        return self._predictor.predict(_arrays.inputs(x))
+        return self._predictor.predict(_arrays.inputs(x, self._core))

@@ -17,6 +17,12 @@ def _probes(value: object) -> int | str:
     return _arguments.integer("jacobian_probes", value)
 
 
+def _schedule(value: Schedule | None) -> Schedule | None:
+    if value is not None:
+        _arguments.instance("schedule", value, Schedule, "one of rsgcore.schedules, or None")
+    return value
+
+
 @dataclasses.dataclass(frozen=True)
 class Options:
     """A trainer's options, in plain types."""
@@ -42,11 +48,9 @@ class Options:
             raise TypeError(
                 'learning_rate="auto" is for train, which has the data. A Trainer needs a number'
             )
-        if (schedule := given["schedule"]) is not None:
-            _arguments.instance("schedule", schedule, Schedule, "one of rsgcore.schedules, or None")
         return cls(
             _arguments.per_layer("learning_rate", given["learning_rate"]),
-            schedule,
+            _schedule(given["schedule"]),
             _arguments.integer("batch_size", given["batch_size"]),
             _arguments.text("sampling", given["sampling"]),
             optimizers._checked(given["optimizer"]),
@@ -140,7 +144,12 @@ class BaseTrainer(Savable, Generic[M]):
 
     @abc.abstractmethod
     def _change_rate(self, options: Options) -> None:
-        """Check a new learning rate, and adopt it."""
+        """Check a new learning rate or schedule, and adopt it."""
+
+    def _change(self, **changed: Any) -> None:
+        options = dataclasses.replace(self._options, **changed)
+        self._change_rate(options)
+        self._options = options
 
     @property
     @abc.abstractmethod
@@ -154,14 +163,16 @@ class BaseTrainer(Savable, Generic[M]):
 
     @learning_rate.setter
     def learning_rate(self, value: float | Sequence[float]) -> None:
-        rate = _arguments.per_layer("learning_rate", value)
-        options = dataclasses.replace(self._options, learning_rate=rate)
-        self._change_rate(options)
-        self._options = options
+        self._change(learning_rate=_arguments.per_layer("learning_rate", value))
 
     @property
     def schedule(self) -> Schedule | None:
+        """It may be set between calls. A new one counts from the trainer's first step too."""
         return self._options.schedule
+
+    @schedule.setter
+    def schedule(self, value: Schedule | None) -> None:
+        self._change(schedule=_schedule(value))
 
     @property
     def batch_size(self) -> int:

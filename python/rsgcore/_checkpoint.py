@@ -4,18 +4,19 @@ import contextlib
 import dataclasses
 import json
 import os
+import tempfile
 import time
 from collections.abc import Iterator
 from typing import Any, Generic
 
 import numpy as np
 
-from . import _arguments, _loading, _saving
+from . import _arguments, _core, _loading, _saving
 from ._course import Rules, Snapshot, Standing
 from ._dataset import Dataset
 from ._digests import data_digest, digest, network_digest
 from ._errors import FileFormatError
-from ._model import M
+from ._model import M, Model
 from ._plan import Plan
 
 # Between two saves, this many times the length of one goes to training.
@@ -54,6 +55,13 @@ def identity(plan: Plan[Any], data: Dataset) -> dict[str, Any]:
     return plain
 
 
+def _as_drawn(net: Model) -> Model:
+    """As release 0.1.0 standardized it, which left a constant column's weights as they were."""
+    drawn, _ = _core.Network.drawn(net._core.architecture).parameters()
+    weights = [np.where(own == 0, old, own) for own, old in zip(net.weights, drawn, strict=True)]
+    return net.replace(weights=weights, project=True)
+
+
 def _described(option: Any) -> list[Any]:
     values = (digest([each]) if isinstance(each, tuple) else each for each in vars(option).values())
     return [type(option).__name__, *values]
@@ -67,6 +75,13 @@ def _read(path: str) -> tuple[_loading.Contents, dict[str, Any]] | None:
     if contents.run is None:
         raise ValueError(f"{path} holds a saved model, not a checkpoint: choose another path")
     return contents, contents.run
+
+
+def _check_writable(path: str) -> None:
+    try:
+        tempfile.TemporaryFile(dir=os.path.dirname(path)).close()
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, path) from None
 
 
 @contextlib.contextmanager
@@ -90,6 +105,7 @@ class Checkpoint(Generic[M]):
         """Refuses a file that belongs to another run."""
         self._path, self._plan, self._identity = path, plan, own_identity
         self._due = 0.0
+        _check_writable(path)
         self._own()
 
     def _own(self) -> tuple[_loading.Contents, dict[str, Any]] | None:
@@ -97,7 +113,8 @@ class Checkpoint(Generic[M]):
             return None
         with _well_formed(self._path):
             saved = dict(found[1]["identity"])
-        if others := [name for name, own in self._identity.items() if saved.get(name) != own]:
+            others = [name for name in self._identity if not self._agrees(name, saved.get(name))]
+        if others:
             unseeded = (
                 "the initial network" in others and found[0].model.seed != self._plan.net.seed
             )
@@ -107,6 +124,16 @@ class Checkpoint(Generic[M]):
                 + (f". Its network had seed={found[0].model.seed}" if unseeded else "")
             )
         return found
+
+    def _agrees(self, name: str, saved: Any) -> bool:
+        plan = self._plan
+        if saved == self._identity[name]:
+            return True
+        if name == "iterations":
+            return bool(plan.may_extend and plan.stoppings == (None,) and saved < plan.iterations)
+        if name == "the initial network":
+            return bool(saved == network_digest(_as_drawn(plan.net)))
+        return False
 
     def resume(self) -> tuple[Attempt, Standing[M]] | None:
         if not (found := self._own()):

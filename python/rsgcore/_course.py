@@ -143,10 +143,11 @@ class Course(Generic[M]):
 
     def _ask_again(self) -> None:
         """A callback may have ended the run for good, or only until there was time to go on."""
-        callback, rate = self._plan.callback, self.trainer.learning_rate
+        callback, before = self._plan.callback, self.trainer._options
         if callback is None or not callback(self.trainer, self.history()):
             self.rules = dataclasses.replace(self.rules, ended_by=None)
-        self.trainer.learning_rate = rate  # it has had its say at this point
+        # It has had its say at this point.
+        self.trainer._change(learning_rate=before.learning_rate, schedule=before.schedule)
 
     def _snapshot(self, validation_loss: float) -> Snapshot[M]:
         trainer = self.trainer

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from . import _arguments, _arrays, _core
+from . import _arguments, _arrays, _column_names, _core
 from ._arrays import Array
+from ._column_names import Owner
 
 # Tables, each of x, y and weights. Then each data set's table, and its rows unless it has all.
 Packed = tuple[list[list[Any]], list[tuple[int, Array | None]]]
@@ -34,7 +35,7 @@ class Dataset:
         Copy `x` too.
     """
 
-    __slots__ = ("__weakref__", "_core", "_weight", "_x", "_y")
+    __slots__ = ("__weakref__", "_core", "_names", "_weight", "_x", "_y")
 
     @_arguments.lists_its_options
     def __init__(
@@ -50,6 +51,7 @@ class Dataset:
         self._x = inputs.copy() if _arguments.flag("copy", copy) else inputs.view()
         self._y = None if targets is None else targets.copy()
         self._weight = None if weight is None else weight.copy()
+        self._names = _column_names.of(x), _column_names.of(y)
         self._core = _core.Dataset(self._x, self._y, self._weight)
 
     def subset(self, rows: ArrayLike | slice) -> "Dataset":
@@ -63,14 +65,35 @@ class Dataset:
         """
         part = object.__new__(Dataset)
         part._x, part._y, part._weight = self._x, self._y, self._weight
+        part._names = self._names
         part._core = self._core.subset(_arrays.positions(rows, len(self)))
         return part
+
+    def _ordered_for(self, owner: Owner) -> "Dataset":
+        """Itself, unless it came from frames whose columns the model names in another order."""
+        if self._names == (None, None):
+            return self
+        places = [
+            _column_names.positions(argument, names, owner)
+            for argument, names in zip("xy", self._names, strict=True)
+        ]
+        if places == [None, None]:
+            return self
+        arrays: list[Any] = [_arrays.on_host(self._x), self._y]
+        names = list(self._names)
+        for part, own in enumerate(places):
+            if own is not None:
+                arrays[part] = arrays[part][:, own]
+                names[part] = [(names[part] or [])[place] for place in own]
+        whole = Dataset(arrays[0], arrays[1], self._weight)
+        whole._names = names[0], names[1]
+        return whole.subset(self._core.members())
 
     def __copy__(self) -> "Dataset":
         return self
 
     def __getstate__(self) -> tuple[Packed, dict[str, Any]]:
-        return pack([self]), getattr(self, "__dict__", {})
+        return pack([self]), getattr(self, "__dict__", {}) | {"_names": self._names}
 
     def __setstate__(self, state: tuple[Packed, dict[str, Any]]) -> None:
         (twin,) = unpack(state[0])
@@ -114,13 +137,15 @@ def unpack(packed: Packed) -> list[Dataset]:
     return [wholes[i] if rows is None else wholes[i].subset(rows) for i, rows in packed[1]]
 
 
-def as_dataset(x: ArrayLike | Dataset, y: ArrayLike | None) -> Dataset:
+def as_dataset(x: ArrayLike | Dataset, y: ArrayLike | None, owner: Owner | None = None) -> Dataset:
+    """With a frame's columns in the order that the metadata of `owner` names."""
     if not isinstance(x, Dataset):
-        return Dataset(x, y)
+        return Dataset(_column_names.selected("x", x, owner), _column_names.selected("y", y, owner))
     if y is not None:
         raise TypeError("y must be left out when x is a Dataset, which has its own targets")
-    return x
+    return x if owner is None else x._ordered_for(owner)
 
 
-def checked_dataset(data: Dataset) -> Dataset:
-    return _arguments.instance("data", data, Dataset, "an rsgcore.Dataset(x, y)")
+def checked_dataset(data: Dataset, owner: Owner) -> Dataset:
+    _arguments.instance("data", data, Dataset, "an rsgcore.Dataset(x, y)")
+    return data._ordered_for(owner)

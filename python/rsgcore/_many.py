@@ -158,7 +158,9 @@ def train_many(
     paths = collections.Counter(job._plan.checkpoint for job in listed)
     if shared := [path for path, count in paths.items() if path and count > 1]:
         raise ValueError(f"several jobs have the checkpoint {shared[0]}: give each its own")
-    data = as_dataset(x, y)
+    data = as_dataset(x, y, listed[0].net._core if listed else None)
+    if any(data._ordered_for(job.net._core) is not data for job in listed):
+        raise ValueError("the jobs' networks name other columns than each other: train them apart")
     entries = [_entered(job, data) for job in listed]
     contests = {place: each for place, each in enumerate(entries) if isinstance(each, Contest)}
     messages: list[str] = []

@@ -86,7 +86,7 @@ class Model(Savable):
     def __init__(self, seed: int | None, metadata: object, **arguments: Any) -> None:
         plain = self._plain(arguments)
         notes = _arguments.seed(seed), _metadata.encoded(metadata)
-        core = _core.Network.drawn(self._architecture(plain).noted(*notes))
+        core = _core.Network.drawn(self._architecture(plain).noted(*notes, False))
         self._hold(Template(type(self), plain), core)
 
     def _hold(self, template: Template[Any], core: _core.Network) -> None:
@@ -207,7 +207,8 @@ class Model(Savable):
             for pair in _PAIRS
         )
         changed = self._plain(arguments | options)
-        architecture = self._architecture(changed).noted(self.seed, metadata).scaled(x, y)
+        notes = self.seed, metadata, self._core.architecture.imported
+        architecture = self._architecture(changed).noted(*notes).scaled(x, y)
         if own_range and seen and len(seen[0]) != architecture.inputs:
             seen = None
         if weights is None or biases is None:
@@ -223,12 +224,21 @@ class Model(Savable):
         )
         return Template(type(self), changed).around(core)
 
+    def _imported(self: M) -> M:
+        """A copy that knows that another library trained its weights."""
+        own = self._core.architecture
+        marked = own.noted(own.seed, own.metadata, True)
+        core = _core.Network.given(marked, *self._core.parameters(), False, self._core.seen)
+        model: M = self._template.around(core)
+        return model
+
     def standardized(self: M, x: ArrayLike | Dataset, y: ArrayLike | None = None) -> M:
         """A copy that shifts and scales each column to a mean of 0 and a standard deviation of 1.
 
         It does so as it reads rows, and copies none. Data, predictions and Jacobians stay in your
-        units. Weights, constraints, losses and gradients are in standard units, and the weights do
-        not change: standardize before you train. A constant column gets a scale of 1.
+        units. Weights, constraints, losses and gradients are in standard units. A constant column
+        gets a scale of 1 and weights of 0: such an input has no effect, and such a target is
+        predicted as itself. A trained or imported network is refused, unless it has this scaling.
 
         Parameters
         ----------
@@ -238,7 +248,7 @@ class Model(Savable):
         y : array-like, optional
             Values, for a linear output under the squared loss.
         """
-        data = as_dataset(x, y)
+        data = as_dataset(x, y, self._core)
         model: M = self._template.around(self._core.standardized(data._core, y is not None))
         return model
 
@@ -246,7 +256,7 @@ class Model(Savable):
         self, x: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
     ) -> float:
         """The mean loss, with inputs scaled by their keep rates. The arguments are `Dataset`'s."""
-        return self._core.evaluate(*_arrays.examples(x, y, sample_weight))
+        return self._core.evaluate(*_arrays.examples(x, y, sample_weight, self._core))
 
     def gradient(
         self,
@@ -265,7 +275,7 @@ class Model(Savable):
             if it is "sample", and (rows, outputs, inputs) if it is "weight". An autoencoder takes
             one, of (rows, visible).
         """
-        examples = _arrays.examples(x, y, sample_weight)
+        examples = _arrays.examples(x, y, sample_weight, self._core)
         loss, (weights, biases) = self._core.gradient(*examples, _arrays.masks(masks))
         return Gradient(loss, tuple(weights), tuple(biases))
 
@@ -275,8 +285,9 @@ class Model(Savable):
     def to_onnx(self, path: Path | IO[bytes]) -> None:
         """Write an ONNX model of prediction, with the scaling and the keep rates folded in.
 
-        Its input is "x", of (rows, inputs) in the model's `dtype`, and its output is "y". An
-        autoencoder's "y" is the reconstruction, and its second output is the "code".
+        Its input is "x", of (rows, inputs), and its output is "y", of the type of `predict`. An
+        autoencoder's "y" is the reconstruction, and its second output is the "code". "x" has the
+        model's `dtype`, or float64 if the training rows would lose their spread in float32.
         """
         from ._interop import onnx
 

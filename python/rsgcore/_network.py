@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _arguments, _arrays, _core, _workers
+from . import _arguments, _arrays, _core
 from ._arrays import Array
 from ._model import Model, dtype_name, unless_infinite
 
@@ -124,8 +124,11 @@ class Network(Model):
         return tuple(unless_infinite(layer.max_norm) for layer in self._core.architecture.layers)
 
     def predict(self, x: ArrayLike) -> Array:
-        """An array of (rows, outputs), with each layer's input scaled by its keep rate."""
-        return self._predictor.predict(_arrays.inputs(x))
+        """An array of (rows, outputs), with each layer's input scaled by its keep rate.
+
+        It is of float64 if the outputs are standardized, and else of the network's `dtype`.
+        """
+        return self._predictor.predict(_arrays.inputs(x, self._core))
 
     def predict_samples(self, x: ArrayLike, draws: int = 100, *, seed: int | None = None) -> Array:
         """Predictions under random masks, of shape (draws, rows, outputs).
@@ -133,19 +136,21 @@ class Network(Model):
         Their spread along the first axis is dropout's measure of uncertainty. Each draw is one
         sub-network for all rows, whatever `mask_per` is, so no row depends on those beside it.
         """
-        inputs, count = _arrays.inputs(x), _arguments.integer("draws", draws)
-        samples = self._core.predict_samples(
-            inputs, count, _arguments.seed(seed), _workers.signal_poll()
-        )
+        inputs, count = _arrays.inputs(x, self._core), _arguments.integer("draws", draws)
+        samples = self._core.predict_samples(inputs, count, _arguments.seed(seed))
         return samples.reshape(count, len(inputs), self.widths[-1])
 
     def transform(self, x: ArrayLike, layer: int = -1) -> Array:
         """The values of a hidden layer, as in `predict`. 0 is the first and -1 the last."""
-        return self._core.transform(_arrays.inputs(x), _arguments.integer("layer", layer))
+        return self._core.transform(
+            _arrays.inputs(x, self._core), _arguments.integer("layer", layer)
+        )
 
     def jacobian(self, x: ArrayLike) -> Array:
         """The derivatives of `predict` by the inputs, of shape (rows, outputs, inputs)."""
-        return self._core.jacobian(_arrays.inputs(x)).reshape(-1, self.widths[-1], self.widths[0])
+        return self._core.jacobian(_arrays.inputs(x, self._core)).reshape(
+            -1, self.widths[-1], self.widths[0]
+        )
 
     @staticmethod
     def from_sklearn(mlp: Any) -> "Network":
@@ -156,7 +161,7 @@ class Network(Model):
         """
         from ._interop import sklearn
 
-        return sklearn.imported(mlp)
+        return sklearn.imported(mlp)._imported()
 
     @staticmethod
     def from_torch(sequential: Any) -> "Network":
@@ -167,12 +172,13 @@ class Network(Model):
         """
         from ._interop import torch
 
-        return torch.imported(sequential)
+        return torch.imported(sequential)._imported()
 
     def to_torch(self) -> Any:
         """A `torch.nn.Sequential` in evaluation mode that gives what `predict` does.
 
         Scaling is folded into the weights, and keep rates become `Dropout`. Constraints are lost.
+        It is of float64 if a standardized column's mean is over 1,024 times its spread.
         """
         from ._interop import torch
 

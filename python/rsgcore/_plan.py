@@ -7,10 +7,10 @@ from typing import Any, Generic
 
 import numpy as np
 
-from . import _arguments, _core
+from . import _arguments, _arrays, _core
 from ._base_trainer import Options
-from ._dataset import Dataset
-from ._model import M, checked_model
+from ._dataset import Dataset, as_dataset
+from ._model import M, Model, checked_model
 from ._saving import checked_path
 from .stopping import Distribution
 
@@ -56,6 +56,7 @@ class Plan(Generic[M]):
     callback: Callable[..., object] | None
     checkpoint: str | None
     alpha: float | None = None  # stop once the squared projected gradient is this small
+    may_extend: bool = True  # whether it may go on from the checkpoint of a shorter run
 
     @property
     def chooses(self) -> bool:
@@ -66,6 +67,8 @@ class Plan(Generic[M]):
         self.net._core.architecture.check_options(self.options.compiled())
         self.stops(self.options)
         _core.Recorder.check(self.iterations, self.record_every)
+        most = self.iterations - (None not in self.stoppings)  # a drawn R makes R - 1 updates
+        self.options.compiled_schedule().check_reaches(0, most)
 
     def stops(self, options: Options) -> list[Stop]:
         architecture = self.net._core.architecture
@@ -108,7 +111,7 @@ def plan(caller: str, net: M, given: Mapping[str, Any]) -> Plan[M]:
     )
     if not stoppings:
         raise ValueError("stopping is an empty list: give at least one distribution, or None")
-    validation = validation_set(given.get("validation"))
+    validation = validation_set(given.get("validation"), checked_model(net))
     if (select := given.get("select")) is None:
         select = "validation" if len(stoppings) > 1 else "gradient"
     if _arguments.choice("select", select, SCORES) == "validation" and validation is None:
@@ -124,7 +127,7 @@ def plan(caller: str, net: M, given: Mapping[str, Any]) -> Plan[M]:
     if (checkpoint := checkpoint_path(given.get("checkpoint"))) and len(stoppings) > 1:
         raise ValueError("a checkpoint holds one place to stop: give stopping one distribution")
     return Plan(
-        checked_model(net),
+        net,
         Options.checked(**options),
         auto_rate,
         _arguments.integer("iterations", given["iterations"]),
@@ -152,15 +155,16 @@ def _stopping(name: str, value: Any) -> Distribution | None:
     return checked
 
 
-def validation_set(value: Any) -> Dataset | None:
+def validation_set(value: Any, net: Model) -> Dataset | None:
     """From a `Dataset`, a tuple of its arguments, or unlabelled rows."""
-    if value is None or isinstance(value, Dataset):
-        return value
+    if value is None:
+        return None
     with _arguments.blaming("validation"):
         if isinstance(value, list) and len(value) == 2 and np.ndim(value[0]) == 2:
             value = tuple(value)  # [x, y], which cannot be a table of two rows
         if not isinstance(value, tuple):
-            return Dataset(value)
+            return as_dataset(value, None, net._core)
         if not 1 <= len(value) <= 3:
             raise ValueError(f"a tuple is (x, y) or (x, y, sample_weight), not {len(value)} items")
-        return Dataset(*value)
+        x, y, weight = (*value, None, None)[:3]
+        return Dataset(*_arrays.examples(x, y, weight, net._core))

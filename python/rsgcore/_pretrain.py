@@ -73,10 +73,10 @@ def pretrain(
     path = _plan.checkpoint_path(options.get("checkpoint"))
     seed = _checkpoint.seed(options.get("seed"), path)
     options.update(iterations=iterations, seed=seed, checkpoint=path)
-    data = without_targets(as_dataset(x, None))
-    validation = _plan.validation_set(options.get("validation"))
+    data = without_targets(as_dataset(x, None, checked_network(net)._core))
+    validation = _plan.validation_set(options.get("validation"), net)
     options["validation"] = validation = validation and without_targets(validation)
-    plans = _plans(checked_network(net), data, denoise_keep, alpha, options)
+    plans = _plans(net, data, denoise_keep, alpha, options)
     if validation and plans[0].net.output == "sigmoid" and not _in_unit_range(validation):
         raise ValueError(
             "validation has values outside [0, 1], which the decoder for x cannot give: clip them"
@@ -153,7 +153,9 @@ def _plans(
         if options["checkpoint"]:
             given["checkpoint"] = _checkpoint.beside(options["checkpoint"], "layer", layer)
         given["seed"] = _core.derived_seed(options["seed"], layer)
-        plans.append(dataclasses.replace(_plan.plan("pretrain", model, given), alpha=alphas[layer]))
+        plan = _plan.plan("pretrain", model, given)
+        last = layer + 1 == hidden  # the rows of any layer above depend on where this one ends
+        plans.append(dataclasses.replace(plan, alpha=alphas[layer], may_extend=last))
         plans[-1].check()
     return plans
 

@@ -102,7 +102,7 @@ def train(
     )
     plan = _plan.plan("train", net, options)
     progress = _arguments.optional("progress", progress, _arguments.flag)
-    contest = Contest(plan, as_dataset(x, y))
+    contest = Contest(plan, as_dataset(x, y, net._core))
     with keeping("run", contest.so_far):
         hold([contest], plan.options.threads, progress, "training")
         outcome = contest.outcome()

@@ -77,6 +77,7 @@ class Trainer(BaseTrainer[M]):
 
     def _change_rate(self, options: Options) -> None:
         self._core.set_learning_rate(options.learning_rate)
+        self._core.set_schedule(options.compiled_schedule())
 
     @property
     def updates(self) -> int:
@@ -99,7 +100,8 @@ class Trainer(BaseTrainer[M]):
             overflow they are lost, and every later call that needs them raises the error again.
         """
         count = _arguments.integer("iterations", iterations)
-        self._core.run(checked_dataset(data)._core, count, _workers.signal_poll())
+        data = checked_dataset(data, self._core)
+        self._core.run(data._core, count, _workers.signal_poll())
 
     def step(
         self,
@@ -113,11 +115,13 @@ class Trainer(BaseTrainer[M]):
 
         Masks are drawn unless given. The arguments are those of `Network.gradient`.
         """
-        return self._core.step(*_arrays.examples(x, y, sample_weight), _arrays.masks(masks))
+        return self._core.step(
+            *_arrays.examples(x, y, sample_weight, self._core), _arrays.masks(masks)
+        )
 
     def predict(self, x: ArrayLike) -> _arrays.Array:
         """`Network.predict` from the live weights, without copying them."""
-        return self._core.predict(_arrays.inputs(x))
+        return self._core.predict(_arrays.inputs(x, self._core))
 
     def to_bytes(self) -> bytes:
         return self._options.encode(*self._core.snapshot())

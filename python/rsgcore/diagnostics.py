@@ -34,7 +34,7 @@ def projected_gradient(
         if is_constrained(checked_model(net)):
             raise TypeError("with a box or a max_norm, projected_gradient needs a learning_rate")
         learning_rate = 1.0
-    data = as_dataset(x, y)
+    data = as_dataset(x, y, checked_model(net)._core)
     trainer = Trainer(net, learning_rate=learning_rate, batch_size=1, device=data._core.device)
     loss, (weights, biases) = trainer._core.projected_gradient(
         data._core, _arguments.seed(seed), _workers.signal_poll()
@@ -113,5 +113,6 @@ def _measure(
     seed: int,
     *arguments: float,
 ) -> float:
-    core, data = checked_model(net)._core, as_dataset(x, y)
+    core = checked_model(net)._core
+    data = as_dataset(x, y, core)
     return function(core, data._core, _arguments.seed(seed), _workers.signal_poll(), *arguments)

@@ -31,7 +31,7 @@ class Power(Schedule):
 
 @dataclasses.dataclass(frozen=True)
 class Cosine(Schedule):
-    """The factor ``(1 + cos(pi * (k - 1) / iterations)) / 2``, and 0 after `iterations` steps."""
+    """The factor ``(1 + cos(pi * (k - 1) / iterations)) / 2``. Later steps are refused."""
 
     iterations: int
 

@@ -126,9 +126,19 @@ def test_prediction_agrees_and_ignores_the_rows_beside(device, output, dtype):
     net = net.standardized(x, 5 * x[:, :35] + 3 if output == "linear" else None)
     trainer = rsg.Trainer(net, learning_rate=1, device=device)
     whole = trainer.predict(x)
-    assert_close(whole, rsg.reference.Trainer(net, learning_rate=1).predict(x))
+    assert_close(whole, rsg.reference.Trainer(net, learning_rate=1).predict(x), computed_in=dtype)
     assert trainer.predict(x[65:66]).tobytes() == whole[65].tobytes()
     assert trainer.predict(x[:0]).shape == (0, 35)
+
+
+def test_a_small_spread_around_a_large_mean_keeps_its_digits(device):
+    net = network([5, 4, 2], output="linear")
+    x, _ = examples(net, 9)
+    scaled = net.replace(y_shift=[1.7e9, -76000], y_scale=[10, 0.01])
+    standard, found = (
+        rsg.Trainer(each, learning_rate=1, device=device).predict(x) for each in (net, scaled)
+    )
+    assert (found - scaled.y_shift) / scaled.y_scale == pytest.approx(standard, abs=1e-7)
 
 
 def test_a_run_has_the_same_bits_however_it_is_cut(device):

@@ -67,10 +67,10 @@ def trained(net, data, steps=5, kind=rsg.Trainer, **options):
     return trainer.network
 
 
-def assert_close(actual, expected, roundings=32):
+def assert_close(actual, expected, roundings=32, computed_in=None):
     """Equal within this many roundings of the largest value, or of 1."""
     assert actual.dtype == expected.dtype
-    scale = max(1, np.abs(expected).max(initial=0)) * np.finfo(actual.dtype).eps
+    scale = max(1, np.abs(expected).max(initial=0)) * np.finfo(computed_in or actual.dtype).eps
     np.testing.assert_allclose(actual, expected, rtol=0, atol=roundings * scale, strict=True)
 
 

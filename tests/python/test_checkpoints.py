@@ -143,7 +143,7 @@ def test_a_lowered_automatic_rate_and_a_drawn_seed_are_kept(path, monkeypatch):
         ({"net": NET.replace(keep=0.7)}, "the initial network"),
         ({"net": network([6, 9, 7, 3], keep=0.8, box=1, seed=9)}, "the initial network.*seed=1"),
         ({"learning_rate": "auto"}, "learning_rate"),
-        ({"seed": 4, "iterations": 301}, "seed, iterations"),
+        ({"seed": 4, "iterations": 299}, "seed, iterations"),
         ({"optimizer": "adam"}, "optimizer"),
         ({"stopping": rsg.stopping.Custom(np.ones(300))}, "stopping"),
         ({"validation": HELD_OUT}, "validation"),
@@ -156,6 +156,45 @@ def test_the_checkpoint_of_another_run_is_refused_and_left_alone(change, named, 
     with pytest.raises(ValueError, match=f"differs in {named}"):
         rsg.train(**arguments | change)
     assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("rate", [0.5, "auto"])
+@pytest.mark.parametrize("schedule", [None, rsg.schedules.Power(0.2), rsg.schedules.Cosine(1000)])
+def test_a_finished_run_goes_on_to_more_iterations(schedule, rate, path):
+    options, seen = {"schedule": schedule, "optimizer": "momentum", "seed": 3}, []
+    short = rsg.train(NET, X, Y, iterations=500, learning_rate=rate, checkpoint=path, **options)
+    options |= {"iterations": 1000, "callback": lambda trainer, _: seen.append(trainer.updates)}
+    run = rsg.train(NET, X, Y, learning_rate=rate, checkpoint=path, **options)
+    assert (seen[0], run.updates, run.history.updates[0]) == (505, 1000, 0)
+    unbroken = rsg.train(NET, X, Y, learning_rate=short.learning_rate, **options)
+    assert bits(run.network) == bits(unbroken.network)
+
+
+def test_a_run_that_depended_on_its_length_does_not_go_on(path):
+    def lengthened(call, named, options):
+        own = {"checkpoint": path.with_name(f"{call.__name__}{named}"), "seed": 0}
+        call(iterations=20, **own, **options(20))
+        with pytest.raises(ValueError, match=f"differs in {named}"):
+            call(iterations=40, callback=crash_at(0), **own, **options(40))
+
+    def train(**options):
+        rsg.train(NET, X, Y, **options)
+
+    lengthened(train, "schedule", lambda count: {"schedule": rsg.schedules.Cosine(count)})
+    lengthened(train, "iterations", lambda _: {"stopping": rsg.stopping.Tail(5)})
+    lengthened(lambda **options: rsg.pretrain(NET, X, **options), "iterations", lambda _: {})
+
+
+def test_a_missing_folder_is_refused_before_the_rate_search(path, monkeypatch):
+    monkeypatch.delattr(_core, "choose_rate")
+    missing = path.parent / "missing" / "run"
+    for call in (
+        lambda **own: rsg.train(NET, X, Y, **own),
+        lambda **own: rsg.pretrain(NET, X, **own),
+    ):
+        with pytest.raises(FileNotFoundError) as caught:
+            call(iterations=10, checkpoint=missing, seed=0)
+        assert caught.value.filename == str(missing)
 
 
 def test_the_layout_of_the_rows_the_threads_and_the_metadata_may_change(path):
@@ -174,8 +213,6 @@ def test_other_files_and_bad_paths_are_refused_before_any_work(path):
     path.write_text("my notes, which must not be lost")
     with pytest.raises(rsg.FileFormatError):
         rsg.train(NET, X, Y, checkpoint=path, **options)
-    with pytest.raises(FileNotFoundError):
-        rsg.train(NET, X, Y, checkpoint=path.parent / "missing" / "run", **options)
     with pytest.raises(ValueError, match="one distribution"):
         rsg.train(NET, X, Y, checkpoint=path, stopping=[None, None], select="loss", **options)
     with pytest.raises(ValueError, match="give each its own"):

@@ -38,7 +38,7 @@ def varied(activation, output, **options):
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_onnx_runtime_predicts_the_same(activation, output):
     net, x = varied(activation, output), np.float32(X)
-    assert_close(session_of(net).run(["y"], {"x": x})[0], net.predict(x))
+    assert_close(session_of(net).run(["y"], {"x": x})[0], net.predict(x), computed_in="float32")
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
@@ -53,12 +53,40 @@ def test_onnx_keeps_the_digits_of_a_small_spread_around_a_large_mean():
     assert_close(session_of(net).run(["y"], {"x": x})[0], net.predict(x))
 
 
+def far_from_zero(x):
+    y = 1.7e9 + 10 * X[:, :2]
+    net = network([5, 8, 2], activation="tanh", output="linear").standardized(x, y)
+    return rsg.train(net, x, y, iterations=20, learning_rate=0.05, seed=0).network
+
+
+@pytest.mark.parametrize("x", [np.float32(X), np.float32(X + 1e6), X + 1.7e9])
+def test_onnx_keeps_the_digits_of_the_rows_that_it_was_trained_on(x):
+    net = far_from_zero(x)
+    assert session_of(net).run(["y"], {"x": x})[0] == pytest.approx(net.predict(x), abs=1e-4, rel=0)
+
+
+@pytest.mark.parametrize("x", [X, X + 1.7e9])
+def test_to_torch_takes_float64_where_folding_needs_it(x, torch):
+    net = far_from_zero(x)
+    found = net.to_torch()(torch.tensor(x)).detach().numpy()
+    assert found == pytest.approx(net.predict(x), abs=1e-4, rel=0)
+    assert varied("tanh", "linear").to_torch()[0].weight.dtype == torch.float32
+
+
+def test_an_imported_network_is_not_standardized_again():
+    mlp = MLPRegressor(hidden_layer_sizes=(3,), max_iter=3, random_state=0).fit(X, X[:, 0])
+    net = rsg.Network.from_sklearn(mlp)
+    for same in (net, rsg.load(net.to_bytes()), net.replace(keep=0.9)):
+        with pytest.raises(ValueError, match="has been trained"):
+            same.standardized(X)
+
+
 def test_onnx_has_an_autoencoders_code_and_the_metadata(tmp_path):
     x = np.float32(X)
     coder = autoencoder(5, 3, keep=0.7, output="linear", metadata={"a": ["b"]}).standardized(x)
     session = session_of(coder)
     y, code = session.run(["y", "code"], {"x": x})
-    assert_close(y, coder.reconstruct(x))
+    assert_close(y, coder.reconstruct(x), computed_in="float32")
     assert_close(code, coder.encode(x))
     assert json.loads(session.get_modelmeta().custom_metadata_map["a"]) == ["b"]
     coder.to_onnx(tmp_path / "coder.onnx")

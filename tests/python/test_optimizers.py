@@ -96,11 +96,47 @@ def test_the_cosine_schedule_falls_from_one_to_zero(any_trainer):
     net = rsg.Network([1, 1], output="linear", loss="hinge", dtype="float64")
     trainer = any_trainer(net, learning_rate=0.01, schedule=rsg.schedules.Cosine(8))
     biases = [0]
-    for _ in range(11):  # the bias's gradient is -1 throughout
+    for _ in range(8):  # the bias's gradient is -1 throughout
         trainer.step([[0]], [1])
         biases.append(trainer.network.biases[0][0])
-    expected = [*(1 + np.cos(np.pi * np.arange(8) / 8)) / 200, 0, 0, 0]
+    expected = (1 + np.cos(np.pi * np.arange(8) / 8)) / 200
     assert np.diff(biases) == pytest.approx(expected, rel=1e-12, abs=0)
+
+
+def test_steps_beyond_the_cosines_end_are_refused_until_it_is_replaced(any_trainer):
+    net = network([4, 3, 2], dtype="float64")
+    x, y = examples(net, 9)
+    data, options = rsg.Dataset(x, y), {"learning_rate": 0.1, "seed": 0}
+    trainer = any_trainer(net, schedule=rsg.schedules.Cosine(8), **options)
+    with pytest.raises(ValueError, match=r"ends after update 8.*cosine of 9 iterations"):
+        trainer.run(data, 9)
+    trainer.run(data, 8)
+    ended = trainer.network
+    for call in (lambda: trainer.run(data, 1), lambda: trainer.step(x, y)):
+        with pytest.raises(ValueError, match="ends after update 8"):
+            call()
+    assert (trainer.updates, bits(trainer.network)) == (8, bits(ended))
+
+    trainer.schedule = rsg.schedules.Cosine(16)
+    trainer.step(x, y)
+    expected = parameters(ended) - 0.05 * parameters(ended.gradient(x, y))
+    assert parameters(trainer.network) == pytest.approx(expected, rel=1e-12)
+    assert rsg.load(trainer.to_bytes()).schedule == rsg.schedules.Cosine(16)
+    with pytest.raises(TypeError, match="schedule must be"):
+        trainer.schedule = "cosine"
+
+
+def test_a_run_must_fit_its_cosine_but_its_pilots_need_not():
+    net, schedule = network([4, 3, 2]), rsg.schedules.Cosine(5)
+    x, y = examples(net, 9)
+    run = rsg.train(net, x, y, iterations=5, schedule=schedule, seed=0)
+    assert run.learning_rate == pytest.approx(
+        rsg.reference.choose_rate(net, x, y, iterations=5, schedule=schedule, seed=0)
+    )
+    with pytest.raises(ValueError, match="ends after update 5"):
+        run.trainer().run(rsg.Dataset(x, y), 5000)
+    with pytest.raises(ValueError, match="cosine of 6 iterations"):
+        rsg.train(net, x, y, iterations=6, schedule=schedule, seed=0)
 
 
 @pytest.mark.parametrize("rows", [1, 2, 7, 16, 17, 100, 1025])

@@ -326,3 +326,36 @@ def test_a_bad_environment_variable_is_an_error(monkeypatch, name, value):
     monkeypatch.setenv(name, value)
     with pytest.raises(ValueError, match=name):
         NET.predict(X)
+
+
+LONG_CALLS = {
+    "predict": lambda net, x, _: net.predict(x),
+    "samples": lambda net, x, _: net.predict_samples(x, 1, seed=0),
+    "transform": lambda net, x, _: net.transform(x),
+    "jacobian": lambda net, x, _: net.jacobian(x),
+    "evaluate": lambda net, x, y: net.evaluate(x, y),
+    "gradient": lambda net, x, y: net.gradient(x, y),
+    "live": lambda net, x, _: rsg.Trainer(net, learning_rate=1).predict(x),
+}
+
+
+@pytest.mark.parametrize("name", LONG_CALLS)
+def test_signals_are_handled_in_the_middle_of_a_long_call(name):
+    """A call that ignored them would have the handler run once or twice, at its end."""
+    handled = []
+
+    def handle(*_):
+        handled.append(None)
+        if len(handled) == 4:
+            raise KeyboardInterrupt
+
+    net = network([2, 1024, 1024, 2, 1], keep=0.99)
+    x, y = np.broadcast_to(np.float32(0.5), (500_000, 2)), np.zeros(500_000)
+    usual = signal.signal(signal.SIGVTALRM, handle)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.02, 0.02)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            LONG_CALLS[name](net, x, y)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, usual)

@@ -54,6 +54,72 @@ def test_constant_huge_and_tiny_columns():
     assert net.standardized(x[:1]).x_scale.tolist() == [1] * 4
 
 
+@pytest.mark.parametrize(("shift", "scale"), [(1.7e9, 10), (-76000, 0.01)])
+def test_a_float32_network_keeps_the_digits_of_its_targets(shift, scale, any_trainer):
+    x = np.random.default_rng(0).random((200, 2))
+    y = shift + scale * x[:, :1]
+    net = rsg.Network([2, 1], output="linear", seed=0).standardized(x, y)
+    net = trained(net, rsg.Dataset(x, y), 200)
+    dropping = net.replace(keep=1 - 1e-9)
+    for found in (
+        net.predict(x),
+        np.concatenate([net.predict(row[None]) for row in x]),
+        any_trainer(net, learning_rate=1).predict(x),
+        dropping.predict_samples(x, 1, seed=0)[0],
+    ):
+        assert found == pytest.approx(y, abs=1e-5 * scale, rel=0)
+    assert net.jacobian(x).dtype == np.float64
+    assert net.jacobian(x)[0, 0] == pytest.approx([scale, 0], abs=1e-5 * scale)
+    coder = trained(
+        autoencoder(1, 1, activation="linear", output="linear").standardized(y), rsg.Dataset(y), 500
+    )
+    assert coder.reconstruct(y) == pytest.approx(y, abs=1e-5 * scale, rel=0)
+    assert coder.encode(y).dtype == np.float32
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"optimizer": "adam", "weight_decay": 0.01}, {"jacobian_penalty": 0.01}],
+)
+def test_a_constant_target_is_itself_and_a_constant_input_has_no_effect(options, any_trainer):
+    x = np.c_[X[:, :2], np.full(80, 101325.0)]
+    y = np.c_[1e-8 * UNIT_X[:, 0], np.zeros(80), np.full(80, 0.1)]
+    net = network([3, 9, 3], activation="tanh", output="linear", keep=0.9).standardized(x, y)
+    net = trained(net, rsg.Dataset(x, y), 50, any_trainer, learning_rate=0.02, **options)
+    predicted = net.predict(x)
+    assert np.array_equal(predicted[:, 1:], y[:, 1:])
+    assert np.corrcoef(predicted[:, 0], y[:, 0])[0, 1] > 0.9
+    assert np.array_equal(net.predict(x - [0, 0, 325]), predicted)
+
+
+def test_an_autoencoder_and_pretraining_leave_a_constant_alone():
+    x = np.c_[X[:, :2], np.full(80, 101325.0)]
+    coder = trained(autoencoder(3, 4, output="linear").standardized(x), rsg.Dataset(x), 50)
+    assert np.array_equal(coder.reconstruct(x - [0, 0, 325])[:, 2], x[:, 2])
+    net = rsg.pretrain(network([3, 4, 2]).standardized(x), x, iterations=50, seed=0).network
+    assert np.array_equal(net.predict(x - [0, 0, 325]), net.predict(x))
+
+
+def test_a_column_that_was_constant_is_learned_once_it_varies():
+    x = UNIT_X[:, :2]
+    net = network([2, 8, 1], activation="tanh", output="linear").standardized(x * [1, 0], [3] * 80)
+    assert trained(net, rsg.Dataset(x, x[:, 1]), 500).evaluate(x, x[:, 1]) < 0.02
+
+
+def test_a_trained_network_keeps_its_scaling_or_is_refused():
+    data = rsg.Dataset(X, Y)
+    net = trained(NET, data)
+    assert net.standardized(X, Y).to_bytes() == net.to_bytes()
+    for call in (
+        lambda: net.standardized(X[:40]),
+        lambda: net.standardized(X, Y + 1),
+        lambda: trained(PLAIN, rsg.Dataset(UNIT_X, UNIT_Y)).standardized(X),
+        lambda: rsg.train_many([rsg.Job(net, slice(9), standardize=True, iterations=1)], data),
+    ):
+        with pytest.raises(ValueError, match="has been trained"):
+            call()
+
+
 def test_sample_weights_count_like_repeated_rows():
     weight = np.arange(80) % 3
     x = np.where(weight[:, None] == 0, np.nan, X)

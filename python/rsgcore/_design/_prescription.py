@@ -108,7 +108,7 @@ class Prescription:
         _fitting.refuse_without_pretraining(
             self.alpha if self.stages[1:] else None, unlabeled=unlabeled
         )
-        net, data = self.network, as_dataset(x, y)
+        net, data = self.network, as_dataset(x, y, self.network._core)
         data._core.check_for(net._core.architecture)
         options["seed"] = seed = _arguments.seed(options.get("seed", net.seed))
         options.update(runs=self.runs, stopping=Uniform())

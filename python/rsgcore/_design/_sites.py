@@ -84,7 +84,8 @@ def train_site(
         `validation`, as for `train`.
     """
     _arguments.check_keywords("train_site", options, ["unlabeled", "seed", *_LOCAL])
-    site, start, data = _arguments.text("site", site), opened("study", study), as_dataset(x, y)
+    site, start = _arguments.text("site", site), opened("study", study)
+    data = as_dataset(x, y, start._core)
     if RECORD in start.metadata or not isinstance(protocol := start.metadata.get(PROTOCOL), dict):
         raise ValueError("study must come from Design.study, and not have been trained by a site")
     if options.get("seed") is None:

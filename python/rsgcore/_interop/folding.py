@@ -1,5 +1,7 @@
 """Prediction as plain layers."""
 
+from typing import Any
+
 import numpy as np
 
 from .._arrays import Array
@@ -7,9 +9,34 @@ from .._model import Model
 
 LEAK = 0.01  # the leaky ReLU's slope
 
+# A shift of this many times its scale takes three of float32's seven digits.
+_FAR = 1024
+
+
+def output_scaling(model: Model) -> tuple[Array | None, Array | None]:
+    tied = len(model.weights) < len(model.biases)
+    return (model.x_shift, model.x_scale) if tied else (model.y_shift, model.y_scale)
+
+
+def far_inputs(model: Model) -> Array:
+    """Which inputs have an effect, and a mean that is far larger than their spread."""
+    used = model.weights[0].any(axis=0)
+    return _far(model.x_shift, model.x_scale, used)
+
+
+def _far(shift: Array | None, scale: Array | None, used: Array) -> Array:
+    far: Array = used & (False if shift is None or scale is None else abs(shift) / _FAR > scale)
+    return far
+
+
+def folded_dtype(model: Model) -> np.dtype[Any]:
+    """The type in which `folded_layers` keeps the digits of the predictions."""
+    far_outputs = _far(*output_scaling(model), model.weights[-1].any(axis=1))
+    return np.dtype(np.float64) if far_inputs(model).any() or far_outputs.any() else model.dtype
+
 
 def plain_layers(model: Model) -> list[tuple[Array, Array]]:
-    """Weights and biases in float64, with all folded in but the shift of x."""
+    """Weights and biases in float64, with the keep rates and the scale of x folded in."""
     tied = len(model.weights) < len(model.biases)
     matrices = [*model.weights, model.weights[0].T] if tied else model.weights
     keeps = [layer.keep for layer in model._core.architecture.layers]
@@ -19,28 +46,28 @@ def plain_layers(model: Model) -> list[tuple[Array, Array]]:
     biases = [bias.astype(np.float64) for bias in model.biases]
     if model.x_scale is not None:
         weights[0] /= model.x_scale
-    shift, scale = (model.x_shift, model.x_scale) if tied else (model.y_shift, model.y_scale)
-    if shift is not None and scale is not None:
-        weights[-1] *= scale[:, None]
-        biases[-1] = biases[-1] * scale + shift
     return list(zip(weights, biases, strict=True))
 
 
 def folded_layers(model: Model) -> list[tuple[Array, Array]]:
-    """With the shift of x folded in too."""
+    """With the shift of x and the scaling of the outputs folded in too."""
     layers = plain_layers(model)
     if model.x_shift is not None:
         weights, biases = layers[0]
         layers[0] = weights, biases - (weights * model.x_shift).sum(axis=1)
+    shift, scale = output_scaling(model)
+    if shift is not None and scale is not None:
+        weights, biases = layers[-1]
+        layers[-1] = weights * scale[:, None], biases * scale + shift
     return layers
 
 
-def narrowed(values: Array, model: Model) -> Array:
+def narrowed(values: Array, dtype: np.dtype[Any]) -> Array:
     with np.errstate(over="ignore"):
-        result = values.astype(model.dtype, order="C")
+        result = values.astype(dtype, order="C")
     if not np.isfinite(result).all():
         raise ValueError(
-            f"with the scaling folded in, a weight is too large for {model.dtype.name}: "
+            f"with the scaling folded in, a weight is too large for {dtype.name}: "
             'export replace(dtype="float64")'
         )
     return result

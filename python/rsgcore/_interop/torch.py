@@ -13,7 +13,7 @@ import numpy as np
 from .. import _extras
 from .._arrays import Array
 from .._network import Network
-from .folding import LEAK, folded_layers, narrowed
+from .folding import LEAK, folded_dtype, folded_layers, narrowed
 
 _MODULES = {
     "sigmoid": "Sigmoid",
@@ -31,7 +31,7 @@ def exported(net: Network) -> Any:
             "which gives the logarithm"
         )
     torch = _extras.need("torch", "torch", "to_torch")
-    nn, modules = torch.nn, []
+    nn, modules, dtype = torch.nn, [], folded_dtype(net)
     for layer, (weights, biases) in enumerate(folded_layers(net)):
         shifted = layer == 0 and net.x_shift is not None
         # Dropout would zero an input, where we take it to its mean; and it cannot drop weights.
@@ -39,9 +39,9 @@ def exported(net: Network) -> Any:
             modules.append(nn.Dropout(1 - net.keep[layer]))
         # On the meta device it draws no initial weights from the user's generator.
         linear = nn.Linear(*weights.shape[::-1], bias=net.bias or biases.any(), device="meta")
-        linear.weight = nn.Parameter(torch.from_numpy(narrowed(weights, net)))
+        linear.weight = nn.Parameter(torch.from_numpy(narrowed(weights, dtype)))
         if linear.bias is not None:
-            linear.bias = nn.Parameter(torch.from_numpy(narrowed(biases, net)))
+            linear.bias = nn.Parameter(torch.from_numpy(narrowed(biases, dtype)))
         modules.append(linear)
         name = net.output if layer + 1 == len(net.weights) else net.activation
         if name != "linear":

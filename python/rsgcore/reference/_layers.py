@@ -122,7 +122,7 @@ class Layers:
     def outputs(self, logits: Array) -> Array:
         """In the user's units."""
         values, (shift, scale) = _formulas.outputs(self.output, logits), self._y_scaling
-        return values if scale is None else (values * scale + shift).astype(self.dtype)
+        return values if scale is None else values * scale + shift
 
     def draw_masks(
         self, seed: int, steps: range, rows: int, per_row: bool = False

@@ -20,7 +20,7 @@ _WIDE = np.dtype(np.float64)
 
 def jacobian(net: Network, x: ArrayLike) -> Array:
     """The chain rule, as a product of matrices from the input up."""
-    inputs, layers = np.asarray(_arrays.inputs(x)), Layers(net, _WIDE)
+    inputs, layers = np.asarray(_arrays.inputs(x, net._core)), Layers(net, _WIDE)
     net._core.architecture.check_inputs(inputs)
     with np.errstate(over="ignore"):
         seen = layers.forward(layers.standard_x(inputs), layers.keep)
@@ -43,7 +43,7 @@ def jacobian(net: Network, x: ArrayLike) -> Array:
 def predict_samples(
     net: Network, x: ArrayLike, draws: int = 100, *, seed: int | None = None
 ) -> Array:
-    inputs, layers = np.asarray(_arrays.inputs(x)), Layers(net, _WIDE)
+    inputs, layers = np.asarray(_arrays.inputs(x, net._core)), Layers(net, _WIDE)
     net._core.architecture.check_inputs(inputs)
     drawn = layers.draw_masks(_arguments.seed(seed), range(1, draws + 1), 1)
     with np.errstate(over="ignore"):
@@ -59,7 +59,7 @@ class _Objective:
     """The mean loss with a mask for each row, as a function of one flat vector."""
 
     def __init__(self, net: Model, x: ArrayLike | Dataset, y: ArrayLike | None, seed: int) -> None:
-        data = as_dataset(x, y)
+        data = as_dataset(x, y, net._core)
         data._core.check_for(net._core.architecture)
         self.layers, self._seed = Layers(net, _WIDE), seed
         self.rows = Rows(data, self.layers)

@@ -28,7 +28,7 @@ def pretrain(
     **options: Any,
 ) -> Network:
     """The network of `rsgcore.pretrain`, for options of `Trainer` that all layers share."""
-    rows, seed = np.asarray(_arrays.inputs(x)), _arguments.seed(seed)
+    rows, seed = np.asarray(_arrays.inputs(x, net._core)), _arguments.seed(seed)
     weights, biases = list(net.weights), list(net.biases)
     bounded = net.x_shift is None and rows.min() >= 0 and rows.max() <= 1
     rows = Layers(net, net.dtype).standard_x(rows)

@@ -13,6 +13,7 @@ from .._dataset import Dataset, as_dataset
 from .._errors import DivergenceError
 from .._model import Model
 from ..optimizers import Adam, Momentum
+from ..schedules import Cosine
 from . import _measures, _streams
 from ._layers import Layers
 from ._trainer import Trainer
@@ -33,13 +34,15 @@ def choose_rate(
     names = _arguments.keywords_of(BaseTrainer.__init__)
     allowed = [name for name in names if name not in ("net", "learning_rate")]
     _arguments.check_keywords("choose_rate", options, allowed)
-    data, horizon = as_dataset(x, y), min(max(iterations, 1), 50_000)
+    data, horizon = as_dataset(x, y, net._core), min(max(iterations, 1), 50_000)
     checked = Options.checked(learning_rate=1, seed=seed, **options)
     adam = isinstance(checked.optimizer, Adam)
 
     def pilot(rung: int, steps: int) -> float:
         if rung > _HIGHEST:
             return math.inf
+        if isinstance(checked.schedule, Cosine):
+            steps = min(steps, checked.schedule.iterations)
         trainer = Trainer(net, learning_rate=10 ** (rung / 4), seed=seed, **options)
         try:
             trainer.run(data, steps // 2)

@@ -114,9 +114,11 @@ class Trainer(BaseTrainer[M]):
 
     def _losses(self, data: Dataset, iterations: int) -> float:
         """Run, and return the sum of the batches' losses."""
-        checked_dataset(data)._core.check_for(self._net._core.architecture)
+        data = checked_dataset(data, self._net._core)
+        data._core.check_for(self._net._core.architecture)
         if _arguments.integer("iterations", iterations) < 0:
             raise ValueError(f"iterations cannot be negative, but is {iterations}")
+        self._options.compiled_schedule().check_reaches(self._updates, iterations)
         if data not in self._rows:
             self._rows[data] = Rows(data, self._layers)
         layers, rows, on_host = self._layers, self._rows[data], self._xp is np
@@ -147,8 +149,10 @@ class Trainer(BaseTrainer[M]):
         *,
         sample_weight: ArrayLike | None = None,
     ) -> float:
-        data, architecture = Dataset(x, y, sample_weight), self._net._core.architecture
+        data = Dataset(*_arrays.examples(x, y, sample_weight, self._net._core))
+        architecture = self._net._core.architecture
         data._core.check_for(architecture)
+        self._options.compiled_schedule().check_reaches(self._updates, 1)
         layers, rows = self._layers, Rows(data, self._layers)
         if (given := _arrays.masks(masks)) is None:
             (chosen,) = layers.draw_masks(
@@ -172,7 +176,7 @@ class Trainer(BaseTrainer[M]):
             return layers.outputs(logits)
 
     def _checked_inputs(self, x: ArrayLike) -> Array:
-        given, layers = _arrays.inputs(x), self._layers
+        given, layers = _arrays.inputs(x, self._net._core), self._layers
         inputs: Array = self._xp.asarray(given)
         check = self._net._core.architecture.check_inputs
         if isinstance(given, np.ndarray):
@@ -247,7 +251,11 @@ class Trainer(BaseTrainer[M]):
                 _streams.signs(self.seed, self._updates + 1, probe, *x.shape)
                 for probe in range(count)
             )
-            probes = [self._xp.asarray(signs.astype(x.dtype)) / math.sqrt(count) for signs in drawn]
+            connected = (self._layers.weights[0] != 0).any(axis=0)
+            probes = [
+                self._xp.asarray(signs.astype(x.dtype)) * connected / math.sqrt(count)
+                for signs in drawn
+            ]
         else:
             axes = self._xp.eye(x.shape[1], dtype=x.dtype)
             probes = [np.broadcast_to(axis, x.shape) for axis in axes]
@@ -261,7 +269,7 @@ class Trainer(BaseTrainer[M]):
         if isinstance(schedule, Power):
             factor = (self._updates + 1) ** -schedule.exponent
         elif isinstance(schedule, Cosine):
-            factor = (1 + math.cos(math.pi * min(1, self._updates / schedule.iterations))) / 2
+            factor = (1 + math.cos(math.pi * self._updates / schedule.iterations)) / 2
         return [float(each) * factor for each in np.broadcast_to(rate, len(self._layers.weights))]
 
     def _check_loss(self, loss: Array, iteration: int) -> None:

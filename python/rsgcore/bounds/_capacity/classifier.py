@@ -45,8 +45,10 @@ class Classifier:
         self._net = checked_network(net).replace(
             dtype="float64", output="linear", loss=None, box=None, max_norm=None
         )
-        self._x = _arrays.on_host(_arrays.inputs(x))
+        self._x = _arrays.on_host(_arrays.inputs(x, net._core))
         *self._hidden, top = (weights for weights, _ in plain_layers(net))
+        if net.y_scale is not None:
+            top = top * net.y_scale[:, None]
         scores = against_zero(self._net.predict(self._x))
         own = scores.argmax(axis=1) if y is None else self._classes(y)
         rows = np.arange(len(scores))

@@ -13,7 +13,7 @@ from .formulas import Stack
 
 
 def data_radius(net: Network, x: ArrayLike) -> float:
-    rows = _arrays.on_host(_arrays.inputs(x))
+    rows = _arrays.on_host(_arrays.inputs(x, net._core))
     net._core.architecture.check_inputs(rows)
     if not len(rows):
         raise ValueError(f"x has shape {rows.shape}, but a radius needs at least one row")

@@ -89,8 +89,8 @@ def proved_constants(net: Network, x: ArrayLike | Dataset, y: ArrayLike | None =
     AssumptionError
         For any other network, and for dropout with a mask per batch.
     """
-    data = as_dataset(x, y)
-    data._core.check_for(checked_model(net)._core.architecture)
+    data = as_dataset(x, y, checked_model(net)._core)
+    data._core.check_for(net._core.architecture)
     with np.errstate(over="ignore", invalid="ignore"):
         return _constants(_one_layer(net), data)
 

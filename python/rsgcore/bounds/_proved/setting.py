@@ -53,7 +53,7 @@ class Setting:
         options: Mapping[str, Any],
     ) -> "Setting":
         _arguments.check_keywords(caller, options, _OPTIONS)
-        plan, data = _plan.plan(caller, net, options), as_dataset(x, y)
+        plan, data = _plan.plan(caller, net, options), as_dataset(x, y, net._core)
         plan.check_for(data)
         return cls(plan, data)
 
