@@ -42,6 +42,7 @@ add_library(rsg_host OBJECT
   train/projected_gradient.cpp
   train/rate_search.cpp
   train/recorder.cpp
+  train/restarts.cpp
   train/stopping.cpp
   train/trainer.cpp
   train/whole_run.cpp

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iomanip>
 
 #include "train/pretraining.hpp"
 #include "train/random.hpp"
@@ -10,60 +9,53 @@
 namespace rsg {
 namespace {
 
-// A run has gone wrong if its loss grew by this factor: first on a sample, and then on all rows.
-constexpr double much_worse = 10;
-constexpr Index first_look = 256;
+struct Tried {
+  RunResult result;
+  std::vector<double> curve;  // at an automatic rate
+  double score;
+};
 
-RunResult train_at(const Network& network, const Dataset& data, const RunPlan& plan,
-                   const PerLayer& rate, const Device& device, Pacer& pacer) {
+Tried train_at(const Network& network, const Dataset& data, const RunPlan& plan,
+               const PerLayer& rate, const Device& device, Pacer& pacer) {
   TrainerOptions options = plan.options;
   options.learning_rate = rate;
   const std::vector<double> rates = layer_rates(network.architecture, rate);
   const Index stopped_at =
       plan.stopping ? plan.stopping->draw(plan.iterations, rates, plan.schedule, options.seed) : 0;
+  const Index planned = plan.stopping ? stopped_at - 1 : plan.iterations;
+  const auto spacing = plan.auto_rate ? curve_spacing(planned) : std::nullopt;
   Trainer trainer(network, options, plan.schedule, device.make_backend);
+  std::vector<double> curve;
+  double score = HUGE_VAL;
   bool harmed = false;
   bool cancelled = false;
   try {
     Losses losses;
-    trainer.run(data, plan.stopping ? stopped_at - 1 : plan.iterations, pacer, losses);
+    if (spacing) curve.push_back(trainer.sampled_loss(data, curve_rows, pacer));
+    do {
+      const Index left = planned - trainer.updates();
+      trainer.run(data, smaller(spacing.value_or(left), left), pacer, losses);
+      if (spacing) curve.push_back(trainer.sampled_loss(data, curve_rows, pacer));
+    } while (trainer.updates() < planned);
     harmed = harm_done(network, trainer, data, device.make_evaluator, pacer).has_value();
+    if (plan.auto_rate && !harmed) score = trainer.sampled_loss(data, score_rows, pacer);
   } catch (const Cancelled&) {
     cancelled = true;
   }
-  return {trainer.network(), trainer.updates(), stopped_at, std::ranges::max(rates), harmed,
-          cancelled};
+  return {{trainer.network(), trainer.updates(), stopped_at, std::ranges::max(rates), harmed,
+           cancelled},
+          std::move(curve),
+          score};
 }
 
 }  // namespace
-
-double lowered(double rate) {
-  constexpr double lowest = 1e-37;  // that float32 holds
-  return std::max(rate / std::sqrt(10.0), lowest);
-}
-
-std::optional<std::string> harm_done(const Network& start, Trainer& trainer, const Dataset& data,
-                                     const EvaluatorFactory& make_evaluator, Pacer& pacer) {
-  const auto evaluator = make_evaluator(start);
-  const Evaluator::Paced paced(*evaluator, pacer);
-  double before = 0;
-  double after = 0;
-  for (const Index rows : {first_look, data.size()}) {
-    before = sampled_loss(*evaluator, start.architecture, data, rows);
-    after = trainer.sampled_loss(data, rows, pacer);
-    if (after <= much_worse * before) return std::nullopt;
-  }
-  if (std::isinf(after)) throw Divergence(trainer.updates(), "the loss");
-  return text(std::setprecision(3), "training made the loss worse, from ", before, " to ", after,
-              ": lower learning_rate");
-}
 
 RunResult train(const Network& network, const Dataset& data, const RunPlan& plan,
                 const Device& device, Pacer& pacer) {
   check_range("iterations", plan.iterations, 0, most_iterations);
   plan.schedule.check_reaches(0, plan.stopping ? plan.iterations - 1 : plan.iterations);
   if (!plan.auto_rate)
-    return train_at(network, data, plan, plan.options.learning_rate, device, pacer);
+    return train_at(network, data, plan, plan.options.learning_rate, device, pacer).result;
   check_options(network.architecture, plan.options);
   double rate = 0;
   try {
@@ -73,12 +65,17 @@ RunResult train(const Network& network, const Dataset& data, const RunPlan& plan
   } catch (const Cancelled&) {
     return {.network = network.copy(), .cancelled = true};
   }
-  for (int tries = 1;; ++tries, rate = lowered(rate)) {
+  const double constant = constant_loss(network.architecture, data, device.make_evaluator);
+  for (Attempt attempt{rate};;) {
     try {
-      RunResult result = train_at(network, data, plan, rate, device, pacer);
-      if (!result.harmed || tries == auto_tries) return result;
+      Tried tried = train_at(network, data, plan, attempt.rate, device, pacer);
+      const auto next = next_attempt(attempt, tried.score, tried.curve, constant);
+      if (!next || tried.result.cancelled) return std::move(tried.result);
+      attempt = *next;
     } catch (const Divergence&) {
-      if (tries == auto_tries) throw;
+      const auto next = next_attempt(attempt, HUGE_VAL);
+      if (!next) throw;
+      attempt = *next;
     }
   }
 }

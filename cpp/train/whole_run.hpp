@@ -3,18 +3,10 @@
 #pragma once
 
 #include "train/rate_search.hpp"
+#include "train/restarts.hpp"
 #include "train/stopping.hpp"
 
 namespace rsg {
-
-// If a run at an automatic rate blows up, it starts again at a lower one, this many times in all.
-constexpr int auto_tries = 5;
-double lowered(double rate);
-
-// Says how, if training has made the loss far worse than at `start`. Throws `Divergence` if it has
-// overflowed.
-std::optional<std::string> harm_done(const Network& start, Trainer& trainer, const Dataset& data,
-                                     const EvaluatorFactory& make_evaluator, Pacer& pacer);
 
 // What a poll throws to end a run early, with its work kept.
 struct Cancelled : std::runtime_error {

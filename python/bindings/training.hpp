@@ -139,6 +139,12 @@ inline void bind_trainer(const py::module_& module) {
              return paced(
                  poll, [&](Pacer& pacer) { return harm_done(start, self, data, factory, pacer); });
            })
+      .def("constant_loss",
+           [](const Trainer& self, const Dataset& data) {
+             const EvaluatorFactory factory =
+                 device_for(self.options().device, machine().limited_to(1)).make_evaluator;
+             return unlocked([&] { return constant_loss(self.architecture(), data, factory); });
+           })
       .def("set_parameters",
            [](Trainer& self, const Arrays& weights, const Arrays& biases) {
              self.set_parameters(make_parameters(self.architecture(), view(weights), view(biases)));
@@ -169,9 +175,21 @@ inline void bind_diagnostics(py::module_& module) {
   module.def("better_share", diagnostic(&Diagnostics::better_share));
 }
 
+using PlainAttempt = std::tuple<double, int, double, double>;
+
 inline void bind_whole_runs(py::module_& module) {
-  module.attr("auto_tries") = auto_tries;
-  module.def("lowered", &lowered);
+  module.attr("curve_rows") = curve_rows;
+  module.attr("score_rows") = score_rows;
+  module.def("curve_spacing", &curve_spacing);
+  module.def("next_attempt", [](const PlainAttempt& plain, double score,
+                                const std::vector<double>& curve, double constant) {
+    const auto& [rate, number, best_rate, best_score] = plain;
+    std::optional<PlainAttempt> result;
+    if (const auto next =
+            next_attempt({rate, number, best_rate, best_score}, score, curve, constant))
+      result = {next->rate, next->number, next->best_rate, next->best_score};
+    return result;
+  });
   module.def("layers_to_pretrain", &layers_to_pretrain);
   module.def("layer_autoencoder", &layer_autoencoder);
   module.def("with_encoder", &with_encoder);

@@ -1,13 +1,35 @@
 """`learning_rate="auto"`."""
 
+import dataclasses
 import math
 import threading
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from . import _core
 from ._dataset import Dataset
 from ._plan import Plan
 from ._workers import Poll, signal_poll
+
+
+@dataclasses.dataclass(frozen=True)
+class Attempt:
+    """One go at a run. An automatic rate may need several: see cpp/train/restarts.hpp."""
+
+    learning_rate: float | tuple[float, ...]
+    number: int = 1
+    best_rate: float = 0.0
+    best_score: float = math.inf
+
+    def next(
+        self, score: float = math.inf, curve: Sequence[float] = (), constant: float = math.inf
+    ) -> "Attempt | None":
+        """None if its result stands. By default, it blew up."""
+        own = float(np.max(self.learning_rate)), self.number, self.best_rate, self.best_score
+        following = _core.next_attempt(own, score, curve, constant)
+        return None if following is None else Attempt(*following)
 
 
 class AutoRate:

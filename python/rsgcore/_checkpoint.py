@@ -12,6 +12,7 @@ from typing import Any, Generic
 import numpy as np
 
 from . import _arguments, _core, _loading, _saving
+from ._auto_rate import Attempt
 from ._course import Rules, Snapshot, Standing
 from ._dataset import Dataset
 from ._digests import data_digest, digest, network_digest
@@ -92,14 +93,6 @@ def _well_formed(path: str) -> Iterator[None]:
         raise FileFormatError(f"cannot resume from {path}: its run is malformed") from error
 
 
-@dataclasses.dataclass(frozen=True)
-class Attempt:
-    """One go at a run. An automatic rate may need several."""
-
-    learning_rate: float | tuple[float, ...]
-    number: int = 1
-
-
 class Checkpoint(Generic[M]):
     def __init__(self, path: str, plan: Plan[M], own_identity: dict[str, Any]) -> None:
         """Refuses a file that belongs to another run."""
@@ -148,10 +141,13 @@ class Checkpoint(Generic[M]):
                 best = self._snapshot(_loading.read(tensors["best"]), best_loss)
             recorder = points, int(run["spacing"]), loss_sum, int(run["batches"])
             attempt = Attempt(
-                _arguments.per_layer("rate", run["learning_rate"]), int(run["attempt"])
+                _arguments.per_layer("rate", run["learning_rate"]),
+                int(run["attempt"]),
+                *np.frombuffer(tensors.get("attempts", b""), "<f8").tolist(),
             )
+            curve = tuple(np.frombuffer(tensors.get("curve", b""), "<f8").tolist())
             return attempt, Standing(
-                self._snapshot(contents), best, recorder, Rules(**run["rules"])
+                self._snapshot(contents), best, recorder, Rules(**run["rules"]), curve
             )
 
     def _snapshot(self, contents: _loading.Contents, loss: float | None = None) -> Snapshot[M]:
@@ -176,6 +172,10 @@ class Checkpoint(Generic[M]):
             "history": points,
             "losses": [loss_sum, best.validation_loss if best else np.nan],
         }
+        if standing.curve:
+            arrays["curve"] = standing.curve
+        if attempt.number > 1:
+            arrays["attempts"] = attempt.best_rate, attempt.best_score
         tensors = {
             name: ("F64", list(np.shape(values)), np.array(values, "<f8").tobytes())
             for name, values in arrays.items()

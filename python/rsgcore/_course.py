@@ -52,6 +52,7 @@ class Standing(Generic[M]):
     best: Snapshot[M] | None
     recorder: tuple[list[list[float]], int, float, int]
     rules: Rules
+    curve: tuple[float, ...]  # the losses by which an automatic rate is judged
 
 
 class Course(Generic[M]):
@@ -83,7 +84,10 @@ class Course(Generic[M]):
         self.best = earlier.best if earlier else None
         self.rules = earlier.rules if earlier else Rules(self._recorder.spacing)
         self._heading_for: int | None = None  # until the rules have had their turn there
+        self._curve_every = _core.curve_spacing(planned) if plan.auto_rate else None
+        self.curve = earlier.curve if earlier else ()
         if not earlier:
+            self._extend_curve()
             if plan.patience:
                 self.best = self._snapshot(self._recorder.validation_loss(poll))
             self._measure()
@@ -97,7 +101,9 @@ class Course(Generic[M]):
         """None if the course was cut short while it was at a point."""
         if self._heading_for is not None and self.trainer.updates >= self._heading_for:
             return None
-        return Standing(self._snapshot(math.nan), self.best, self._recorder.state(), self.rules)
+        return Standing(
+            self._snapshot(math.nan), self.best, self._recorder.state(), self.rules, self.curve
+        )
 
     def run_to(self, updates: int, at_point: Callable[[], None] | None = None) -> None:
         """Or until a rule ends the course."""
@@ -106,8 +112,11 @@ class Course(Generic[M]):
         while not self.rules.ended_by and trainer.updates < updates:
             look = self._next(self.rules.look_every) if watched else self._planned + 1
             measure = self._next(self._measure_every) if plan.alpha else self._planned + 1
-            self._heading_for = min(updates, look, measure)
+            sample = self._next(self._curve_every) if self._curve_every else self._planned + 1
+            self._heading_for = min(updates, look, measure, sample)
             self._recorder.run_to(self._heading_for, poll)
+            if trainer.updates == sample:
+                self._extend_curve()
             if trainer.updates == measure:
                 self._measure()
             if looked := trainer.updates == look:
@@ -123,6 +132,12 @@ class Course(Generic[M]):
 
     def _end(self, by: str) -> None:
         self.rules = dataclasses.replace(self.rules, ended_by=by)
+
+    def _extend_curve(self) -> None:
+        if self._curve_every:
+            self.curve += (
+                self.trainer._core.sampled_loss(self._data, _core.curve_rows, self.poll),
+            )
 
     def _measure(self) -> None:
         alpha = self._plan.alpha

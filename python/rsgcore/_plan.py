@@ -166,5 +166,5 @@ def validation_set(value: Any, net: Model) -> Dataset | None:
             return as_dataset(value, None, net._core)
         if not 1 <= len(value) <= 3:
             raise ValueError(f"a tuple is (x, y) or (x, y, sample_weight), not {len(value)} items")
-        x, y, weight = (*value, None, None)[:3]
-        return Dataset(*_arrays.examples(x, y, weight, net._core))
+        y, weight = (*value[1:], None, None)[:2]
+        return Dataset(*_arrays.examples(value[0], y, weight, net._core))

@@ -72,7 +72,7 @@ def train(
         Whether to draw a bar. By default, on a terminal or in a notebook.
     **options
         The arguments of `Trainer`. By default `learning_rate` is "auto": short pilot runs choose
-        it, which adds about 40% to the time.
+        it, which adds about 40% to the time. A run that then goes badly starts again, lower.
 
     Raises
     ------

@@ -6,12 +6,10 @@ import math
 import traceback
 from typing import Generic
 
-import numpy as np
-
 from . import _core, _history
-from ._auto_rate import AutoRate
+from ._auto_rate import Attempt, AutoRate
 from ._base_trainer import Options
-from ._checkpoint import Attempt, Checkpoint
+from ._checkpoint import Checkpoint
 from ._course import Course, Snapshot, Standing
 from ._dataset import Dataset
 from ._errors import DivergenceError
@@ -90,7 +88,7 @@ class Trajectory(Generic[M]):
         return max(self._stops, key=lambda stop: stop.updates)
 
     def _attempt(self, threads: int, poll: Poll) -> None:
-        """An automatic rate that was stable in the pilots may blow up. Then start again, lower."""
+        """An automatic rate that did well in the pilots may fail. Then start again, lower."""
         earlier: Standing[M] | None = None
         if self._checkpoint and (resumed := self._checkpoint.resume()):
             attempt, earlier = resumed
@@ -99,19 +97,21 @@ class Trajectory(Generic[M]):
                 self._auto.get(threads, poll) if self._auto else self._options.learning_rate
             )
         while True:
-            rate = attempt.learning_rate
-            self._adopt(dataclasses.replace(self._options, learning_rate=rate))
+            self._adopt(dataclasses.replace(self._options, learning_rate=attempt.learning_rate))
             self.has_rate = True
-            last = not self._auto or attempt.number >= _core.auto_tries
-            with contextlib.suppress(*() if last else (DivergenceError,)):
+            try:
                 start = earlier or self._options
                 self._live = Course(self._plan, self._data, start, self.planned, threads, poll)
-                if self._follow(self._live, attempt) or last:
-                    return
-            attempt, earlier = Attempt(_core.lowered(float(np.max(rate))), attempt.number + 1), None
+                following = self._follow(self._live, attempt)
+            except DivergenceError:
+                if not self._auto or (following := attempt.next()) is None:
+                    raise
+            if following is None:
+                return
+            attempt, earlier = following, None
 
-    def _follow(self, course: Course[M], attempt: Attempt) -> bool:
-        """Returns whether there is no reason to start again."""
+    def _follow(self, course: Course[M], attempt: Attempt) -> Attempt | None:
+        """Returns the attempt to make next, if any."""
         plan, data, poll, harm = self._plan, self._data._core, course.poll, None
         for place, stop in sorted(enumerate(self._stops), key=lambda entry: entry[1].updates):
             self._run_to(course, stop, attempt)
@@ -130,7 +130,14 @@ class Trajectory(Generic[M]):
                     loss=trainer._core.sampled_loss(data, len(data), poll),
                 )
             self._outcomes[place] = Outcome(run, (warning,) if warning else ())
-        return not harm or course.rules.ended_by == "callback"
+        if not self._auto or course.rules.ended_by == "callback":
+            return None
+        if harm:
+            return attempt.next()
+        score = snapshot.validation_loss if plan.patience else None
+        if score is None:
+            score = trainer._core.sampled_loss(data, _core.score_rows, poll)
+        return attempt.next(score, course.curve, trainer._core.constant_loss(data))
 
     def _run_to(self, course: Course[M], stop: Stop, attempt: Attempt) -> None:
         if (checkpoint := self._checkpoint) is None:

@@ -25,8 +25,9 @@ def test_the_rate_is_the_references_and_the_run_is_the_one_at_that_rate(name, op
         net.replace(dtype="float64"),
         {"iterations": 500, "optimizer": optimizer, "seed": 4},
     )
-    run = rsg.train(net, x, y, **options)
-    assert run.learning_rate == pytest.approx(rsg.reference.choose_rate(net, x, y, **options))
+    rates = []
+    run = rsg.train(net, x, y, callback=lambda own, _: rates.append(own.learning_rate), **options)
+    assert rates[0] == pytest.approx(rsg.reference.choose_rate(net, x, y, **options))
     assert bits(run.network) == bits(
         rsg.train(net, x, y, learning_rate=run.learning_rate, **options).network
     )
@@ -73,6 +74,66 @@ def test_a_rate_that_blows_up_after_the_pilots_is_lowered(monkeypatch):
     assert bits(run.network) == bits(
         rsg.train(net, x, y, iterations=300, learning_rate=run.learning_rate, seed=0).network
     )
+
+
+def deep_and_narrow(seed):
+    return rsg.Network([64, *[16] * 8, 10], activation="relu", output="softmax", seed=seed)
+
+
+DYING = {"iterations": 1000, "optimizer": "momentum"}
+
+
+def test_no_seed_of_a_deep_narrow_network_ends_dead():
+    jobs = [rsg.Job(deep_and_narrow(seed), seed=seed, **DYING) for seed in range(30)]
+    for run in rsg.train_many(jobs, X, Y):
+        assert (run.network.predict(DIGITS.x_test).argmax(axis=1) == DIGITS.y_test).mean() > 0.8
+
+
+@pytest.mark.parametrize(
+    ("objective", "y"),
+    [
+        ({"output": "linear"}, X[:, 36] * 3 + 5),
+        ({"output": "linear", "loss": "hinge"}, Y < 3),
+        ({"output": "sigmoid", "loss": "log"}, Y < 3),
+        ({"output": "sigmoid"}, np.c_[Y < 3, Y % 2]),
+        ({"output": "softmax"}, Y % 3),
+        ({"output": "exp"}, Y),
+    ],
+)
+def test_no_constant_prediction_beats_the_one_that_marks_a_run_as_dead(objective, y):
+    outputs = 3 if objective["output"] == "softmax" else y.size // len(y)
+    net = rsg.Network([1, outputs], dtype="float64", seed=0, **objective)
+    data = rsg.Dataset(np.zeros((200, 1)), y[:200], np.arange(200) % 4)
+    trainer = rsg.Trainer(net, learning_rate=0.1, schedule=rsg.schedules.Cosine(3000), seed=0)
+    trainer.run(data, 3000)
+    least = trainer._core.sampled_loss(data._core, 200, None)
+    assert trainer._core.constant_loss(data._core) == pytest.approx(least, rel=2e-3)
+
+
+def test_a_restart_depends_on_neither_the_history_nor_a_checkpoint(tmp_path):
+    net, options, rates = deep_and_narrow(8), DYING | {"seed": 8}, set()
+    run = rsg.train(net, X, Y, callback=lambda own, _: rates.add(own.learning_rate), **options)
+    assert run.learning_rate < max(rates)
+    assert bits(rsg.train(net, X, Y, record_every=1000, **options).network) == bits(run.network)
+    paused = set()
+
+    def pause_each_attempt_once(trainer, _):
+        new = trainer.updates == 990 and trainer.learning_rate not in paused
+        return new and not paused.add(trainer.learning_rate)
+
+    options |= {"checkpoint": tmp_path / "run", "callback": pause_each_attempt_once}
+    runs = [rsg.train(net, X, Y, **options) for _ in range(len(rates) + 1)]
+    assert (paused, bits(runs[-1].network)) == (rates, bits(run.network))
+
+
+def test_if_lower_rates_do_worse_the_first_stands(monkeypatch):
+    """With nothing to learn it looks dead at every rate, and the lowest hardly move the bias."""
+    monkeypatch.setattr(_core, "choose_rate", lambda *_: 0.025)
+    net, x, y = network([1, 1], output="linear"), np.zeros((200, 1)), 30 + Y[:200] % 2
+    rates, options = [], {"iterations": 300, "record_every": 300, "seed": 0}
+    run = rsg.train(net, x, y, callback=lambda own, _: rates.append(own.learning_rate), **options)
+    assert run.learning_rate == rates[0] == rates[-1] > min(rates)
+    assert run.network.evaluate(x, y) < 1.1 * y.var()
 
 
 def test_a_run_that_its_callback_ended_is_not_started_again():

@@ -162,11 +162,12 @@ def test_the_checkpoint_of_another_run_is_refused_and_left_alone(change, named, 
 @pytest.mark.parametrize("schedule", [None, rsg.schedules.Power(0.2), rsg.schedules.Cosine(1000)])
 def test_a_finished_run_goes_on_to_more_iterations(schedule, rate, path):
     options, seen = {"schedule": schedule, "optimizer": "momentum", "seed": 3}, []
-    short = rsg.train(NET, X, Y, iterations=500, learning_rate=rate, checkpoint=path, **options)
+    y = X[:, :3].argmax(axis=1)
+    short = rsg.train(NET, X, y, iterations=500, learning_rate=rate, checkpoint=path, **options)
     options |= {"iterations": 1000, "callback": lambda trainer, _: seen.append(trainer.updates)}
-    run = rsg.train(NET, X, Y, learning_rate=rate, checkpoint=path, **options)
+    run = rsg.train(NET, X, y, learning_rate=rate, checkpoint=path, **options)
     assert (seen[0], run.updates, run.history.updates[0]) == (505, 1000, 0)
-    unbroken = rsg.train(NET, X, Y, learning_rate=short.learning_rate, **options)
+    unbroken = rsg.train(NET, X, y, learning_rate=short.learning_rate, **options)
     assert bits(run.network) == bits(unbroken.network)
 
 

@@ -13,32 +13,39 @@ LEAK = 0.01  # the leaky ReLU's slope
 _FAR = 1024
 
 
+def _matrices(model: Model) -> list[Array]:
+    return [*model.weights, model.weights[0].T] if _tied(model) else list(model.weights)
+
+
+def _tied(model: Model) -> bool:
+    return len(model.weights) < len(model.biases)
+
+
 def output_scaling(model: Model) -> tuple[Array | None, Array | None]:
-    tied = len(model.weights) < len(model.biases)
-    return (model.x_shift, model.x_scale) if tied else (model.y_shift, model.y_scale)
+    return (model.x_shift, model.x_scale) if _tied(model) else (model.y_shift, model.y_scale)
 
 
 def far_inputs(model: Model) -> Array:
     """Which inputs have an effect, and a mean that is far larger than their spread."""
-    used = model.weights[0].any(axis=0)
-    return _far(model.x_shift, model.x_scale, used)
+    return _far(model.x_shift, model.x_scale, model.weights[0].T)
 
 
-def _far(shift: Array | None, scale: Array | None, used: Array) -> Array:
-    far: Array = used & (False if shift is None or scale is None else abs(shift) / _FAR > scale)
+def _far(shift: Array | None, scale: Array | None, weights: Array) -> Array:
+    if shift is None or scale is None:
+        return np.zeros(len(weights), bool)
+    far: Array = weights.any(axis=1) & (abs(shift) / _FAR > scale)
     return far
 
 
 def folded_dtype(model: Model) -> np.dtype[Any]:
     """The type in which `folded_layers` keeps the digits of the predictions."""
-    far_outputs = _far(*output_scaling(model), model.weights[-1].any(axis=1))
+    far_outputs = _far(*output_scaling(model), _matrices(model)[-1])
     return np.dtype(np.float64) if far_inputs(model).any() or far_outputs.any() else model.dtype
 
 
 def plain_layers(model: Model) -> list[tuple[Array, Array]]:
     """Weights and biases in float64, with the keep rates and the scale of x folded in."""
-    tied = len(model.weights) < len(model.biases)
-    matrices = [*model.weights, model.weights[0].T] if tied else model.weights
+    matrices = _matrices(model)
     keeps = [layer.keep for layer in model._core.architecture.layers]
     weights = [
         keep * matrix.astype(np.float64) for keep, matrix in zip(keeps, matrices, strict=True)
