@@ -123,9 +123,35 @@ def adam() -> None:
     row(summary(scores), "least", min(scores))
 
 
+def dropout() -> None:
+    digits, x = rsg.datasets.load_digits(), np.random.default_rng(0).random((3000, 4))
+    y = np.sin(4 * x[:, 0]) * x[:, 1] + x[:, 2] ** 2
+
+    def scores(keep: float, seed: int) -> list[float]:
+        def fitted(net: rsg.Network, x: Any, y: Any) -> rsg.Network:
+            options = {"optimizer": "adam", "schedule": rsg.schedules.Cosine(3000), "seed": seed}
+            return rsg.train(net, x, y, iterations=3000, **options).network
+
+        shape = {"activation": "relu", "keep": [1, keep, keep], "seed": seed}
+        rows = x[:2000], y[:2000]
+        net = fitted(
+            rsg.Network([4, 64, 64, 1], output="linear", **shape).standardized(*rows), *rows
+        )
+        error = np.sqrt(np.mean((net.predict(x[2000:])[:, 0] - y[2000:]) ** 2)) / y.std()
+        rng, clean = np.random.default_rng(seed), digits.y_train
+        noisy = np.where(rng.random(len(clean)) < 0.2, rng.integers(10, size=len(clean)), clean)
+        net = rsg.Network([64, 64, 64, 10], output="softmax", **shape)
+        nets = [fitted(net, digits.x_train, labels) for labels in (clean, noisy)]
+        return [error, *(accuracy(each, digits.x_test, digits.y_test) for each in nets)]
+
+    for keep in (1, 0.8, 0.5):
+        row(keep, *map(summary, zip(*(scores(keep, seed) for seed in SEEDS), strict=True)))
+
+
 STUDIES: dict[str, Callable[[], None]] = {
     "pretraining": pretraining,
     "penalty": penalty,
+    "dropout": dropout,
     "masks": masks,
     "adam": adam,
 }

@@ -162,10 +162,14 @@ def limit(name: str, value: object) -> float:
     return math.inf if value is None else number(name, value)
 
 
+def fresh_seed() -> int:
+    return int.from_bytes(os.urandom(8), "little") >> 1  # fits a signed column of a table
+
+
 def seed(value: object) -> int:
     """The given seed, or a fresh one for None."""
     if value is None:
-        return int.from_bytes(os.urandom(8), "little") >> 1  # fits a signed column of a table
+        return fresh_seed()
     whole = _whole("seed", value)
     if not 0 <= whole < 2**64:
         raise ValueError(f"seed must be from 0 to 2**64 - 1, not {whole}")
