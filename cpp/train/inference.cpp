@@ -19,7 +19,8 @@ void check_result(const Architecture& architecture, const OutputMatrix& out, Ind
 }  // namespace
 
 void refuse_overflow(const Architecture& architecture, const std::string& what) {
-  refuse(what, " overflowed ", name_of(architecture.type), ": x, y or the weights are too large");
+  throw Overflow(text(what, " overflowed ", name_of(architecture.type),
+                      ": x, y or the weights are too large"));
 }
 
 Index layers_through_hidden(const Architecture& architecture, Index layer) {

@@ -10,6 +10,11 @@ namespace rsg {
 
 using GivenMasks = std::optional<std::span<const Matrix>>;
 
+// Finite arguments gave a result that is not. A search can back off from this, and from no other.
+struct Overflow : std::invalid_argument {
+  using std::invalid_argument::invalid_argument;
+};
+
 [[noreturn]] void refuse_overflow(const Architecture& architecture, const std::string& what);
 
 // How many layers lead up to hidden layer `layer`, which counts from the end if negative.

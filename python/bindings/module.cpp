@@ -15,6 +15,8 @@ void translate(std::exception_ptr failure) {  // NOLINT(performance-unnecessary-
   } catch (const Divergence& divergence) {
     const py::object type = py::module_::import("rsgcore._errors").attr("DivergenceError");
     py::set_error(type, type(divergence.what(), divergence.iteration));
+  } catch (const Overflow& error) {
+    py::set_error(py::module_::import("rsgcore._errors").attr("Overflow"), error.what());
   } catch (const DeviceError& error) {
     py::set_error(py::module_::import("rsgcore._errors").attr("DeviceError"), error.what());
   } catch (const BadFile& bad) {  // its message has a path, which need not be UTF-8

@@ -20,6 +20,10 @@ class DivergenceError(ArithmeticError):
         return str(self.args[0])
 
 
+class Overflow(ValueError):
+    """A prediction, a loss or a gradient is too large for its type."""
+
+
 class FileFormatError(ValueError):
     """A file is not rsgcore's, is damaged, or comes from a later release."""
 
