@@ -101,6 +101,13 @@ inline void bind_network(const py::module_& module) {
                     return network;
                   })
       .def_readonly("architecture", &Network::architecture)
+      .def("with_metadata",
+           [](const Network& self, const std::string& metadata) {
+             Network result = self.copy();
+             result.architecture = self.architecture.noted(self.architecture.notes->seed,
+                                                           io::checked_metadata(metadata));
+             return result;
+           })
       .def("parameters",
            [](const Network& self) { return copy_of(self.architecture, self.parameters); })
       .def_property_readonly("seen", [](const Network& self) { return columns_of(self.seen); })

@@ -54,10 +54,11 @@ def load(source: Source, *, threads: int | None = None, device: str | None = Non
     return Trainer._resumed(contents.model, options, contents.state)
 
 
-def load_as(kind: type[M], saved: bytes) -> M:
+def load_as(kind: type[M], saved: bytes, metadata: str | None = None) -> M:
     """For pickles, which unlike files remember a subclass."""
     model = read(saved).model
-    return Template(kind, model._template.arguments).around(model._core)
+    core = model._core if metadata is None else model._core.with_metadata(metadata)
+    return Template(kind, model._template.arguments).around(core)
 
 
 def read(source: Source) -> Contents:

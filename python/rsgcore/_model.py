@@ -296,7 +296,12 @@ class Model(Savable):
     def __reduce__(self) -> tuple[Any, ...]:
         from ._loading import load_as
 
-        return load_as, (type(self), self.to_bytes()), getattr(self, "__dict__", None)
+        # The metadata goes beside the file, whose header has a limit.
+        parts = (
+            _core.encode_network(self._core.with_metadata("{}")),
+            self._core.architecture.metadata,
+        )
+        return load_as, (type(self), *parts), getattr(self, "__dict__", None)
 
     def __repr__(self) -> str:
         shown = {name: getattr(self, name) for name in self._template.arguments}
