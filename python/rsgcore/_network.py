@@ -168,7 +168,8 @@ class Network(Model):
         """The network that predicts what a `torch.nn.Sequential` gives in evaluation mode.
 
         It may have `Linear` layers, one kind of hidden activation, `Dropout` before any `Linear`,
-        and a last `Sigmoid` or `Softmax`.
+        and a last `Sigmoid` or `Softmax`. Hooks, a replaced `forward` and tied layers are refused,
+        and so is a module that differs from the network on a few rows.
         """
         from ._interop import torch
 

@@ -3,7 +3,6 @@
 import copy
 import os
 import pickle
-import signal
 import threading
 import tracemalloc
 
@@ -31,7 +30,7 @@ SMALL = {"hidden_layer_sizes": (6,), "batch_size": 16, "max_iter": 4, "random_st
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("kind", [MLPClassifier, MLPRegressor, DenoisingAutoencoder])
 def test_every_check_of_scikit_learn_passes(kind):
-    check_estimator(kind(max_iter=40, learning_rate_init=0.01))
+    check_estimator(kind(max_iter=40, learning_rate_init=0.01, random_state=0))
 
 
 def test_partial_fit_takes_a_batch_with_one_of_the_declared_classes():
@@ -156,24 +155,69 @@ def test_coefficients_that_are_given_to_an_unfitted_model_are_refused(method):
         model.predict(X) if method == "predict" else model.partial_fit(X, Y)
 
 
-def test_ctrl_c_inside_an_epoch_leaves_a_fitted_model(monkeypatch):
-    def timed(*arguments):
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0.3)
-        return epoch(*arguments)
+@pytest.mark.parametrize(
+    "model",
+    [
+        MLPRegressor(hidden_layer_sizes=1, max_iter=1, random_state=0),
+        DenoisingAutoencoder(1, max_iter=1, random_state=0),
+    ],
+)
+def test_names_that_outgrow_a_files_header_are_pickled(model):
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame(X, columns=[letter * 5_000_000 for letter in "abcd"])
+    model = copy.deepcopy(model).fit(frame, Y)
+    with pytest.raises(ValueError, match="metadata is too large"):
+        model.network_.to_bytes()
+    twin = pickle.loads(pickle.dumps(model))
+    assert twin.network_.metadata["columns"] == list(frame.columns)
+    assert bits(twin.partial_fit(frame, Y).network_) == bits(model.partial_fit(frame, Y).network_)
 
-    epoch = _descent.Descent.epoch
-    monkeypatch.setattr(_descent.Descent, "epoch", timed)
-    model = MLPRegressor(hidden_layer_sizes=(500, 500), batch_size=1, max_iter=1, random_state=0)
-    x = np.random.default_rng(0).normal(size=(100_000, 2))
-    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
-    try:
-        with pytest.warns(UserWarning, match="interrupted"):
-            model.fit(x, x[:, 0])
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, previous)
-    assert model.n_iter_ == 0
-    assert model.score(x[:50], x[:50, 0]) > 0
+
+def test_labels_that_outgrow_a_files_header_are_pickled():
+    labels = np.array([letter * 5_000_000 for letter in "abcd"], dtype=object)
+    model = MLPClassifier(max_iter=1, random_state=0).fit(np.eye(4), labels)
+    twin = pickle.loads(pickle.dumps(model))
+    assert twin.network_.metadata["labels"] == list(labels)
+    np.testing.assert_array_equal(twin.predict_proba(X), model.predict_proba(X))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("seed", range(20))
+def test_early_stopping_splits_only_the_rows_that_have_weight(seed, form):
+    random = np.random.default_rng(seed)
+    x, weight = random.normal(size=(100, 4)), random.permutation(100) < 20
+    for kind, y in [(MLPClassifier, x[:, 0] > 0), (MLPRegressor, x[:, 0])]:
+        options = SMALL | {"early_stopping": True, "random_state": seed}
+        model = kind(**options).fit(form(x), y, weight)
+        plain = kind(**options).fit(form(x[weight]), y[weight])
+        assert bits(model.network_) == bits(plain.network_)
+        assert model.validation_scores_ == plain.validation_scores_
+
+
+def test_early_stopping_takes_a_class_with_one_row_that_has_weight():
+    y = np.arange(60) < 30
+    model = MLPClassifier(**SMALL, early_stopping=True).fit(X, y, np.arange(60) >= 29)
+    assert model.t_ == 4 * 27  # of 31 rows, 4 are held out
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    ("y", "logits", "expected"),
+    [
+        (Y % 3, [100, -100, 0], [0, -200, -100]),
+        (Y % 3, [1000, -1000, 0], [0, -2000, -1000]),
+        (Y % 2, [100], [-100, 0]),
+        (Y % 2, [-1000], [0, -1000]),
+        (np.eye(4)[Y], [-1000, -100, 0, 100], [-1000, -100, -np.log(2), 0]),
+    ],
+)
+def test_log_probabilities_come_from_the_logits(y, logits, expected, dtype):
+    x = X.astype(dtype)
+    model = MLPClassifier(**SMALL, standardize=True, dropout=0.2).fit(x, y)
+    np.testing.assert_allclose(np.exp(model.predict_log_proba(x)), model.predict_proba(x), 1e-5)
+    model.coefs_[-1][:], model.intercepts_[-1][:] = 0, logits
+    assert model.predict_log_proba(x).dtype == dtype
+    np.testing.assert_allclose(model.predict_log_proba(x), [expected] * 60, rtol=1e-6, atol=1e-30)
 
 
 def peak_bytes(work):
@@ -194,13 +238,13 @@ def test_a_memory_mapped_array_is_not_copied(options, tmp_path, monkeypatch):
     np.save(tmp_path / "x.npy", np.random.default_rng(0).random((10_000, 400), np.float32))
     x = np.load(tmp_path / "x.npy", mmap_mode="r")
     y = x[:, 0] > 0.5
-    model = MLPClassifier(2, max_iter=1, **options)
+    model = MLPClassifier(2, max_iter=1, random_state=0, **options)
     assert peak_bytes(lambda: model.fit(x, y).predict(x)) < x.nbytes / 5
 
 
 def test_sparse_rows_are_made_dense_a_block_at_a_time():
     x = sparse.eye(4000, format="csr")
-    model = MLPRegressor(hidden_layer_sizes=2, max_iter=1, standardize=True)
+    model = MLPRegressor(hidden_layer_sizes=2, max_iter=1, standardize=True, random_state=0)
     assert peak_bytes(lambda: model.fit(x, np.arange(4000)).predict(x)) < 4000 * 4000 * 8 / 4
 
 

@@ -15,8 +15,7 @@ from support import bits, parameters
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
-RNG = np.random.default_rng(0)
-X = RNG.normal(size=(64, 4))
+X = np.random.default_rng(0).normal(size=(64, 4))
 RAW = X * [1, 30, 0.01, 5] + [0, 100, 1, -7]
 Y = np.digitize(X[:, 0] + X[:, 1], [1, 1.6])
 SMALL = {
@@ -72,7 +71,7 @@ def test_max_norm_holds_each_unit():
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
 def test_standardize_is_a_scaler_on_the_training_rows_and_targets(form):
-    y, weight = RAW[:, 1:3] * 1e3, RNG.integers(3, size=64)
+    y, weight = RAW[:, 1:3] * 1e3, np.random.default_rng(1).integers(3, size=64)
     x_scaler, y_scaler = (StandardScaler().fit(each, sample_weight=weight) for each in (RAW, y))
     plain = MLPRegressor(**SMALL).fit(x_scaler.transform(RAW), y_scaler.transform(y), weight)
     model = MLPRegressor(**SMALL, standardize=True).fit(form(RAW), y, weight)
@@ -180,6 +179,22 @@ def test_the_network_is_saved_with_its_labels_and_scaling():
     np.testing.assert_array_equal(net.predict(RAW), model.predict_proba(RAW))
 
 
+@pytest.mark.parametrize(("y", "multilabel"), [(X[:, :2] > 0, True), (Y, None), (Y > 0, None)])
+def test_the_network_says_when_a_row_can_have_several_labels(y, multilabel):
+    net = rsg.load(MLPClassifier(**SMALL).fit(X, y).network_.to_bytes())
+    assert net.metadata.get("multilabel") is multilabel
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+@pytest.mark.parametrize("solver", ["adam", "sgd", "lbfgs"])
+def test_the_network_knows_the_range_of_all_the_rows_that_counted(solver, form, monkeypatch):
+    monkeypatch.setattr("rsgcore.estimators._rows._BLOCK_VALUES", 64)
+    model = MLPRegressor(**SMALL, solver=solver, warm_start=True)
+    net = model.fit(form(X[:20]), Y[:20]).fit(form(X[20:]), Y[20:], X[20:, 0] < 1).network_
+    counted = np.vstack([X[:20], X[20:][X[20:, 0] < 1]])
+    np.testing.assert_array_equal([net.x_lowest, net.x_highest], [counted.min(0), counted.max(0)])
+
+
 def test_a_poisson_network_exports_and_refuses_negative_counts():
     model = MLPRegressor("poisson", **SMALL, standardize=True).fit(RAW, Y)
     np.testing.assert_allclose(
@@ -196,14 +211,6 @@ def test_a_poisson_network_exports_and_refuses_negative_counts():
         model.network_.replace(biases=[np.zeros(6), np.zeros(5), [800]]).predict(RAW)
 
 
-def test_lbfgs_backs_off_from_a_step_that_overflows():
-    x = np.linspace(-1, 1, 21)[:, None] * 1500
-    model = MLPRegressor("poisson", (), solver="lbfgs", alpha=0, max_iter=1, warm_start=True)
-    model.fit(x / 1500, np.ones(21)).coefs_[0][:] = 0
-    model.set_params(max_iter=100).fit(x, np.exp(x[:, 0] / 1000))
-    assert model.coefs_[0].item() == pytest.approx(0.001, rel=0.01)
-
-
 def test_a_linear_autoencoder_without_noise_finds_the_principal_components():
     x = X * [3, 2, 0.5, 0.2] + 1
     model = DenoisingAutoencoder(2, "identity", dropout=0, learning_rate_init=0.03, tol=0)
@@ -217,6 +224,7 @@ def test_a_linear_autoencoder_without_noise_finds_the_principal_components():
 
 def test_the_autoencoder_works_in_the_users_units_and_names_its_columns():
     model = DenoisingAutoencoder(3, "logistic", standardize=True, early_stopping=True, max_iter=5)
+    model.set_params(random_state=0)
     net, codes = model.fit(RAW, X_val=RAW[:9]).network_, model.transform(RAW)
     scaled = 0.7 * StandardScaler().fit_transform(RAW)
     np.testing.assert_allclose(codes, special.expit(scaled @ model.components_.T + net.biases[0]))

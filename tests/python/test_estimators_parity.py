@@ -95,7 +95,8 @@ def fit(model, x, y):
 
 
 def fit_weighted(model, x, y):
-    model.fit(x, y, WEIGHT)
+    """scikit-learn keeps rows of no weight in the split for early stopping, and we do not."""
+    model.fit(x, y, np.where(WEIGHT, WEIGHT, 1) if model.early_stopping else WEIGHT)
 
 
 @pytest.mark.parametrize("kind", ["MLPClassifier", "MLPRegressor"])

@@ -1,8 +1,13 @@
 """scikit-learn's names for ours, and import from it."""
 
+import contextlib
+import warnings
 from typing import Any
 
+from .. import _metadata
+from .._arrays import Array
 from .._network import Network
+from .agreement import check_agreement
 
 ACTIVATIONS = {"identity": "linear", "logistic": "sigmoid", "tanh": "tanh", "relu": "relu"}
 OUTPUTS: dict[str, dict[str, Any]] = {
@@ -11,7 +16,21 @@ OUTPUTS: dict[str, dict[str, Any]] = {
     "softmax": {"output": "softmax"},
     "exp": {"output": "exp"},
 }
-METADATA = {"labels": "classes_", "columns": "feature_names_in_"}
+_NAMES = {"labels": "classes_", "columns": "feature_names_in_"}
+
+
+def is_multilabel(mlp: Any) -> bool:
+    return getattr(mlp, "out_activation_", None) == "logistic" and mlp.n_outputs_ > 1
+
+
+def metadata_of(estimator: Any) -> dict[str, Any]:
+    """Labels that JSON cannot hold are left out."""
+    metadata: dict[str, Any] = {"multilabel": True} if is_multilabel(estimator) else {}
+    for key, attribute in _NAMES.items():
+        with contextlib.suppress(AttributeError, TypeError):
+            _metadata.encoded({key: getattr(estimator, attribute)})
+            metadata[key] = getattr(estimator, attribute)
+    return metadata
 
 
 def imported(mlp: Any) -> Network:
@@ -21,12 +40,28 @@ def imported(mlp: Any) -> Network:
         raise ValueError("mlp has not been fitted")
     if mlp.out_activation_ not in OUTPUTS:
         raise ValueError(f'mlp has the output "{mlp.out_activation_}", which rsgcore lacks')
+    if isinstance(own := getattr(mlp, "network_", None), Network):
+        return own  # one of rsgcore.estimators
+    net = _from_coefficients(mlp)
+    predict = getattr(mlp, "predict_proba", mlp.predict)
+
+    def outputs(row: Array) -> Array:
+        values: Array = predict(row).ravel()[-net.widths[-1] :]
+        return values
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of rows without names, and of overflows
+        check_agreement("mlp", net, outputs)
+    return net
+
+
+def _from_coefficients(mlp: Any) -> Network:
     blank = Network(
         [len(mlp.coefs_[0]), *map(len, mlp.intercepts_)],
         activation=ACTIVATIONS[mlp.activation],
         dtype=mlp.coefs_[0].dtype,
         seed=0,
-        metadata={key: getattr(mlp, name) for key, name in METADATA.items() if hasattr(mlp, name)},
+        metadata=metadata_of(mlp),
         **OUTPUTS[mlp.out_activation_],
     )
     return blank.replace(weights=[matrix.T for matrix in mlp.coefs_], biases=mlp.intercepts_)

@@ -4,8 +4,9 @@ Its dropout scales up what it keeps, and ours scales down in prediction. So its 
 times the keep rate.
 """
 
+import contextlib
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from .. import _extras
 from .._arrays import Array
 from .._network import Network
+from .agreement import check_agreement
 from .folding import LEAK, folded_dtype, folded_layers, narrowed
 
 _MODULES = {
@@ -59,7 +61,7 @@ class _Layer:
 
 def imported(sequential: Any) -> Network:
     torch = _extras.need("torch", "torch", "from_torch")
-    if not _is_sequential(torch.nn, sequential):
+    if not isinstance(sequential, torch.nn.Sequential):
         raise TypeError(
             f"sequential must be a torch.nn.Sequential, not {type(sequential).__name__}"
         )
@@ -67,6 +69,7 @@ def imported(sequential: Any) -> Network:
     activations = {layer.function for layer in layers[:-1]} or {"sigmoid"}
     if len(activations) > 1:
         raise ValueError(f"a network has one hidden activation, but this has {sorted(activations)}")
+    _refuse_ties(torch.nn, sequential)
     wide = any(layer.weights.dtype == np.float64 for layer in layers)
     blank = Network(
         [layers[0].weights.shape[1], *(len(layer.weights) for layer in layers)],
@@ -75,25 +78,71 @@ def imported(sequential: Any) -> Network:
         keep=[layer.keep for layer in layers],
         mask_per="sample" if any(layer.keep < 1 for layer in layers) else "batch",
         bias=any(layer.biases is not None for layer in layers),
-        dtype="float64" if wide else "float32",
+        dtype="float64",
         seed=0,
     )
-    return blank.replace(
+    net = blank.replace(
         weights=[layer.weights.astype(np.float64) / layer.keep for layer in layers],
         biases=[
             np.zeros(len(each.weights)) if each.biases is None else each.biases for each in layers
         ],
     )
+    with _evaluated(torch, sequential) as original:
+        check_agreement("sequential", net, original)
+    return net if wide else net.replace(dtype="float32")
 
 
-def _is_sequential(nn: Any, module: Any) -> bool:
-    return isinstance(module, nn.Sequential) and type(module).forward is nn.Sequential.forward
+@contextlib.contextmanager
+def _evaluated(torch: Any, sequential: Any) -> Iterator[Callable[[Array], Array]]:
+    """The module as a function of one row: in evaluation mode, in float64 and on the CPU."""
+    tensors = {
+        name: tensor.detach().to("cpu", torch.float64)
+        for name, tensor in (*sequential.named_parameters(), *sequential.named_buffers())
+    }
+    modes = {module: module.training for module in sequential.modules()}
+    # A row has as many axes as any Flatten names.
+    ends = [end for m in modes if type(m) is torch.nn.Flatten for end in (m.start_dim, m.end_dim)]
+    axes = max([2, *(end + 1 if end >= 0 else -end for end in ends)])
+
+    def outputs(row: Array) -> Array:
+        x = torch.from_numpy(row.copy()).reshape([1] * (axes - 1) + [-1])
+        values: Array = torch.func.functional_call(sequential, tensors, x).detach().numpy().ravel()
+        return values
+
+    try:
+        for module in modes:
+            module.training = False
+        yield outputs
+    finally:
+        for module, mode in modes.items():
+            module.training = mode
+
+
+def _refuse_ties(nn: Any, sequential: Any) -> None:
+    linears = [module for module in _flattened(nn, sequential) if type(module) is nn.Linear]
+    owners: dict[tuple[Any, int], int] = {}
+    for layer, module in enumerate(linears):
+        for tensor in (module.weight, module.bias):
+            if tensor is None:
+                continue
+            if (owner := owners.setdefault((tensor.device, tensor.data_ptr()), layer)) != layer:
+                raise ValueError(
+                    f"Linear layers {owner} and {layer} are tied, and a network would train them "
+                    "apart: if that is what you want, give each its own copy"
+                )
 
 
 def _flattened(nn: Any, module: Any) -> Iterator[Any]:
     if module._forward_hooks or module._forward_pre_hooks:
         raise ValueError(f"{type(module).__name__} has a hook, which may change what it computes")
-    if _is_sequential(nn, module):
+    nested = isinstance(module, nn.Sequential)
+    for method in ("forward", "__call__", "_call_impl"):
+        inherited = getattr(type(module), method) is getattr(nn.Sequential, method)
+        if method in vars(module) or (nested and not inherited):
+            raise ValueError(
+                f"{type(module).__name__} has its own {method}, which may change what it computes"
+            )
+    if nested:
         for child in module:
             yield from _flattened(nn, child)
     elif type(module) is not nn.Identity:

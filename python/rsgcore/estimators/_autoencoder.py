@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_array
 from .. import _arguments
 from .._arrays import Array
 from .._autoencoder import Autoencoder
-from .._interop.sklearn import ACTIVATIONS
+from .._interop.sklearn import ACTIVATIONS, metadata_of
 from .._network import Network
 from . import _inputs, _parameters, _threads
 from ._calls import Call, Given
@@ -77,7 +77,7 @@ class DenoisingAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Fi
 
     def transform(self, X: Any) -> Array:
         """The codes, of shape (n_samples, n_components). Nothing is dropped."""
-        return self._values(X, 1)
+        return self._values(self._current(), X, 1)
 
     def inverse_transform(self, X: Any) -> Array:
         """The rows that these codes stand for."""
@@ -126,7 +126,7 @@ class DenoisingAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Fi
 
     def _initial(self, rows: Rows, random: np.random.RandomState) -> Autoencoder:
         seed = int(random.randint(2**63, dtype=np.int64))
-        options: dict[str, Any] = self._model_options() | {"metadata": self._names()}
+        options: dict[str, Any] = self._model_options() | {"metadata": metadata_of(self)}
         return Autoencoder(rows.width, self.n_components, dtype=rows.x.dtype, seed=seed, **options)
 
     def _continued(self) -> Autoencoder:

@@ -8,10 +8,20 @@ from typing import Any
 from .._errors import DivergenceError
 
 Given = tuple[Any, Any, Any]  # X, y and sample_weight
+Note = Warning | KeyboardInterrupt  # what a fit gives out or raises once it has kept its work
 
 
 class Diverged(DivergenceError, ValueError):
     """scikit-learn reports divergence as a `ValueError`."""
+
+
+def diverged(cause: str, update: int) -> Diverged:
+    advice = "lower learning_rate_init, or scale the data, as standardize=True does"
+    return Diverged(f"Solver {cause}: {advice}", update)
+
+
+def overflowed(update: int) -> Diverged:
+    return diverged(f"produced non-finite values at update {update}", update)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -45,10 +55,6 @@ def all_or_nothing(owner: object) -> Iterator[None]:
         attributes.update(before)
         for value, length in lengths:
             del value[length:]
-        if isinstance(error, DivergenceError):
-            raise Diverged(
-                f"Solver produced non-finite values at update {error.iteration}: lower "
-                "learning_rate_init, or scale the data, as standardize=True does",
-                error.iteration,
-            ) from None
+        if type(error) is DivergenceError:
+            raise overflowed(error.iteration) from None
         raise

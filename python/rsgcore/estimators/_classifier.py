@@ -5,12 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from scipy import special
 from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target, unique_labels
 
 from .. import _arguments
 from .._arrays import Array
+from .._interop.sklearn import is_multilabel
 from . import _inputs
 from ._calls import Call, Given
 from ._parameters import Check
@@ -97,26 +99,29 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         """The likeliest class of each row; or for several labels, a 0 or 1 for each."""
-        chosen = self._chosen(self._values(X))
+        chosen = self._chosen(self._values(self._current(), X))
         labels: Array = chosen if self._multilabel() else self.classes_[chosen]
         return labels
 
     def predict_proba(self, X: Any) -> Array:
         """An array of (n_samples, n_classes), in the order of `classes_`."""
-        outputs = self._values(X)
+        outputs = self._values(self._current(), X)
         return np.hstack([1 - outputs, outputs]) if self.n_outputs_ == 1 else outputs
 
     def predict_log_proba(self, X: Any) -> Array:
-        """The logarithm of `predict_proba`."""
-        with np.errstate(divide="ignore"):
-            logarithms: Array = np.log(self.predict_proba(X))
+        """The logarithm of `predict_proba`, which stays finite where that rounds to 0."""
+        logits = self._values(self._current().replace(output="linear", loss=None), X)
+        if self.n_outputs_ == 1:
+            logits = np.hstack([-logits, logits])
+        softmax = self.out_activation_ == "softmax"
+        logarithms: Array = special.log_softmax(logits, 1) if softmax else -np.logaddexp(0, -logits)
         return logarithms
 
     def _checks(self) -> dict[str, Check]:
         return super()._checks() | {"class_weight": _class_weight}
 
     def _multilabel(self) -> bool:
-        return self.out_activation_ == "logistic" and self.n_outputs_ > 1
+        return is_multilabel(self)
 
     def _chosen(self, outputs: Array) -> Array:
         if self._multilabel():
@@ -188,7 +193,11 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
         return (count, "softmax") if count > 2 else (1, "logistic")
 
     def _strata(self, rows: Rows) -> Array | None:
-        return rows.y if self.n_outputs_ == 1 else None
+        """As in scikit-learn, two classes keep their shares. A class of one row cannot."""
+        if self.n_outputs_ > 1 or 1 in np.bincount(rows.y):
+            return None
+        classes: Array = rows.y
+        return classes
 
     def _score_rows(self, rows: Rows, predict: Callable[[Array], Array]) -> float:
         right = (self._chosen(rows.mapped(predict)) == rows.y).reshape(len(rows), -1).all(axis=1)

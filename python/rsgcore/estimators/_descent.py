@@ -4,6 +4,8 @@ import dataclasses
 import math
 from typing import Any, Generic
 
+import numpy as np
+
 from .. import _core, _loading, _workers, optimizers
 from .._arrays import Array
 from .._base_trainer import Options
@@ -69,7 +71,8 @@ class Paused:
     state: _core.TrainerState
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (self.method, self.options.encode(self.network._core, self.state))
+        bare = self.network._core.with_metadata("{}")  # the estimator's own network has it
+        return _unpickled, (self.method, self.options.encode(bare, self.state))
 
 
 def _unpickled(method: Method, file: bytes) -> Paused:
@@ -90,19 +93,19 @@ class Descent(Generic[M]):
         state: _core.TrainerState | None = None,
         **options: Any,
     ) -> None:
-        self.method, self._net, self._alpha, self._share = method, net, alpha, share
-        self._gain, self._threads, self._poll = gain(net), share(), _workers.signal_poll()
+        self.method, self.start, self._alpha, self._share = method, net, alpha, share
+        self._gain, self.threads, self._poll = gain(net), share(), _workers.signal_poll()
         checked = Options.checked(
             learning_rate=method.core_rate(net), optimizer=method.optimizer(net), **options
         )
-        self.trainer: Trainer[M] = Trainer._resumed(net, checked, state, self._threads)
+        self.trainer: Trainer[M] = Trainer._resumed(net, checked, state, self.threads)
 
     def epoch(self, rows: Rows, order: Array) -> tuple[float, float]:
         """The means over the rows of the loss and of the penalty, each before its update."""
-        if (threads := self._share()) != self._threads:
+        if (threads := self._share()) != self.threads:
             net, state = self._snapshot()
             self.trainer = Trainer._resumed(net, self.trainer._options, state, threads)
-            self._threads = threads
+            self.threads = threads
         loss = penalty = 0.0
         for data, positions in rows.pieces(order, self.trainer.batch_size):
             sums = self.trainer._core.epoch(
@@ -111,11 +114,27 @@ class Descent(Generic[M]):
             loss, penalty = loss + sums[0], penalty + sums[1]
         return loss / (self._gain * len(order)), penalty / (self._gain * len(order))
 
+    def loss(self, rows: Rows, most: int | None = None) -> float:
+        """At the weights as they are now, on at most this many rows. Infinity if it overflows."""
+        return self._loss(self.trainer, rows, most or len(rows))
+
+    def loss_of(self, net: M, rows: Rows) -> float:
+        trainer = Trainer._resumed(net, self.trainer._options, None, self.threads)
+        return self._loss(trainer, rows, len(rows))
+
+    def _loss(self, trainer: Trainer[M], rows: Rows, most: int) -> float:
+        total = mass = 0.0
+        for data, _ in rows.pieces(np.arange(min(most, len(rows)))):
+            part = rows.mass_of(data)
+            total += part * trainer._core.sampled_loss(data._core, most, self._poll)
+            mass += part
+        return total / (self._gain * mass) if mass else 0.0
+
     def set_rate(self, rate: float) -> None:
         """scikit-learn's velocity has the rate in it, and the core's does not."""
-        before = self.method.core_rate(self._net)
+        before = self.method.core_rate(self.start)
         self.method = dataclasses.replace(self.method, rate=rate)
-        self.trainer.learning_rate = after = self.method.core_rate(self._net)
+        self.trainer.learning_rate = after = self.method.core_rate(self.start)
         self.trainer._core.scale_moments(before / after)
 
     def paused(self) -> Paused:
@@ -124,4 +143,4 @@ class Descent(Generic[M]):
 
     def _snapshot(self) -> tuple[M, _core.TrainerState]:
         core, state = self.trainer._core.snapshot()
-        return self._net._template.around(core), state
+        return self.start._template.around(core), state

@@ -6,7 +6,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from .._errors import Overflow
 from .._model import Model
+from . import _divergence
+from ._calls import Note, overflowed
 from ._descent import Descent
 from ._rows import Rows
 
@@ -37,23 +40,28 @@ class Epochs:
             owner.best_validation_score_ = None if watched is None else -math.inf
         owner.n_iter_ = 0
 
-    def run(self, rows: Rows, random: np.random.RandomState, once: bool) -> list[Warning]:
-        owner, order = self._owner, np.arange(len(rows))
+    def run(self, rows: Rows, random: np.random.RandomState, once: bool) -> list[Note]:
+        owner, order, peak = self._owner, np.arange(len(rows)), 0.0
         try:
             for _ in range(1 if once else owner.max_iter):
                 if owner.shuffle:
                     random.shuffle(order)
                 loss, penalty = self._descent.epoch(rows, order)
+                peak = max(peak, loss)
                 self._record(np.float64(loss / owner._outputs_in_mean() + penalty), len(rows))
-                if self._stops():
-                    return []
-        except KeyboardInterrupt:
-            return [UserWarning("Training interrupted by user.")]
+                if stopped := self._stops():
+                    break
+            first = owner.loss_curve_[0] * owner._outputs_in_mean()
+            _divergence.check(self._descent, self.best, rows, first, peak, stopped)
+        except Overflow:  # in a prediction, by weights that are still finite
+            raise overflowed(self._descent.trainer.updates) from None
+        except KeyboardInterrupt as interruption:
+            return [interruption]
         message = (
             f"Stochastic Optimizer: Maximum iterations ({owner.max_iter}) reached before the "
             "stopping rule was met: raise max_iter or tol"
         )
-        return [] if once else [ConvergenceWarning(message)]
+        return [] if once or stopped else [ConvergenceWarning(message)]
 
     def _record(self, loss: float, rows: int) -> None:
         owner = self._owner
@@ -67,7 +75,8 @@ class Epochs:
             stale = loss > owner.best_loss_ - owner.tol
             owner.best_loss_ = min(owner.best_loss_, loss)
         else:
-            score = owner._score_rows(self._watched, self._descent.trainer.predict)
+            with np.errstate(over="ignore", invalid="ignore"):  # a fit that blows up says so later
+                score = owner._score_rows(self._watched, self._descent.trainer.predict)
             owner.validation_scores_.append(score)
             self._say(f"Validation score: {score:f}")
             stale = score < owner.best_validation_score_ + owner.tol

@@ -1,7 +1,6 @@
 """What a fit does, for networks and autoencoders alike."""
 
 import abc
-import contextlib
 import functools
 import warnings
 from collections.abc import Callable
@@ -12,11 +11,11 @@ from sklearn.model_selection import train_test_split
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .. import _arguments, _metadata
+from .. import _arguments
 from .._arrays import Array
-from .._interop.sklearn import METADATA
+from .._model import Model
 from . import _inputs, _threads
-from ._calls import Call, Given, all_or_nothing
+from ._calls import Call, Given, Note, all_or_nothing
 from ._descent import Descent, Method, Paused
 from ._epochs import Epochs
 from ._parameters import Parameters
@@ -60,15 +59,6 @@ class Fitting(Parameters, abc.ABC):
         """What the reported loss, a sum over outputs, is divided by."""
         return 1
 
-    def _names(self) -> dict[str, Any]:
-        """As `Network.from_sklearn` has them, but for labels that JSON cannot hold."""
-        names = {}
-        for key, attribute in METADATA.items():
-            with contextlib.suppress(AttributeError, TypeError):
-                _metadata.encoded({key: getattr(self, attribute)})
-                names[key] = getattr(self, attribute)
-        return names
-
     def _adopt(self, net: Any) -> None:
         self._network = net
 
@@ -80,8 +70,8 @@ class Fitting(Parameters, abc.ABC):
             check_is_fitted(self, "_network")
         return self._network
 
-    def _values(self, x: object, layers: int | None = None) -> Array:
-        net, table = self._current(), _inputs.table(self, x)
+    def _values(self, net: Model, x: object, layers: int | None = None) -> Array:
+        table = _inputs.table(self, x)
         with _threads.shared() as share:
             compute = functools.partial(values_after, net, layers or len(net.biases), share())
             values = Rows(table).mapped(compute)
@@ -108,6 +98,8 @@ class Fitting(Parameters, abc.ABC):
             net = self._prepared(net, rows, first, call, random, share)
             notes = self._solve(net, rows, watched, call, random, share)
         for note in notes:
+            if isinstance(note, KeyboardInterrupt):
+                raise note
             warnings.warn(note, stacklevel=3)
 
     def _watches(self) -> bool:
@@ -116,13 +108,14 @@ class Fitting(Parameters, abc.ABC):
     def _split(
         self, rows: Rows, call: Call, random: np.random.RandomState
     ) -> tuple[Rows, Rows | None]:
-        """The rows to train on, and those to watch."""
+        """The rows to train on, and those to watch. Rows of no weight take no part in a split."""
         if not self._watches():
             return rows, None
         if call.validation[0] is not None:
             with _arguments.blaming("X_val and what goes with it"):
-                watched = self._rows(call.validation, False, None)
+                watched = self._rows(call.validation, False, None).counted()
         else:
+            rows = rows.counted()
             with _arguments.blaming("validation_fraction"):
                 parts = train_test_split(
                     np.arange(len(rows)),
@@ -136,8 +129,6 @@ class Fitting(Parameters, abc.ABC):
                 "The validation set is too small: it needs two rows, from X_val or from a larger "
                 "validation_fraction"
             )
-        if any(part.weight is not None and not part.weight.any() for part in (rows, watched)):
-            raise ValueError("sample_weight is zero on one side of the split for early stopping")
         return rows, watched
 
     def _prepared(
@@ -159,8 +150,8 @@ class Fitting(Parameters, abc.ABC):
         call: Call,
         random: np.random.RandomState,
         share: _threads.Share,
-    ) -> list[Warning]:
-        notes: list[Warning] = []
+    ) -> list[Note]:
+        notes: list[Note] = []
         if not isinstance(self.batch_size, str) and self.batch_size > len(rows):
             message = (
                 f"Got `batch_size` {self.batch_size}, so it is clipped to the {len(rows)} rows"

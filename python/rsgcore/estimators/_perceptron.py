@@ -12,10 +12,10 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 
 from .. import _arguments
-from .._interop.sklearn import ACTIVATIONS, OUTPUTS
+from .._interop.sklearn import ACTIVATIONS, OUTPUTS, metadata_of
 from .._network import Network
 from . import _inputs, _lbfgs, _parameters, _pretraining
-from ._calls import Call
+from ._calls import Call, Note
 from ._coefficients import Coefficients
 from ._fitting import Fitting
 from ._parameters import Check
@@ -60,6 +60,8 @@ class Perceptron(Fitting):
         X_unlabeled: Any = None,
     ) -> P:
         """Train on these rows. A call that raises an error changes nothing.
+
+        Ctrl-C is raised again, and leaves the weights that the solver had reached.
 
         Parameters
         ----------
@@ -113,7 +115,7 @@ class Perceptron(Fitting):
         widths = self._widths(self.n_outputs_)
         self.n_layers_ = len(widths)
         options: dict[str, Any] = self._model_options() | OUTPUTS[self.out_activation_]
-        blank = Network(widths, dtype=rows.x.dtype, seed=0, metadata=self._names(), **options)
+        blank = Network(widths, dtype=rows.x.dtype, seed=0, metadata=metadata_of(self), **options)
         weights, biases = [], []
         for inputs, outputs in itertools.pairwise(widths):
             reach = math.sqrt((2 if self.activation == "logistic" else 6) / (inputs + outputs))
@@ -183,10 +185,10 @@ class Perceptron(Fitting):
         call: Call,
         random: np.random.RandomState,
         share: Share,
-    ) -> list[Warning]:
+    ) -> list[Note]:
         if self.solver != "lbfgs":
             return super()._solve(net, rows, watched, call, random, share)
         result = _lbfgs.minimize(self, net, rows, share)
         self.loss_, self.n_iter_, self._paused = result.loss, result.iterations, None
         self._adopt(result.network)
-        return result.warnings
+        return result.notes

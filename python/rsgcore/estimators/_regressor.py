@@ -51,7 +51,7 @@ class MLPRegressor(RegressorMixin, Perceptron):  # type: ignore[misc]
 
     def predict(self, X: Any) -> Array:
         """An array of (n_samples,) for one output, and else of (n_samples, n_outputs)."""
-        outputs = self._values(X)
+        outputs = self._values(self._current(), X)
         return outputs[:, 0] if self.n_outputs_ == 1 else outputs
 
     def _checks(self) -> dict[str, Check]:

@@ -37,6 +37,10 @@ def _part(array: Array | None, numbers: Array) -> Array | None:
     return None if array is None else array[numbers]
 
 
+def _mass(weight: Array | None, rows: int) -> float:
+    return rows if weight is None else float(weight.sum())
+
+
 class Rows:
     """The rows of `x` that `numbers` lists, or all. Targets and weights are for all of `x`."""
 
@@ -65,8 +69,22 @@ class Rows:
     def weight(self) -> Array | None:
         return _part(self._weight, self.numbers)
 
+    @functools.cached_property
+    def mass(self) -> float:
+        """The total weight."""
+        return _mass(self.weight, len(self))
+
+    def mass_of(self, piece: Dataset) -> float:
+        """The total weight of one of the `pieces`."""
+        return self.mass if self.in_place else _mass(piece._weight, len(piece))
+
     def subset(self, positions: Array) -> "Rows":
         return Rows(self.x, self._y, self._weight, self.numbers[positions])
+
+    def counted(self) -> "Rows":
+        """Without those whose weight is zero."""
+        weight = self.weight
+        return self if weight is None or weight.all() else self.subset(np.flatnonzero(weight))
 
     def inputs(self, positions: Array) -> Array:
         return _take(self.x, self.numbers[positions])
