@@ -164,6 +164,14 @@ def test_a_fit_that_recovers_from_a_spike_is_kept():
     assert model.score(X * 30, Y) > 0.9
 
 
+def test_a_classifier_that_is_too_sure_but_mostly_right_is_kept():
+    model = MLPClassifier(learning_rate_init=0.1, early_stopping=True, random_state=0)
+    start = clone(model).set_params(learning_rate_init=1e-20).fit(X * 1e3, LABELS).loss_
+    assert max(model.fit(X * 1e3, LABELS).loss_curve_) > 10 * start
+    assert model.network_.evaluate(X * 1e3, LABELS) > np.log(2)
+    assert model.score(X * 1e3, LABELS) > 0.7
+
+
 def test_harder_rows_an_outlier_and_a_heavy_penalty_are_no_divergence():
     model = MLPRegressor(random_state=0).partial_fit(X, Y).partial_fit(X, Y * 1e6)
     assert model.loss_curve_[1] > 1e9 * model.loss_curve_[0]

@@ -51,8 +51,15 @@ class Epochs:
                 self._record(np.float64(loss / owner._outputs_in_mean() + penalty), len(rows))
                 if stopped := self._stops():
                     break
-            first = owner.loss_curve_[0] * owner._outputs_in_mean()
-            _divergence.check(self._descent, self.best, rows, first, peak, stopped)
+            _divergence.check(
+                self._descent,
+                rows,
+                owner._score_rows,
+                best=self.best,
+                first=owner.loss_curve_[0] * owner._outputs_in_mean(),
+                peak=peak,
+                stopped=stopped,
+            )
         except Overflow:  # in a prediction, by weights that are still finite
             raise overflowed(self._descent.trainer.updates) from None
         except KeyboardInterrupt as interruption:
