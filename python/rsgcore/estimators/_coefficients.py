@@ -32,8 +32,8 @@ class Coefficients:
             weights, biases = net._core.parameters()
         else:
             weights, biases = map(list, zip(*folded_layers(net), strict=True))
-        with np.errstate(over="ignore"):  # predictions come from the network itself
-            return [part.T.astype(net.dtype, order="C") for part in weights + biases]
+        dtype = net.dtype if net.x_shift is None else np.float64  # shifts need the digits
+        return [part.T.astype(dtype, order="C") for part in weights + biases]
 
     def copies(self) -> tuple[list[Array], list[Array]]:
         arrays = [array.copy() for array in self._arrays]
@@ -41,7 +41,7 @@ class Coefficients:
 
     def network_for(self, coefs: Sequence[Any], intercepts: Sequence[Any]) -> Network:
         shown = [*coefs, *intercepts]
-        if len(shown) == len(self._arrays) and all(map(np.array_equal, shown, self._arrays)):
+        if len(shown) == len(self._arrays) and all(map(_unchanged, shown, self._arrays)):
             return self.network
         shapes = [array.shape for array in self._arrays]
         if list(map(np.shape, shown)) != shapes:
@@ -49,6 +49,14 @@ class Coefficients:
         with _arguments.blaming("coefs_ and intercepts_"):
             wide = [_arrays.reals("one", part).T.astype(np.float64) for part in shown]
             return _unfolded(self.network, wide[: len(coefs)], wide[len(coefs) :])
+
+
+def _unchanged(shown: Any, own: Array) -> bool:
+    """Rounding to float32 is no change: it would only cost the predictions their digits."""
+    if getattr(shown, "dtype", None) == np.float32:
+        with np.errstate(over="ignore"):
+            own = own.astype(np.float32, copy=False)
+    return np.array_equal(shown, own)
 
 
 def _unfolded(net: Network, weights: list[Array], biases: list[Array]) -> Network:

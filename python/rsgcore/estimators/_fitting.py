@@ -93,8 +93,6 @@ class Fitting(Parameters, abc.ABC):
             elif net.x_scale is not None and not self.standardize:
                 raise ValueError("standardize cannot be turned off for weights that are fitted")
             rows, watched = self._split(rows, call, random)
-            if first and self.standardize:
-                net = _inputs.standardized(net, rows)
             net = self._prepared(net, rows, first, call, random, share)
             notes = self._solve(net, rows, watched, call, random, share)
         for note in notes:
@@ -140,7 +138,7 @@ class Fitting(Parameters, abc.ABC):
         random: np.random.RandomState,
         share: _threads.Share,
     ) -> Any:
-        return net
+        return _inputs.standardized(net, rows, rows) if first and self.standardize else net
 
     def _solve(
         self,

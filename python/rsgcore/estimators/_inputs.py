@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from .._arrays import Array, refuse_hidden
@@ -47,14 +46,21 @@ def weights(given: Any, rows: int) -> Array | None:
     return weight
 
 
-def standardized(net: M, rows: Rows) -> M:
-    """Inputs, and targets if they are values."""
-    if rows.in_place:
+def standardized(net: M, rows: Rows, inputs: Rows) -> M:
+    """For the targets of `rows` if they are values, and the inputs of `inputs`."""
+    if inputs is rows and rows.in_place:
         return net.standardized(rows.dataset)
-    scaler = StandardScaler(with_mean=False)
-    scaler.fit(rows.x[rows.numbers].astype(np.float64), sample_weight=rows.weight)
-    scaling = {"x_shift": scaler.mean_, "x_scale": scaler.scale_}
+    count = min(2, len(inputs.counted()))  # one row shows no column to be constant
+    x, y = _two_rows_like(inputs)[:count], None
     if rows.y is not None and net.output == "linear":
-        scaler.fit(rows.y.astype(np.float64), sample_weight=rows.weight)
-        scaling |= {"y_shift": scaler.mean_, "y_scale": scaler.scale_}
-    return net.replace(**scaling)
+        y = _two_rows_like(Rows(rows.y, None, rows.weight))[:count]
+    return net.standardized(x, y)
+
+
+def _two_rows_like(rows: Rows) -> Array:
+    """They have the mean and the spread of each column. A constant is exact in both."""
+    rows = rows.counted()
+    origin = rows.inputs(np.arange(1)).astype(np.float64)
+    mean = origin + rows.mean(lambda x: x - origin)
+    spread = np.sqrt(rows.mean(lambda x: np.square(x - mean)))
+    return np.vstack([mean - spread, mean + spread])

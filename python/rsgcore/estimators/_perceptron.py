@@ -172,10 +172,14 @@ class Perceptron(Fitting):
             with _arguments.blaming("X_unlabeled"):
                 unlabeled = _inputs.table(self, unlabeled)
         if not (self.pretrain and first):
-            return net
+            prepared: Network = super()._prepared(net, rows, first, call, random, share)
+            return prepared
+        inputs = _pretraining.stacked(rows, unlabeled)
+        if self.standardize:
+            net = _inputs.standardized(net, rows, rows if unlabeled is None else inputs)
         usual = isinstance(self.pretrain, bool | np.bool_)
         epochs = _PRETRAINING_EPOCHS if usual else self.pretrain
-        return _pretraining.pretrained(self, net, rows, unlabeled, epochs, random, share)
+        return _pretraining.pretrained(self, net, inputs, epochs, random, share)
 
     def _solve(
         self,

@@ -21,7 +21,7 @@ from ._threads import Share
 _KEEP = _arguments.defaults_of(pretrain)["denoise_keep"]
 
 
-def _stacked(labelled: Rows, unlabeled: Table | None) -> Rows:
+def stacked(labelled: Rows, unlabeled: Table | None) -> Rows:
     """Without targets. An unlabelled row weighs as much as the mean labelled one that counts."""
     weight, count = labelled.weight, len(labelled)
     others = Rows(np.empty((0, labelled.width)) if unlabeled is None else unlabeled)
@@ -58,13 +58,12 @@ def _extremes(rows: Rows) -> Dataset:
 def pretrained(
     given: Parameters,
     net: Network,
-    labelled: Rows,
-    unlabeled: Table | None,
+    rows: Rows,
     epochs: int,
     random: np.random.RandomState,
     share: Share,
 ) -> Network:
-    rows, core = _stacked(labelled, unlabeled), net._core
+    core = net._core
     extremes, order = _extremes(rows), np.arange(len(rows))
     for layer in range(_core.layers_to_pretrain(core.architecture)):
         descent: Descent[Any] = Descent(

@@ -113,6 +113,16 @@ class Rows:
                 data = Dataset(_take(self.x, numbers), _part(self._y, numbers), weight)
                 yield data, np.arange(len(numbers))
 
+    def mean(self, function: Callable[[Array], Array]) -> Array:
+        """The weighted mean over the rows of a function of dense rows, for each of its columns."""
+        weight = np.ones(len(self)) if self._weight is None else self._weight[self.numbers]
+        total: Array = np.zeros(1)
+        for part in self._cut(np.arange(len(self))):
+            total = total + np.einsum(
+                "i,ij->j", weight[part] / self.mass, function(self.inputs(part))
+            )
+        return total
+
     def mapped(self, function: Callable[[Array], Array], in_blocks: bool = False) -> Array:
         """A function of dense rows, for all the rows."""
         if self.in_place and self._whole and not in_blocks:
