@@ -104,8 +104,9 @@ inline void bind_network(const py::module_& module) {
       .def("with_metadata",
            [](const Network& self, const std::string& metadata) {
              Network result = self.copy();
-             result.architecture = self.architecture.noted(self.architecture.notes->seed,
-                                                           io::checked_metadata(metadata));
+             const auto& notes = *self.architecture.notes;
+             result.architecture = self.architecture.noted(
+                 notes.seed, io::checked_metadata(metadata), notes.imported);
              return result;
            })
       .def("parameters",

@@ -1,5 +1,7 @@
 """An imported network is the model that it came from, or the import is refused."""
 
+import pickle
+
 import numpy as np
 import pytest
 from sklearn import neural_network
@@ -102,6 +104,12 @@ def test_an_estimator_with_its_own_predict_is_refused():
 
     with pytest.raises(ValueError, match="mlp computes something other"):
         rsg.Network.from_sklearn(OfLogarithms(**SMALL).fit(X, X[:, 0]))
+
+
+def test_a_pickle_remembers_that_a_network_was_imported():
+    net = rsg.Network.from_sklearn(neural_network.MLPRegressor(**SMALL).fit(X, X[:, 0]))
+    with pytest.raises(ValueError, match="has been trained"):
+        pickle.loads(pickle.dumps(net)).standardized(X)
 
 
 def test_our_own_estimator_is_imported_as_it_predicts():
