@@ -220,6 +220,12 @@ def test_log_probabilities_come_from_the_logits(y, logits, expected, dtype):
     np.testing.assert_allclose(model.predict_log_proba(x), [expected] * 60, rtol=1e-6, atol=1e-30)
 
 
+def test_the_less_likely_of_two_classes_keeps_its_digits():
+    model = MLPClassifier(**SMALL).fit(X, Y % 2)
+    model.coefs_[-1][:], model.intercepts_[-1][:] = 0, 100
+    np.testing.assert_allclose(model.predict_proba(X[:1]), [[np.exp(-100), 1]], rtol=1e-12)
+
+
 def peak_bytes(work):
     tracemalloc.start()
     try:

@@ -13,6 +13,7 @@ from sklearn.utils.multiclass import type_of_target, unique_labels
 from .. import _arguments
 from .._arrays import Array
 from .._interop.sklearn import is_multilabel
+from .._network import Network
 from . import _inputs
 from ._calls import Call, Given
 from ._parameters import Check
@@ -105,17 +106,23 @@ class MLPClassifier(ClassifierMixin, Perceptron):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Array:
         """An array of (n_samples, n_classes), in the order of `classes_`."""
-        outputs = self._values(self._current(), X)
-        return np.hstack([1 - outputs, outputs]) if self.n_outputs_ == 1 else outputs
+        net = self._current()
+        if self.n_outputs_ > 1:
+            return self._values(net, X)
+        pair: Array = special.expit(self._logits(net, X))  # 1 - p would lose a small one's digits
+        return pair
 
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`, which stays finite where that rounds to 0."""
-        logits = self._values(self._current().replace(output="linear", loss=None), X)
-        if self.n_outputs_ == 1:
-            logits = np.hstack([-logits, logits])
+        logits = self._logits(self._current(), X)
         softmax = self.out_activation_ == "softmax"
         logarithms: Array = special.log_softmax(logits, 1) if softmax else -np.logaddexp(0, -logits)
         return logarithms
+
+    def _logits(self, net: Network, x: object) -> Array:
+        """A column for each class."""
+        logits = self._values(net.replace(output="linear", loss=None, metadata=None), x)
+        return np.hstack([-logits, logits]) if self.n_outputs_ == 1 else logits
 
     def _checks(self) -> dict[str, Check]:
         return super()._checks() | {"class_weight": _class_weight}
