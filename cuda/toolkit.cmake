@@ -18,6 +18,10 @@ if(wanted STREQUAL "ON" OR (wanted STREQUAL "AUTO" AND NOT CMAKE_CROSSCOMPILING)
   if(CMAKE_CUDA_COMPILER_ID STREQUAL NVIDIA AND CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
     find_package(CUDAToolkit REQUIRED)
     set(CMAKE_CUDA_RUNTIME_LIBRARY None) # each target names the static one itself
+    if(CMAKE_VERSION VERSION_LESS 3.25.2) # which is the first to know nvcc's flag for C++20
+      set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+      set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+    endif()
     set(RSG_WITH_CUDA ON)
   elseif(wanted STREQUAL "ON")
     message(FATAL_ERROR "RSG_CUDA=ON needs a working nvcc, of CUDA 12 or later, on the PATH or in CUDACXX")
