@@ -3,10 +3,15 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <linux/limits.h>
+#include <sys/xattr.h>
+#endif
 
 #include <cerrno>
 #include <filesystem>
 #include <memory>
+#include <tuple>
 
 namespace rsg::io {
 namespace {
@@ -57,12 +62,37 @@ fs::path behind_links(const std::string& path) {
   throw FileError(ELOOP, path);
 }
 
-int create_temporary(const fs::path& folder, fs::path& name) {
+int create_temporary(const fs::path& folder, mode_t mode, fs::path& name) {
   for (Index attempt = 0;; ++attempt) {
     name = folder / text(".rsg-", getpid(), '-', attempt, ".tmp");
-    const int number = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    const int number = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (number >= 0 || errno != EEXIST) return number;
   }
+}
+
+// Without the old file's list, the mode's bits for the group would mean something else.
+void copy_access_list([[maybe_unused]] const std::string& path, [[maybe_unused]] int file) {
+#ifdef __linux__
+  constexpr const char* name = "system.posix_acl_access";
+  std::string list(XATTR_SIZE_MAX, '\0');
+  const ssize_t size = getxattr(path.c_str(), name, list.data(), list.size());
+  if (size > 0) {
+    fsetxattr(file, name, list.data(), size, 0);
+  } else {
+    fremovexattr(file, name);  // one that the folder passed on
+  }
+#endif
+}
+
+// Each as far as the system allows: a user can give a file only to a group of theirs, and only root
+// can give it away. The owner comes last, since the rest may need the file to be ours.
+void copy_access(const std::string& path, const struct stat& old, int file) {
+  const bool same_group = fchown(file, static_cast<uid_t>(-1), old.st_gid) == 0;
+  copy_access_list(path, file);
+  // Another group must not gain what only the old one had.
+  const mode_t allowed = same_group ? 0777 : 0707 | (old.st_mode & S_IRWXO) << 3;
+  fchmod(file, old.st_mode & allowed);
+  std::ignore = fchown(file, old.st_uid, static_cast<gid_t>(-1));
 }
 
 // Not every file system can sync.
@@ -103,9 +133,10 @@ void write_file(const std::string& path, std::string_view bytes) {
   const fs::path target = behind_links(path);
   const fs::path folder = target.has_parent_path() ? target.parent_path() : ".";
   fs::path temporary;
-  const Descriptor file(checked(path, [&] { return create_temporary(folder, temporary); }));
+  const mode_t mode = replacing ? 0600 : 0666;
+  const Descriptor file(checked(path, [&] { return create_temporary(folder, mode, temporary); }));
   try {
-    if (replacing) fchmod(file.number, old.st_mode & 0777);  // where the file system has modes
+    if (replacing) copy_access(path, old, file.number);
     while (!bytes.empty()) {
       bytes.remove_prefix(checked(path, [&] {
         return write(file.number, bytes.data(), smaller(std::ssize(bytes), most_at_once));

@@ -21,7 +21,8 @@ class FileError : public std::system_error {
 Source open_file(const std::string& path);
 
 // Writes a temporary file, syncs it, renames it, and syncs the folder. A file that is replaced
-// passes on its permissions, and a symbolic link goes on pointing at the new one.
+// passes on its owner, group and permissions where the system allows, and a symbolic link goes on
+// pointing at the new one.
 void write_file(const std::string& path, std::string_view bytes);
 
 }  // namespace rsg::io
