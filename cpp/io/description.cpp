@@ -70,7 +70,22 @@ Json json_of(const Schedule& schedule) {
   return {};
 }
 
+// The name comes first, since an optimizer that this release lacks may have other entries.
+Optimizer described_optimizer(const Json& optimizer) {
+  const std::string& name = optimizer["name"].string();
+  if (!Optimizer::exists(name)) refuse("it has the unknown optimizer ", excerpt(name));
+  return Optimizer::named(name, optimizer["beta1"].number(), optimizer["beta2"].number(),
+                          optimizer["epsilon"].number());
+}
+
 }  // namespace
+
+void refuse_unknown(const Json& given, const Json& understood) {
+  for (const auto& [key, value] : given.object()) {
+    if (!understood.has(key)) refuse("it has the unknown option ", excerpt(key));
+    if (value.is_object()) refuse_unknown(value, understood[key]);
+  }
+}
 
 std::string checked_metadata(std::string_view json) {
   try {
@@ -126,7 +141,6 @@ Json describe(const TrainerOptions& options, const Schedule& schedule) {
 }
 
 TrainerOptions described_options(const Json& trainer) {
-  const Json& optimizer = trainer["optimizer"];
   const Json& probes = trainer["jacobian_probes"];
   const bool all_probes = probes.is_string() && probes.string() == exact;
   return {.learning_rate = per_layer(trainer["learning_rate"]),
@@ -135,8 +149,7 @@ TrainerOptions described_options(const Json& trainer) {
           .update = update_named(trainer["update"].string()),
           .penalty = {trainer["jacobian_penalty"].number(),
                       all_probes ? std::nullopt : std::optional(probes.count())},
-          .optimizer = Optimizer::named(optimizer["name"].string(), optimizer["beta1"].number(),
-                                        optimizer["beta2"].number(), optimizer["epsilon"].number()),
+          .optimizer = described_optimizer(trainer["optimizer"]),
           .weight_decay = trainer["weight_decay"].number(),
           .sampling = sampling_named(trainer["sampling"].string())};
 }

@@ -20,4 +20,8 @@ Json describe(const TrainerOptions& options, const Schedule& schedule);
 TrainerOptions described_options(const Json& trainer);
 Schedule described_schedule(const Json& trainer);
 
+// Refuses an entry, at any depth, that the description of what was read lacks. To pass over it
+// would give another model or trainer than the one that was saved.
+void refuse_unknown(const Json& given, const Json& understood);
+
 }  // namespace rsg::io

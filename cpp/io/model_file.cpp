@@ -122,6 +122,7 @@ class Reader {
 
 Network read_network(const Json& description, Reader& reader) {
   const Architecture bare = described_architecture(description);
+  refuse_unknown(description["architecture"], describe(bare).at("architecture"));
   const Architecture architecture =
       bare.scaled(reader.scaling("x", bare.inputs()), reader.scaling("y", bare.outputs()));
   const auto [weights, biases] = reader.layers("", architecture);
@@ -134,6 +135,7 @@ void read_trainer(const Json& description, Reader& reader, Snapshot& trainer) {
   const Architecture& architecture = trainer.network.architecture;
   trainer.options = described_options(description["trainer"]);
   trainer.schedule = described_schedule(description["trainer"]);
+  refuse_unknown(description["trainer"], describe(trainer.options, trainer.schedule));
   trainer.state.updates = description["updates"].count();
   layer_rates(architecture, trainer.options.learning_rate);
   check_options(architecture, trainer.options);

@@ -27,6 +27,11 @@ void check_share(const char* name, double value) {
 
 }  // namespace
 
+bool Optimizer::exists(const std::string& name) {
+  return std::ranges::any_of(describe_optimizers(Optimizers{}),
+                             [&](const Optimizer& each) { return name == each.name; });
+}
+
 Optimizer Optimizer::named(const std::string& name, double beta1, double beta2, double epsilon) {
   Optimizer optimizer = choose("optimizer", name, describe_optimizers(Optimizers{}),
                                [](const auto& each) { return each.name; });

@@ -40,6 +40,8 @@ const char* name_of(Sampling sampling);
 Sampling sampling_named(const std::string& name);
 
 struct Optimizer {
+  static bool exists(const std::string& name);
+
   // `beta1` is also the momentum. Each takes what it needs of the three, and checks them all.
   static Optimizer named(const std::string& name, double beta1, double beta2, double epsilon);
 

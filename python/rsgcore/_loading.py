@@ -3,11 +3,13 @@
 import dataclasses
 import json
 import os
+from collections.abc import Callable
 from typing import IO, Any
 
 from . import _arguments, _core, optimizers, schedules
 from ._autoencoder import Autoencoder
 from ._base_trainer import Options
+from ._errors import FileFormatError
 from ._model import M, Model, Template
 from ._network import Network
 from ._saving import Path, checked_path
@@ -81,16 +83,21 @@ def model_around(core: _core.Network) -> Any:
     return Template(kind, kind._plain(description["architecture"])).around(core)
 
 
+# By their names in a file, each from the rest of its entries.
+_Makers = dict[str, Callable[..., object]]
+_SCHEDULES: _Makers = {"power": schedules.Power, "cosine": schedules.Cosine}
+_OPTIMIZERS: _Makers = {
+    "sgd": lambda **_: optimizers.SGD(),
+    "momentum": lambda beta1, **_: optimizers.Momentum(beta1),
+    "nesterov": lambda beta1, **_: optimizers.Momentum(beta1, nesterov=True),
+    "adam": optimizers.Adam,
+}
+
+
 def _options(saved: dict[str, Any]) -> Options:
-    schedule, optimizer = saved["schedule"], saved["optimizer"]
-    if schedule is not None:
-        kinds: dict[str, Any] = {"power": schedules.Power, "cosine": schedules.Cosine}
-        schedule = kinds[schedule.pop("name")](**schedule)
-    name = optimizer.pop("name")
-    if name == "adam":
-        optimizer = optimizers.Adam(**optimizer)
-    elif name == "sgd":
-        optimizer = optimizers.SGD()
-    else:
-        optimizer = optimizers.Momentum(optimizer["beta1"], nesterov=name == "nesterov")
-    return Options.checked(**saved | {"schedule": schedule, "optimizer": optimizer})
+    for option, makers in {"schedule": _SCHEDULES, "optimizer": _OPTIMIZERS}.items():
+        if (entries := saved[option]) is not None:
+            if (name := entries.pop("name")) not in makers:
+                raise FileFormatError(f"cannot load a trainer with the unknown {option} {name}")
+            saved[option] = makers[name](**entries)
+    return Options.checked(**saved)

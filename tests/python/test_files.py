@@ -1,13 +1,17 @@
 """Saving and loading, against the safetensors package and the format as the manual defines it."""
 
 import copy
+import ctypes
+import functools
 import io
 import json
+import operator
 import os
 import pickle
 import runpy
 import shutil
 import signal
+import struct
 import subprocess
 import sys
 import time
@@ -262,6 +266,65 @@ def test_a_bad_file_is_refused_with_its_name_and_the_cause(cause, tmp_path):
         rsg.load(path)
 
 
+def _with_entry(path, value):
+    """A trainer's file, with one entry of its description set."""
+    trainer = rsg.Trainer(NET, learning_rate=0.1, **OPTIONS[2])
+    description, tensors = opened(trainer.to_bytes())
+    *parents, key = path.split(".")
+    functools.reduce(operator.getitem, parents, description)[key] = value
+    return sealed(description, tensors)
+
+
+NAMED = ["kind", "trainer.sampling", "trainer.update", "trainer.jacobian_probes"]
+NAMED += [f"architecture.{key}" for key in ("activation", "output", "loss", "mask_per", "dtype")]
+NAMED += ["trainer.optimizer.name", "trainer.schedule.name"]
+FROM_A_LATER_RELEASE = [(path, "novel") for path in NAMED]
+FROM_A_LATER_RELEASE += [("trainer.optimizer", {"name": "novel", "decay": 0.5})]
+FROM_A_LATER_RELEASE += [
+    (f"{parent}.novel", 1)
+    for parent in ("architecture", "trainer", "trainer.optimizer", "trainer.schedule")
+]
+
+
+@pytest.mark.parametrize(("path", "value"), FROM_A_LATER_RELEASE, ids=str)
+def test_a_name_that_this_release_lacks_is_never_read_as_another(path, value):
+    with pytest.raises(rsg.FileFormatError, match="novel"):
+        rsg.load(_with_entry(path, value))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="loads librsg.so")
+@pytest.mark.parametrize(("path", "value"), FROM_A_LATER_RELEASE, ids=str)
+def test_c_refuses_those_names_too(path, value):
+    library = ctypes.CDLL(Path(rsg._core.__file__).parent / "lib/librsg.so")
+    library.rsg_last_error.restype = ctypes.c_char_p
+    data, made = _with_entry(path, value), ctypes.c_void_p()
+    size, threads = ctypes.c_int64(len(data)), ctypes.c_int64(1)
+    assert library.rsg_trainer_load_memory(data, size, threads, ctypes.byref(made)) == 2
+    assert b"novel" in library.rsg_last_error()
+
+
+def test_a_pickle_with_an_unknown_optimizer_is_refused():
+    trainer = rsg.Trainer(NET, learning_rate=0.1, **OPTIONS[2])
+
+    class Later(pickle.Pickler):
+        def persistent_id(self, value):
+            return "the file" if isinstance(value, bytes) and value == trainer.to_bytes() else None
+
+    class Reader(pickle.Unpickler):
+        def persistent_load(self, _):
+            return _with_entry("trainer.optimizer.name", "novel")
+
+    Later(file := io.BytesIO()).dump(trainer)
+    with pytest.raises(rsg.FileFormatError, match="unknown optimizer novel"):
+        Reader(io.BytesIO(file.getvalue())).load()
+
+
+def test_an_optimizer_that_only_the_core_knows_is_not_taken_for_momentum(monkeypatch):
+    monkeypatch.delitem(rsg._loading._OPTIMIZERS, "nesterov")
+    with pytest.raises(rsg.FileFormatError, match="unknown optimizer nesterov"):
+        rsg.load(_with_entry("updates", 0))
+
+
 def test_what_the_system_refuses_is_an_os_error(tmp_path):
     for call in (rsg.load, NET.save):
         with pytest.raises(FileNotFoundError, match="missing"):
@@ -290,6 +353,78 @@ def test_a_save_keeps_links_and_permissions(tmp_path):
     NET.save(link)
     assert link.is_symlink()
     assert (target.read_bytes(), target.stat().st_mode & 0o777) == (NET.to_bytes(), 0o600)
+
+
+as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can make another user's file")
+
+
+def _access(path):
+    status = path.stat()
+    return status.st_uid, status.st_gid, status.st_mode & 0o777
+
+
+@as_root
+@pytest.mark.parametrize("kind", ["network", "trainer", "onnx", "checkpoint"])
+def test_a_save_keeps_the_owner_and_the_group(kind, tmp_path):
+    def checkpoint(path):  # it pauses at its first point, and so goes on and saves each time
+        options = {"iterations": 99, "record_every": 1, "learning_rate": 0.1, "seed": 0}
+        limit = rsg.load(path).updates + 1 if path.exists() else 1
+        x, y = examples(NET, 9)
+        rsg.train(NET, x, y, checkpoint=path, callback=lambda t, _: t.updates >= limit, **options)
+
+    save = {
+        "network": NET.save,
+        "trainer": rsg.Trainer(NET, learning_rate=0.1).save,
+        "onnx": NET.to_onnx,
+        "checkpoint": checkpoint,
+    }[kind]
+    save(path := tmp_path / "theirs")
+    os.chown(path, 1234, 5678)
+    path.chmod(0o664)
+    os.link(path, tmp_path / "old")
+    save(path)
+    assert not path.samefile(tmp_path / "old")
+    assert _access(path) == (1234, 5678, 0o664)
+
+
+@as_root
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ((1234, 5678, 0o660), (4321, 5678, 0o660)),  # a colleague's, in a group that both are in
+        ((4321, 9999, 0o640), (4321, 4321, 0o600)),  # the user's own group must not gain a view
+        ((1234, 9999, 0o666), (4321, 4321, 0o666)),
+    ],
+)
+def test_a_user_who_cannot_give_files_away_keeps_what_can_be_kept(old, new, tmp_path):
+    tmp_path.chmod(0o777)
+    (path := tmp_path / "theirs").touch()
+    os.chown(path, *old[:2])
+    path.chmod(old[2])
+    run_python(f"""
+        import os
+        net = rsg.Network([2, 1], seed=0)
+        os.chdir({str(tmp_path)!r})
+        os.setgroups([5678])
+        os.setgid(4321)
+        os.setuid(4321)
+        net.save("theirs")
+    """)
+    assert (_access(path), rsg.load(path).widths) == (new, (2, 1))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="sets a list in Linux's form")
+def test_a_save_keeps_an_access_control_list(tmp_path):
+    # The owner and user 1234 may read and write, and nobody else may.
+    entries = [(1, 6, -1), (2, 6, 1234), (4, 0, -1), (16, 6, -1), (32, 0, -1)]
+    listed = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *each) for each in entries)
+    (path := tmp_path / "net").touch()
+    try:
+        os.setxattr(path, "system.posix_acl_access", listed)
+    except OSError:
+        pytest.skip("this file system has no access control lists")
+    NET.save(path)
+    assert os.getxattr(path, "system.posix_acl_access") == listed
 
 
 def test_a_full_disk_leaves_the_old_file_and_nothing_else(tmp_path):
