@@ -30,6 +30,7 @@ add_library(rsg_host OBJECT
   model/device_id.cpp
   model/input_range.cpp
   model/matrix.cpp
+  model/message.cpp
   model/network.cpp
   model/options.cpp
   model/parameters.cpp

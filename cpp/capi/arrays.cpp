@@ -1,5 +1,6 @@
 #include "capi/arrays.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace rsg::capi {
@@ -9,7 +10,7 @@ OutputMatrix checked(const char* name, const rsg_matrix* pointer) {
   const rsg_matrix& matrix = given(name, pointer);
   const ElementType type = element_type(name, matrix.type);
   if (matrix.rows < 0 || matrix.columns < 0)
-    refuse(name, " has shape (", matrix.rows, ", ", matrix.columns, "), which is negative");
+    refuse(name, " has shape ", Shape{matrix.rows, matrix.columns}, ", which is negative");
   if (matrix.data == nullptr && matrix.rows > 0 && matrix.columns > 0)
     refuse(name, ".data is NULL");
   // The commonest mistake is to count strides in elements.
@@ -27,6 +28,10 @@ OutputMatrix checked(const char* name, const rsg_matrix* pointer) {
           matrix.column_stride};
 }
 
+Matrix input(const char* name, const rsg_matrix* matrix) {
+  return checked(name, matrix).read_only();
+}
+
 // Whole rows must lie apart, or else whole columns.
 bool overlaps_itself(const OutputMatrix& matrix) {
   const auto apart = [&](Index lines, Index between, Index length, Index along) {
@@ -36,6 +41,50 @@ bool overlaps_itself(const OutputMatrix& matrix) {
   };
   return !apart(matrix.rows, matrix.row_stride, matrix.columns, matrix.column_stride) &&
          !apart(matrix.columns, matrix.column_stride, matrix.rows, matrix.row_stride);
+}
+
+Index address_of(const Matrix& matrix, Index row, Index column) {
+  return static_cast<Index>(reinterpret_cast<std::uintptr_t>(matrix.address(row, column)));
+}
+
+// The same elements, with strides that are not negative, and the longer one between rows.
+Matrix in_memory_order(Matrix matrix) {
+  matrix.data = matrix.address(matrix.row_stride < 0 ? matrix.rows - 1 : 0,
+                               matrix.column_stride < 0 ? matrix.columns - 1 : 0);
+  matrix.row_stride = matrix.rows > 1 ? std::abs(matrix.row_stride) : 0;
+  matrix.column_stride = matrix.columns > 1 ? std::abs(matrix.column_stride) : 0;
+  if (matrix.row_stride < matrix.column_stride) {
+    std::swap(matrix.rows, matrix.columns);
+    std::swap(matrix.row_stride, matrix.column_stride);
+  }
+  return matrix;
+}
+
+// Whether they have a byte in common. Fields of one array of structs alternate, and have none.
+bool overlap(const Matrix& from, const Matrix& to) {
+  if (std::min({from.rows, from.columns, to.rows, to.columns}) == 0) return false;
+  const Matrix x = in_memory_order(from);
+  const Matrix out = in_memory_order(to);
+  const Index x_start = address_of(x, 0, 0);
+  // Whether the last element of x that starts before `end` ends after `start`.
+  const auto meets_x = [&](Index start, Index end) {
+    if (end <= x_start) return false;
+    const auto last = [](Index offset, Index stride, Index count) {
+      return offset >= (count - 1) * stride ? count - 1 : offset / stride;
+    };
+    const Index row = last(end - 1 - x_start, x.row_stride, x.rows);
+    const Index column = last(end - 1 - address_of(x, row, 0), x.column_stride, x.columns);
+    return address_of(x, row, column) + bytes_of_element(x.type) > start;
+  };
+  const Index size = bytes_of_element(out.type);
+  if (!meets_x(address_of(out, 0, 0), address_of(out, out.rows - 1, out.columns - 1) + size))
+    return false;
+  bool found = false;
+  for_each_place(out, [&](Index row, Index column) {
+    const Index start = address_of(out, row, column);
+    found = found || meets_x(start, start + size);
+  });
+  return found;
 }
 
 Matrix flat_if_one_column(Matrix matrix) {
@@ -53,16 +102,19 @@ ElementType element_type(const char* name, std::int32_t type) {
   return ElementType::float64;
 }
 
-Matrix input(const char* name, const rsg_matrix* matrix) {
-  return checked(name, matrix).read_only();
+Matrix inputs_for(const Architecture& architecture, const rsg_matrix* x) {
+  const Matrix in = input("x", x);
+  check_inputs(architecture, in, {});
+  return in;
 }
 
-OutputMatrix output(const rsg_matrix* matrix, Index rows, Index columns) {
+OutputMatrix output(const rsg_matrix* matrix, const Matrix& x, Index rows, Index columns) {
   const OutputMatrix out = checked("out", matrix);
   if (out.rows != rows || out.columns != columns)
-    refuse("out has shape ", out.shape(), ", but the result has (", rows, ", ", columns, ")");
+    refuse("out has shape ", out.shape(), ", but the result has ", Shape{rows, columns});
   if (rows > 0 && columns > 0 && overlaps_itself(out))
     refuse("the strides of out make its elements overlap");
+  if (overlap(x, out.read_only())) refuse("out overlaps x: give the results memory of their own");
   return out;
 }
 

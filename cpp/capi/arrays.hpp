@@ -8,8 +8,12 @@ namespace rsg::capi {
 
 ElementType element_type(const char* name, std::int32_t type);
 
-Matrix input(const char* name, const rsg_matrix* matrix);
-OutputMatrix output(const rsg_matrix* matrix, Index rows, Index columns);
+// It checks their shape, but not their values.
+Matrix inputs_for(const Architecture& architecture, const rsg_matrix* x);
+
+// For the results from x.
+OutputMatrix output(const rsg_matrix* matrix, const Matrix& x, Index rows, Index columns);
+
 Examples examples(const rsg_matrix* x, const rsg_matrix* y, const rsg_matrix* sample_weight);
 
 Index parameter_count(const Architecture& architecture);

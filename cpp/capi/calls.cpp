@@ -10,11 +10,26 @@
 namespace rsg::capi {
 namespace {
 
-thread_local std::array<char, 1024> last_error{};
+using Text = std::array<char, 1024>;
+thread_local Text last_error{};
+thread_local Text last_fortran_error{};
+
+void note(Text& place, const char* message) {
+  static_cast<void>(std::snprintf(place.data(), place.size(), "%s", message));
+}
 
 rsg_status noted(rsg_status status, const char* message) {
-  static_cast<void>(std::snprintf(last_error.data(), last_error.size(), "%s", message));
+  note(last_error, message);
+  note(last_fortran_error, message);
   return status;
+}
+
+rsg_status noted(const BadArgument& error) try {
+  note(last_error, error.what());
+  note(last_fortran_error, error.message().written(Notation::fortran).c_str());
+  return RSG_BAD_ARGUMENT;
+} catch (const std::bad_alloc&) {
+  return noted(RSG_OUT_OF_MEMORY, "out of memory");
 }
 
 }  // namespace
@@ -24,6 +39,8 @@ rsg_status failure() noexcept {
     throw;
   } catch (const BadFile& error) {
     return noted(RSG_BAD_FILE, error.what());
+  } catch (const BadArgument& error) {
+    return noted(error);
   } catch (const std::invalid_argument& error) {
     return noted(RSG_BAD_ARGUMENT, error.what());
   } catch (const io::FileError& error) {
@@ -61,6 +78,8 @@ Pacer pacer_for(const rsg_cancel* cancel) {
 using namespace rsg::capi;
 
 const char* rsg_last_error() { return last_error.data(); }
+
+const char* rsg_last_fortran_error() { return last_fortran_error.data(); }
 
 rsg_status rsg_refuse(const char* message) {
   return guarded([&] { rsg::refuse(&given("message", message)); });

@@ -90,8 +90,6 @@ rsg_status rsg_network_with_parameters(const rsg_network* network, const void* v
 rsg_status rsg_count_outside(const rsg_network* network, const rsg_matrix* x, int64_t* count) {
   return guarded([&] {
     const Network& own = network_of(network);
-    const Matrix in = input("x", x);
-    check_inputs(own.architecture, in, {});
-    given("count", count) = own.seen.count_outside(in);
+    given("count", count) = own.seen.count_outside(inputs_for(own.architecture, x));
   });
 }

@@ -1,4 +1,5 @@
 #include "capi/arrays.hpp"
+#include "capi/backup.hpp"
 #include "capi/options.hpp"
 #include "io/disk.hpp"
 #include "io/model_file.hpp"
@@ -10,13 +11,15 @@ struct rsg_trainer {  // NOLINT(readability-identifier-naming): the name is C's
   rsg_trainer(const Network& network, const TrainerOptions& options, const Schedule& schedule,
               const TrainerState& state)
       : core(network, options, schedule, device_for(network.architecture, options).make_backend,
-             state) {
+             state),
+        backup_bytes(backup_size(network.architecture, options)) {
     core.predict_in_batches();
   }
 
   Parameters& gradient() { return held ? *held : held.emplace(core.architecture()); }
 
   Trainer core;
+  Index backup_bytes;
   std::optional<Parameters> held;
   std::atomic<bool> in_use = false;
 };
@@ -80,6 +83,26 @@ rsg_status rsg_trainer_save_memory(rsg_trainer* trainer, void* bytes, int64_t ca
                     [&](Trainer& core) { hand_over(encoded(core), bytes, capacity, size); });
 }
 
+rsg_status rsg_trainer_back_up(rsg_trainer* trainer, void* bytes, int64_t capacity, int64_t* size) {
+  return using_core(trainer, [&](Trainer& core) {
+    given("size", size) = trainer->backup_bytes;
+    if (bytes != nullptr && capacity == *size) back_up(core, static_cast<std::byte*>(bytes));
+  });
+}
+
+rsg_status rsg_trainer_restore(const void* file, int64_t file_size, const void* backup,
+                               int64_t backup_size, rsg_trainer** trainer) {
+  return making(trainer, [&] {
+    io::Contents contents = io::decode(source_of(file, file_size));
+    Snapshot& saved = contents.snapshot;
+    if (!contents.is_trainer ||
+        backup_size != capi::backup_size(saved.network.architecture, saved.options))
+      refuse("the backup and the file are not of one trainer");
+    restore(&given("backup", static_cast<const std::byte*>(backup)), saved);
+    return resumed(contents, saved.options.threads.value_or(1));
+  });
+}
+
 void rsg_trainer_free(rsg_trainer* trainer) { delete trainer; }
 
 rsg_status rsg_trainer_step(rsg_trainer* trainer, const rsg_matrix* x, const rsg_matrix* y,
@@ -112,8 +135,8 @@ rsg_status rsg_trainer_apply(rsg_trainer* trainer, const void* gradient, int32_t
 
 rsg_status rsg_trainer_predict(rsg_trainer* trainer, const rsg_matrix* x, const rsg_matrix* out) {
   return using_core(trainer, [&](Trainer& core) {
-    const Matrix in = input("x", x);
-    core.predict(in, output(out, in.rows, core.architecture().outputs()));
+    const Matrix in = inputs_for(core.architecture(), x);
+    core.predict(in, output(out, in, in.rows, core.architecture().outputs()));
   });
 }
 

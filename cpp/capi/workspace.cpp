@@ -32,7 +32,7 @@ rsg_status evaluating(const rsg_network* network, rsg_workspace* workspace, cons
     if (given("workspace", workspace).network.get() != &own)
       refuse("the workspace was made for another network");
     const Turn turn(workspace->in_use, "workspace");
-    work(*workspace->evaluator, own.architecture, input("x", x));
+    work(*workspace->evaluator, own.architecture, inputs_for(own.architecture, x));
   });
 }
 
@@ -71,7 +71,7 @@ rsg_status rsg_predict(const rsg_network* network, rsg_workspace* workspace, con
   return evaluating(network, workspace, x,
                     [&](Evaluator& evaluator, const Architecture& architecture, const Matrix& in) {
                       predict(evaluator, architecture, in, architecture.depth(),
-                              output(out, in.rows, architecture.outputs()));
+                              output(out, in, in.rows, architecture.outputs()));
                     });
 }
 
@@ -81,7 +81,7 @@ rsg_status rsg_transform(const rsg_network* network, rsg_workspace* workspace, c
                     [&](Evaluator& evaluator, const Architecture& architecture, const Matrix& in) {
                       const Index layers = layers_through_hidden(architecture, layer);
                       predict(evaluator, architecture, in, layers,
-                              output(out, in.rows, architecture.layers[layers - 1].outputs));
+                              output(out, in, in.rows, architecture.layers[layers - 1].outputs));
                     });
 }
 
@@ -91,6 +91,6 @@ rsg_status rsg_jacobian(const rsg_network* network, rsg_workspace* workspace, co
                     [&](Evaluator& evaluator, const Architecture& architecture, const Matrix& in) {
                       jacobian(
                           evaluator, architecture, in,
-                          output(out, in.rows * architecture.outputs(), architecture.inputs()));
+                          output(out, in, in.rows * architecture.outputs(), architecture.inputs()));
                     });
 }

@@ -5,7 +5,10 @@
 ! and a section is read in place. With `stat`, a call returns 0 or an error code, and rsg_message()
 ! says why. Without it, an error stops the program.
 !
-! Assigning a network, predictor or trainer copies only its handle, so free just one of the two.
+! Networks, predictors and trainers are values: a copy, however it is made, does not change with its
+! original. Each holds its contents as bytes, and the last part of rsg.h says how that works. None
+! has a defined assignment or a finalizer. allocate(source=) would pass them by, and with the first
+! gfortran loses elements in `a = [a, b]`.
 module rsg
   use, intrinsic :: iso_c_binding
   implicit none
@@ -38,12 +41,23 @@ module rsg
     integer(c_int64_t) :: worse = 0
   end type
 
+  type, bind(c) :: ticket
+    type(c_ptr) :: handle = c_null_ptr, record = c_null_ptr
+    integer(c_int64_t) :: serial = 0
+  end type
+
+  integer(c_int32_t), parameter :: unchanged = 0, changed = 1, freed = 2
+  character(*, c_char), parameter :: a_predictor = 'predictor' // c_null_char, &
+    a_trainer = 'trainer' // c_null_char
+
   ! A call that changes it puts a new network in its place. Predictors keep the one they were given.
   type, public :: rsg_network
     type(c_ptr) :: handle = c_null_ptr
+    type(ticket), private :: ticket = ticket()
+    integer(c_int8_t), allocatable, private :: file(:)
   contains
     procedure :: create => create_network, load => load_network, save => save_network
-    procedure :: free => free_network
+    procedure :: free => free_network, sync => sync_network
     procedure :: inputs, outputs, parameter_count, get_parameters, set_parameters
     procedure, private :: standardize32, standardize64
     generic :: standardize => standardize32, standardize64
@@ -58,8 +72,12 @@ module rsg
   ! A network with a workspace: one for each thread.
   type, public :: rsg_predictor
     type(c_ptr) :: network = c_null_ptr, workspace = c_null_ptr
+    type(ticket), private :: ticket = ticket()
+    integer(c_int8_t), allocatable, private :: file(:)
+    integer(c_int64_t), private :: max_rows = 0, threads = 1
+    character(32), private :: device = 'cpu'
   contains
-    procedure :: create => create_predictor, free => free_predictor
+    procedure :: create => create_predictor, free => free_predictor, sync => sync_predictor
     procedure :: set_device => move_predictor
     procedure, private :: predict32, predict64
     generic :: predict => predict32, predict64
@@ -67,11 +85,15 @@ module rsg
     generic :: jacobian => jacobian32, jacobian64
   end type
 
+  ! Each change is copied to `backup`, unless `copyable` is false.
   type, public :: rsg_trainer
     type(c_ptr) :: handle = c_null_ptr
+    logical :: copyable = .true.
+    type(ticket), private :: ticket = ticket()
+    integer(c_int8_t), allocatable, private :: file(:), backup(:)
   contains
     procedure :: create => create_trainer, load => load_trainer, save => save_trainer
-    procedure :: free => free_trainer
+    procedure :: free => free_trainer, sync => sync_trainer
     procedure :: get_network, set_learning_rate, updates, set_device => move_trainer
     procedure, private :: step32, step64
     generic :: step => step32, step64
@@ -134,7 +156,7 @@ module rsg
   end interface
 
   interface
-    pure type(c_ptr) function rsg_last_error() bind(c)
+    pure type(c_ptr) function rsg_last_fortran_error() bind(c)
       import
     end function
     pure integer(c_size_t) function strlen(text) bind(c)
@@ -345,7 +367,50 @@ module rsg
       type(c_ptr), intent(out) :: made
       type(rsg_run_report) :: report
     end function
+    integer(c_int) function rsg_network_load_memory(bytes, size, made) bind(c)
+      import
+      integer(c_int8_t), intent(in) :: bytes(*)
+      integer(c_int64_t), value :: size
+      type(c_ptr), intent(out) :: made
+    end function
+    integer(c_int) function rsg_trainer_restore(file, file_size, backup, backup_size, made) bind(c)
+      import
+      integer(c_int8_t), intent(in) :: file(*), backup(*)
+      integer(c_int64_t), value :: file_size, backup_size
+      type(c_ptr), intent(out) :: made
+    end function
+    integer(c_int) function rsg_ticket_issue(own, handle) bind(c)
+      import
+      type(ticket), intent(inout) :: own
+      type(c_ptr), value :: handle
+    end function
+    integer(c_int) function rsg_ticket_take(own, handle, exclusive, taken) bind(c)
+      import
+      type(ticket), intent(in) :: own
+      type(c_ptr), value :: handle
+      character(kind=c_char), intent(in), optional :: exclusive(*)
+      integer(c_int32_t), intent(out) :: taken
+    end function
+    subroutine rsg_ticket_return(own, handle, outcome) bind(c)
+      import
+      type(ticket) :: own  ! written only if the outcome is `changed`
+      type(c_ptr), value :: handle
+      integer(c_int32_t), value :: outcome
+    end subroutine
   end interface
+
+  abstract interface
+    integer(c_int) function writer(handle, bytes, capacity, size) bind(c)
+      import
+      type(c_ptr), value :: handle
+      integer(c_int8_t), intent(inout), optional :: bytes(*)
+      integer(c_int64_t), value :: capacity
+      integer(c_int64_t), intent(out) :: size
+    end function
+  end interface
+
+  procedure(writer), bind(c) :: rsg_network_save_memory, rsg_trainer_save_memory
+  procedure(writer), bind(c) :: rsg_trainer_back_up
 
 contains
 
@@ -353,9 +418,9 @@ contains
 
   ! Its length is not deferred, because gfortran shares such a length between threads.
   function rsg_message() result(message)
-    character(strlen(rsg_last_error())) :: message
+    character(strlen(rsg_last_fortran_error())) :: message
     character(kind=c_char), pointer :: letters(:)
-    call c_f_pointer(rsg_last_error(), letters, [len(message)])
+    call c_f_pointer(rsg_last_fortran_error(), letters, [len(message)])
     if (len(message) > 0) message = transfer(letters, message)
   end function
 
@@ -372,6 +437,32 @@ contains
       end block
     end if
   end subroutine
+
+  ! ---- Copies ----
+
+  integer(c_int) function written(write, handle, bytes) result(status)
+    procedure(writer) :: write
+    type(c_ptr), intent(in) :: handle
+    integer(c_int8_t), allocatable, intent(out) :: bytes(:)
+    integer(c_int64_t) :: count
+    status = write(handle, capacity=0_c_int64_t, size=count)
+    if (status /= rsg_ok) return
+    allocate (bytes(count))
+    status = write(handle, bytes, size(bytes, kind=c_int64_t), count)
+    if (status /= rsg_ok) deallocate (bytes)
+  end function
+
+  ! Whether this copy is the one to free the handle. If so, the others can no longer take it.
+  logical function last_use(own, handle, exclusive)
+    type(ticket), intent(inout) :: own
+    type(c_ptr), intent(in) :: handle
+    character(*, c_char), intent(in), optional :: exclusive
+    integer(c_int32_t) :: taken
+    last_use = rsg_ticket_take(own, handle, exclusive, taken) == rsg_ok
+    if (last_use) last_use = taken == 1
+    if (last_use) call rsg_ticket_return(own, handle, freed)
+    own = ticket()
+  end function
 
   ! ---- Arrays ----
 
@@ -487,13 +578,50 @@ contains
 
   ! ---- Networks ----
 
-  ! A call that failed has made nothing, and leaves the old network in place.
-  subroutine adopt(self, made)
+  ! Gives a handle to free after the call, which no copy can take away meanwhile.
+  integer(c_int) function borrow(self, net) result(status)
+    class(rsg_network), intent(in) :: self
+    type(c_ptr), intent(out) :: net
+    integer(c_int32_t) :: taken
+    status = rsg_ticket_take(self%ticket, self%handle, taken=taken)
+    if (taken == 1) then
+      status = rsg_network_share(self%handle, net)
+      call rsg_ticket_return(self%ticket, self%handle, unchanged)
+    else
+      status = rsg_network_load_memory(self%file, size(self%file, kind=c_int64_t), net)
+    end if
+  end function
+
+  ! Ends a call that was to make a network. If it failed, the old one stays in place.
+  subroutine adopt(self, made, outcome, stat)
     class(rsg_network), intent(inout) :: self
     type(c_ptr), intent(in) :: made
-    if (.not. c_associated(made)) return
-    call self%free()
-    self%handle = made
+    integer(c_int), intent(in) :: outcome
+    integer, intent(out), optional :: stat
+    integer(c_int8_t), allocatable :: file(:)
+    type(ticket) :: issued
+    integer(c_int) :: status
+    status = outcome
+    if (status == rsg_ok) status = written(rsg_network_save_memory, made, file)
+    if (status == rsg_ok) status = rsg_ticket_issue(issued, made)
+    if (status == rsg_ok) then
+      call free_network(self)
+      self%handle = made
+      self%ticket = issued
+      call move_alloc(file, self%file)
+    else if (outcome == rsg_ok) then
+      call rsg_network_free(made)
+    end if
+    call report_to(stat, status)
+  end subroutine
+
+  subroutine sync_network(self, stat)
+    class(rsg_network), intent(inout) :: self
+    integer, intent(out), optional :: stat
+    integer(c_int) :: status
+    type(c_ptr) :: net
+    status = borrow(self, net)
+    call adopt(self, net, status, stat)
   end subroutine
 
   ! `keep` has an entry for each layer, and `seed` is an integer of 32 or 64 bits.
@@ -512,7 +640,6 @@ contains
     integer(c_int64_t) :: wide(size(widths))
     integer(c_int) :: status
     type(c_ptr) :: made
-    made = c_null_ptr
     wide = widths
     status = rsg_network_options_init(options, c_sizeof(options))
     call set_word(options%activation, words(1), activation)
@@ -544,45 +671,61 @@ contains
     end if
     if (status == rsg_ok) &
       status = rsg_network_create(wide, size(wide, kind=c_int64_t), options, made)
-    call report_to(stat, status)
-    call adopt(self, made)
+    call adopt(self, made, status, stat)
   end subroutine
 
   subroutine load_network(self, path, stat)
     class(rsg_network), intent(inout) :: self
     character(*), intent(in) :: path
     integer, intent(out), optional :: stat
+    integer(c_int) :: status
     type(c_ptr) :: made
-    call report_to(stat, rsg_network_load(trim(path) // c_null_char, made))
-    call adopt(self, made)
+    status = rsg_network_load(trim(path) // c_null_char, made)
+    call adopt(self, made, status, stat)
   end subroutine
 
   subroutine save_network(self, path, stat)
     class(rsg_network), intent(in) :: self
     character(*), intent(in) :: path
     integer, intent(out), optional :: stat
-    call report_to(stat, rsg_network_save(self%handle, trim(path) // c_null_char))
+    integer(c_int) :: status
+    type(c_ptr) :: net
+    status = borrow(self, net)
+    if (status == rsg_ok) status = rsg_network_save(net, trim(path) // c_null_char)
+    call rsg_network_free(net)
+    call report_to(stat, status)
   end subroutine
 
   subroutine free_network(self)
     class(rsg_network), intent(inout) :: self
-    call rsg_network_free(self%handle)
+    if (last_use(self%ticket, self%handle)) call rsg_network_free(self%handle)
     self%handle = c_null_ptr
+    if (allocated(self%file)) deallocate (self%file)
   end subroutine
 
+  ! These three give -1 if there is no network.
   integer function inputs(self)
     class(rsg_network), intent(in) :: self
-    inputs = int(rsg_network_width(self%handle, 0_c_int64_t))
+    type(c_ptr) :: net
+    inputs = -1
+    if (borrow(self, net) == rsg_ok) inputs = int(rsg_network_width(net, 0_c_int64_t))
+    call rsg_network_free(net)
   end function
 
   integer function outputs(self)
     class(rsg_network), intent(in) :: self
-    outputs = int(rsg_network_width(self%handle, rsg_network_layers(self%handle)))
+    type(c_ptr) :: net
+    outputs = -1
+    if (borrow(self, net) == rsg_ok) outputs = int(rsg_network_width(net, rsg_network_layers(net)))
+    call rsg_network_free(net)
   end function
 
   integer(c_int64_t) function parameter_count(self)
     class(rsg_network), intent(in) :: self
-    parameter_count = rsg_network_parameter_count(self%handle)
+    type(c_ptr) :: net
+    parameter_count = -1
+    if (borrow(self, net) == rsg_ok) parameter_count = rsg_network_parameter_count(net)
+    call rsg_network_free(net)
   end function
 
   ! Layer by layer: the weights as (inputs, outputs), and then the biases.
@@ -590,9 +733,14 @@ contains
     class(rsg_network), intent(in) :: self
     real(c_double), intent(inout), contiguous, target :: values(:)
     integer, intent(out), optional :: stat
+    integer(c_int) :: status
     type(matrix) :: m
+    type(c_ptr) :: net
     m = view(values)
-    call report_to(stat, rsg_network_get_parameters(self%handle, m%data, m%type, m%columns))
+    status = borrow(self, net)
+    if (status == rsg_ok) status = rsg_network_get_parameters(net, m%data, m%type, m%columns)
+    call rsg_network_free(net)
+    call report_to(stat, status)
   end subroutine
 
   subroutine set_parameters(self, values, project, stat)
@@ -601,14 +749,30 @@ contains
     logical, intent(in), optional :: project
     integer, intent(out), optional :: stat
     integer(c_int32_t) :: flag
+    integer(c_int) :: status
     type(matrix) :: m
-    type(c_ptr) :: made
+    type(c_ptr) :: net, made
     m = view(values)
     flag = 0
     if (present(project)) flag = merge(1, 0, project)
-    call report_to(stat, &
-      rsg_network_with_parameters(self%handle, m%data, m%type, m%columns, flag, made))
-    call adopt(self, made)
+    status = borrow(self, net)
+    if (status == rsg_ok) &
+      status = rsg_network_with_parameters(net, m%data, m%type, m%columns, flag, made)
+    call rsg_network_free(net)
+    call adopt(self, made, status, stat)
+  end subroutine
+
+  subroutine standardize(self, x, stat, y)
+    class(rsg_network), intent(inout) :: self
+    type(matrix), intent(in) :: x
+    integer, intent(out), optional :: stat
+    type(matrix), intent(in), optional :: y
+    integer(c_int) :: status
+    type(c_ptr) :: net, made
+    status = borrow(self, net)
+    if (status == rsg_ok) status = rsg_network_standardized(net, x, y, made)
+    call rsg_network_free(net)
+    call adopt(self, made, status, stat)
   end subroutine
 
   subroutine standardize32(self, x, y, stat)
@@ -616,14 +780,11 @@ contains
     real(c_float), intent(in), target :: x(:, :)
     real(c_float), intent(in), optional, target :: y(..)
     integer, intent(out), optional :: stat
-    type(c_ptr) :: made
     if (present(y)) then
-      call report_to(stat, &
-        rsg_network_standardized(self%handle, view(x), beside(view(x), view(y)), made))
+      call standardize(self, view(x), stat, beside(view(x), view(y)))
     else
-      call report_to(stat, rsg_network_standardized(self%handle, view(x), made=made))
+      call standardize(self, view(x), stat)
     end if
-    call adopt(self, made)
   end subroutine
 
   subroutine standardize64(self, x, y, stat)
@@ -631,30 +792,38 @@ contains
     real(c_double), intent(in), target :: x(:, :)
     real(c_double), intent(in), optional, target :: y(..)
     integer, intent(out), optional :: stat
-    type(c_ptr) :: made
     if (present(y)) then
-      call report_to(stat, &
-        rsg_network_standardized(self%handle, view(x), beside(view(x), view(y)), made))
+      call standardize(self, view(x), stat, beside(view(x), view(y)))
     else
-      call report_to(stat, rsg_network_standardized(self%handle, view(x), made=made))
+      call standardize(self, view(x), stat)
     end if
-    call adopt(self, made)
   end subroutine
+
+  integer(c_int64_t) function outside(self, x, stat) result(count)
+    class(rsg_network), intent(in) :: self
+    type(matrix), intent(in) :: x
+    integer, intent(out), optional :: stat
+    integer(c_int) :: status
+    type(c_ptr) :: net
+    count = -1
+    status = borrow(self, net)
+    if (status == rsg_ok) status = rsg_count_outside(net, x, count)
+    call rsg_network_free(net)
+    call report_to(stat, status)
+  end function
 
   integer(c_int64_t) function outside32(self, x, stat) result(count)
     class(rsg_network), intent(in) :: self
     real(c_float), intent(in), target :: x(..)
     integer, intent(out), optional :: stat
-    count = -1
-    call report_to(stat, rsg_count_outside(self%handle, view(x), count))
+    count = outside(self, view(x), stat)
   end function
 
   integer(c_int64_t) function outside64(self, x, stat) result(count)
     class(rsg_network), intent(in) :: self
     real(c_double), intent(in), target :: x(..)
     integer, intent(out), optional :: stat
-    count = -1
-    call report_to(stat, rsg_count_outside(self%handle, view(x), count))
+    count = outside(self, view(x), stat)
   end function
 
   ! Pretrains if there is no y.
@@ -671,9 +840,9 @@ contains
     type(c_run_options) :: run
     type(rsg_run_report) :: own
     integer(c_int) :: status
-    type(c_ptr) :: made
-    made = c_null_ptr
-    status = translate(given, options, words)
+    type(c_ptr) :: net, made
+    status = borrow(self, net)
+    if (status == rsg_ok) status = translate(given, options, words)
     if (status == rsg_ok) status = rsg_run_options_init(run, c_sizeof(run))
     run%iterations = iterations
     if (present(given)) then
@@ -683,14 +852,13 @@ contains
     end if
     own%size = c_sizeof(own)
     if (status == rsg_ok .and. present(y)) then
-      status = rsg_train(self%handle, x, beside(x, y), options=options, run=run, made=made, &
-        report=own)
+      status = rsg_train(net, x, beside(x, y), options=options, run=run, made=made, report=own)
     else if (status == rsg_ok) then
-      status = rsg_pretrain(self%handle, x, options=options, run=run, made=made, report=own)
+      status = rsg_pretrain(net, x, options=options, run=run, made=made, report=own)
     end if
+    call rsg_network_free(net)
     if (present(report)) report = own
-    call report_to(stat, status)
-    call adopt(self, made)
+    call adopt(self, made, status, stat)
   end subroutine
 
   subroutine train32(self, x, y, iterations, options, report, stat)
@@ -735,12 +903,40 @@ contains
 
   ! ---- Predictors ----
 
-  subroutine move_predictor(self, device, stat)
+  ! Takes over `net`, and makes a workspace for it. The old handles are left to the other copies.
+  integer(c_int) function equip(self, net) result(status)
     class(rsg_predictor), intent(inout) :: self
-    character(*), intent(in) :: device
-    integer, intent(out), optional :: stat
-    call report_to(stat, rsg_workspace_set_device(self%workspace, trim(device) // c_null_char))
-  end subroutine
+    type(c_ptr), intent(in) :: net
+    type(c_ptr) :: work
+    status = rsg_workspace_create(net, self%max_rows, work)
+    if (status == rsg_ok .and. self%threads /= 1) &
+      status = rsg_workspace_set_threads(work, self%threads)
+    if (status == rsg_ok .and. self%device /= 'cpu') &
+      status = rsg_workspace_set_device(work, trim(self%device) // c_null_char)
+    if (status == rsg_ok) status = rsg_ticket_issue(self%ticket, work)
+    if (status == rsg_ok) then
+      self%network = net
+      self%workspace = work
+    else
+      call rsg_workspace_free(work)
+      call rsg_network_free(net)
+    end if
+  end function
+
+  ! Takes the ticket. A copy that cannot gets handles of its own, and keeps them. That changes no
+  ! value, so `self` has no intent here or in the callers: theirs may have intent(in).
+  integer(c_int) function take_predictor(self) result(status)
+    class(rsg_predictor) :: self
+    integer(c_int32_t) :: taken
+    type(c_ptr) :: net
+    do
+      status = rsg_ticket_take(self%ticket, self%workspace, a_predictor, taken)
+      if (status /= rsg_ok .or. taken == 1) return
+      status = rsg_network_load_memory(self%file, size(self%file, kind=c_int64_t), net)
+      if (status == rsg_ok) status = equip(self, net)
+      if (status /= rsg_ok) return
+    end do
+  end function
 
   subroutine create_predictor(self, net, max_rows, threads, stat)
     class(rsg_predictor), intent(inout) :: self
@@ -750,72 +946,237 @@ contains
     integer, intent(out), optional :: stat
     type(rsg_predictor) :: made
     integer(c_int) :: status
-    status = rsg_network_share(net%handle, made%network)
-    if (status == rsg_ok) &
-      status = rsg_workspace_create(made%network, int(max_rows, c_int64_t), made%workspace)
-    if (status == rsg_ok .and. present(threads)) &
-      status = rsg_workspace_set_threads(made%workspace, int(threads, c_int64_t))
+    type(c_ptr) :: own
+    made%max_rows = max_rows
+    if (present(threads)) made%threads = threads
+    status = borrow(net, own)
+    if (status == rsg_ok) status = equip(made, own)
+    if (status == rsg_ok .and. c_associated(net%handle, net%ticket%handle)) then
+      made%file = net%file
+    else if (status == rsg_ok) then
+      status = written(rsg_network_save_memory, own, made%file)
+    end if
     if (status == rsg_ok) then
-      call self%free()
-      self%network = made%network
-      self%workspace = made%workspace
+      call replace_predictor(self, made)
     else
-      call made%free()
+      call free_predictor(made)
     end if
     call report_to(stat, status)
   end subroutine
 
+  subroutine replace_predictor(old, new)
+    type(rsg_predictor), intent(inout) :: old
+    type(rsg_predictor), intent(in) :: new
+    if (last_use(old%ticket, old%workspace, a_predictor)) then
+      call rsg_workspace_free(old%workspace)
+      call rsg_network_free(old%network)
+    end if
+    old = new
+  end subroutine
+
   subroutine free_predictor(self)
     class(rsg_predictor), intent(inout) :: self
-    call rsg_workspace_free(self%workspace)
-    call rsg_network_free(self%network)
-    self%workspace = c_null_ptr
-    self%network = c_null_ptr
+    call replace_predictor(self, rsg_predictor())
+  end subroutine
+
+  subroutine sync_predictor(self, stat)
+    class(rsg_predictor), intent(inout) :: self
+    integer, intent(out), optional :: stat
+    integer(c_int) :: status
+    status = take_predictor(self)
+    if (status == rsg_ok) call rsg_ticket_return(self%ticket, self%workspace, changed)
+    call report_to(stat, status)
+  end subroutine
+
+  subroutine move_predictor(self, device, stat)
+    class(rsg_predictor), intent(inout) :: self
+    character(*), intent(in) :: device
+    integer, intent(out), optional :: stat
+    integer(c_int) :: status
+    status = take_predictor(self)
+    if (status == rsg_ok) then
+      status = rsg_workspace_set_device(self%workspace, trim(device) // c_null_char)
+      if (status == rsg_ok) self%device = device
+      call rsg_ticket_return(self%ticket, self%workspace, changed)
+    end if
+    call report_to(stat, status)
+  end subroutine
+
+  subroutine predict(self, x, y, stat)
+    class(rsg_predictor) :: self
+    type(matrix), intent(in) :: x, y
+    integer, intent(out), optional :: stat
+    integer(c_int) :: status
+    status = take_predictor(self)
+    if (status == rsg_ok) then
+      status = rsg_predict(self%network, self%workspace, x, beside(x, y))
+      call rsg_ticket_return(self%ticket, self%workspace, unchanged)
+    end if
+    call report_to(stat, status)
   end subroutine
 
   subroutine predict32(self, x, y, stat)
-    class(rsg_predictor), intent(in) :: self
+    class(rsg_predictor) :: self
     real(c_float), intent(in), target :: x(..)
     real(c_float), intent(inout), target :: y(..)
     integer, intent(out), optional :: stat
-    call report_to(stat, &
-      rsg_predict(self%network, self%workspace, view(x), beside(view(x), view(y))))
+    call predict(self, view(x), view(y), stat)
   end subroutine
 
   subroutine predict64(self, x, y, stat)
-    class(rsg_predictor), intent(in) :: self
+    class(rsg_predictor) :: self
     real(c_double), intent(in), target :: x(..)
     real(c_double), intent(inout), target :: y(..)
     integer, intent(out), optional :: stat
-    call report_to(stat, &
-      rsg_predict(self%network, self%workspace, view(x), beside(view(x), view(y))))
+    call predict(self, view(x), view(y), stat)
+  end subroutine
+
+  ! The slopes have the same order as in C, unlike other arrays, so their shape is checked here.
+  subroutine jacobian(self, x, slopes, stat)
+    class(rsg_predictor) :: self
+    type(matrix), intent(in) :: x, slopes
+    integer, intent(out), optional :: stat
+    integer(c_int64_t) :: wanted(2)
+    integer(c_int) :: status
+    character(160) :: message
+    status = take_predictor(self)
+    if (status == rsg_ok) then
+      wanted(1) = rsg_network_width(self%network, rsg_network_layers(self%network))
+      wanted(2) = rsg_network_width(self%network, 0_c_int64_t)
+      if (wanted(2) > 0 .and. any([slopes%rows, slopes%columns] /= wanted)) then
+        write (message, '(2(a, i0, ", ", i0), ")")') 'slopes has shape (', slopes%rows, &
+          slopes%columns, '), but the result has (', wanted
+        status = rsg_refuse(trim(message) // c_null_char)
+      else
+        status = rsg_jacobian(self%network, self%workspace, x, slopes)
+      end if
+      call rsg_ticket_return(self%ticket, self%workspace, unchanged)
+    end if
+    call report_to(stat, status)
   end subroutine
 
   ! For one example: slopes(i, j) is the derivative of output i by input j.
   subroutine jacobian32(self, x, slopes, stat)
-    class(rsg_predictor), intent(in) :: self
+    class(rsg_predictor) :: self
     real(c_float), intent(in), target :: x(:)
     real(c_float), intent(inout), target :: slopes(:, :)
     integer, intent(out), optional :: stat
-    call report_to(stat, rsg_jacobian(self%network, self%workspace, view(x), turned(view(slopes))))
+    call jacobian(self, view(x), turned(view(slopes)), stat)
   end subroutine
 
   subroutine jacobian64(self, x, slopes, stat)
-    class(rsg_predictor), intent(in) :: self
+    class(rsg_predictor) :: self
     real(c_double), intent(in), target :: x(:)
     real(c_double), intent(inout), target :: slopes(:, :)
     integer, intent(out), optional :: stat
-    call report_to(stat, rsg_jacobian(self%network, self%workspace, view(x), turned(view(slopes))))
+    call jacobian(self, view(x), turned(view(slopes)), stat)
   end subroutine
 
   ! ---- Trainers ----
 
-  subroutine adopt_trainer(self, made)
+  ! Gives the trainer's handle, with its ticket taken; or if that cannot be, a new one in its state.
+  integer(c_int) function borrow_trainer(self, handle, taken) result(status)
+    class(rsg_trainer), intent(in) :: self
+    type(c_ptr), intent(out) :: handle
+    integer(c_int32_t), intent(out) :: taken
+    handle = c_null_ptr
+    status = rsg_ticket_take(self%ticket, self%handle, a_trainer, taken)
+    if (status /= rsg_ok) return
+    if (taken == 1) then
+      handle = self%handle
+    else if (allocated(self%backup)) then
+      status = rsg_trainer_restore(self%file, size(self%file, kind=c_int64_t), self%backup, &
+        size(self%backup, kind=c_int64_t), handle)
+    else
+      status = rsg_refuse('this trainer is not copyable, and a copy of it was changed or freed' &
+        // c_null_char)
+    end if
+  end function
+
+  subroutine return_trainer(self, handle, taken)
+    class(rsg_trainer), intent(in) :: self
+    type(c_ptr), intent(in) :: handle
+    integer(c_int32_t), intent(in) :: taken
+    if (taken == 1) then
+      call rsg_ticket_return(self%ticket, handle, unchanged)
+    else
+      call rsg_trainer_free(handle)
+    end if
+  end subroutine
+
+  ! Whether a change may begin. If so, `end_change` must follow. If not, the error is reported.
+  logical function begin_change(self, stat)
+    class(rsg_trainer), intent(inout) :: self
+    integer, intent(out), optional :: stat
+    integer(c_int32_t) :: taken
+    integer(c_int) :: status
+    type(c_ptr) :: handle
+    status = borrow_trainer(self, handle, taken)
+    if (status == rsg_ok .and. c_associated(handle)) then
+      ! A handle that the caller set has nothing to do with the backup.
+      if (.not. c_associated(self%handle, self%ticket%handle)) call forget(self)
+      if (taken == 0 .or. .not. c_associated(handle, self%ticket%handle)) then
+        self%handle = handle
+        status = rsg_ticket_issue(self%ticket, handle)
+        if (status == rsg_ok) status = rsg_ticket_take(self%ticket, handle, a_trainer, taken)
+      end if
+    end if
+    call report_to(stat, status)
+    begin_change = status == rsg_ok
+  end function
+
+  subroutine end_change(self, outcome, stat)
+    class(rsg_trainer), intent(inout) :: self
+    integer(c_int), intent(in) :: outcome
+    integer, intent(out), optional :: stat
+    integer(c_int) :: status
+    status = outcome
+    if (status == rsg_ok) status = back_up(self)
+    call rsg_ticket_return(self%ticket, self%handle, changed)
+    call report_to(stat, status)
+  end subroutine
+
+  integer(c_int) function back_up(self) result(status)
+    class(rsg_trainer), intent(inout) :: self
+    integer(c_int64_t) :: capacity, count
+    count = 0
+    if (self%copyable .and. allocated(self%backup)) then
+      capacity = size(self%backup, kind=c_int64_t)
+      status = rsg_trainer_back_up(self%handle, self%backup, capacity, count)
+      if (status == rsg_ok .and. count == capacity) return
+    end if
+    call forget(self)
+    status = rsg_ok
+    if (self%copyable) status = written(rsg_trainer_save_memory, self%handle, self%file)
+    if (self%copyable .and. status == rsg_ok) &
+      status = written(rsg_trainer_back_up, self%handle, self%backup)
+  end function
+
+  subroutine forget(self)
+    class(rsg_trainer), intent(inout) :: self
+    if (allocated(self%file)) deallocate (self%file)
+    if (allocated(self%backup)) deallocate (self%backup)
+  end subroutine
+
+  ! Ends a call that was to make a trainer. If it failed, the old one stays in place.
+  subroutine adopt_trainer(self, made, status, stat)
     class(rsg_trainer), intent(inout) :: self
     type(c_ptr), intent(in) :: made
-    if (.not. c_associated(made)) return
-    call self%free()
+    integer(c_int), intent(in) :: status
+    integer, intent(out), optional :: stat
+    call report_to(stat, status)
+    if (status /= rsg_ok) return
+    call free_trainer(self)
     self%handle = made
+    call sync_trainer(self, stat)
+  end subroutine
+
+  subroutine sync_trainer(self, stat)
+    class(rsg_trainer), intent(inout) :: self
+    integer, intent(out), optional :: stat
+    if (.not. begin_change(self, stat)) return
+    call forget(self)
+    call end_change(self, rsg_ok, stat)
   end subroutine
 
   subroutine create_trainer(self, net, options, stat)
@@ -826,14 +1187,14 @@ contains
     character(word, c_char), target :: words(5)
     type(c_trainer_options) :: translated
     integer(c_int) :: status
-    type(c_ptr) :: made
-    made = c_null_ptr
-    status = translate(options, translated, words)
+    type(c_ptr) :: start, made
+    status = borrow(net, start)
+    if (status == rsg_ok) status = translate(options, translated, words)
     if (options%stopping /= '' .or. allocated(options%denoise_keep)) &
       status = rsg_refuse('stopping and denoise_keep are for whole runs' // c_null_char)
-    if (status == rsg_ok) status = rsg_trainer_create(net%handle, translated, made)
-    call report_to(stat, status)
-    call adopt_trainer(self, made)
+    if (status == rsg_ok) status = rsg_trainer_create(start, translated, made)
+    call rsg_network_free(start)
+    call adopt_trainer(self, made, status, stat)
   end subroutine
 
   subroutine load_trainer(self, path, threads, stat)
@@ -842,52 +1203,74 @@ contains
     integer, intent(in), optional :: threads
     integer, intent(out), optional :: stat
     integer(c_int64_t) :: count
+    integer(c_int) :: status
     type(c_ptr) :: made
     count = 1
     if (present(threads)) count = threads
-    call report_to(stat, rsg_trainer_load(trim(path) // c_null_char, count, made))
-    call adopt_trainer(self, made)
+    status = rsg_trainer_load(trim(path) // c_null_char, count, made)
+    call adopt_trainer(self, made, status, stat)
   end subroutine
 
   subroutine save_trainer(self, path, stat)
     class(rsg_trainer), intent(in) :: self
     character(*), intent(in) :: path
     integer, intent(out), optional :: stat
-    call report_to(stat, rsg_trainer_save(self%handle, trim(path) // c_null_char))
+    integer(c_int32_t) :: taken
+    integer(c_int) :: status
+    type(c_ptr) :: handle
+    status = borrow_trainer(self, handle, taken)
+    if (status == rsg_ok) status = rsg_trainer_save(handle, trim(path) // c_null_char)
+    call return_trainer(self, handle, taken)
+    call report_to(stat, status)
   end subroutine
 
   subroutine free_trainer(self)
     class(rsg_trainer), intent(inout) :: self
-    call rsg_trainer_free(self%handle)
+    if (last_use(self%ticket, self%handle, a_trainer)) call rsg_trainer_free(self%handle)
     self%handle = c_null_ptr
+    call forget(self)
   end subroutine
 
   subroutine get_network(self, net, stat)
     class(rsg_trainer), intent(in) :: self
     type(rsg_network), intent(inout) :: net
     integer, intent(out), optional :: stat
-    type(c_ptr) :: made
-    call report_to(stat, rsg_trainer_network(self%handle, made))
-    call adopt(net, made)
+    integer(c_int32_t) :: taken
+    integer(c_int) :: status
+    type(c_ptr) :: handle, made
+    status = borrow_trainer(self, handle, taken)
+    if (status == rsg_ok) status = rsg_trainer_network(handle, made)
+    call return_trainer(self, handle, taken)
+    call adopt(net, made, status, stat)
   end subroutine
 
   subroutine set_learning_rate(self, rate, stat)
     class(rsg_trainer), intent(inout) :: self
     real(c_double), intent(in) :: rate
     integer, intent(out), optional :: stat
-    call report_to(stat, rsg_trainer_set_learning_rate(self%handle, [rate], 1_c_int64_t))
+    if (begin_change(self, stat)) &
+      call end_change(self, rsg_trainer_set_learning_rate(self%handle, [rate], 1_c_int64_t), stat)
   end subroutine
 
   subroutine move_trainer(self, device, stat)
     class(rsg_trainer), intent(inout) :: self
     character(*), intent(in) :: device
     integer, intent(out), optional :: stat
-    call report_to(stat, rsg_trainer_set_device(self%handle, trim(device) // c_null_char))
+    if (begin_change(self, stat)) &
+      call end_change(self, rsg_trainer_set_device(self%handle, trim(device) // c_null_char), stat)
   end subroutine
 
+  ! It may be asked while another thread is in a step.
   integer(c_int64_t) function updates(self)
     class(rsg_trainer), intent(in) :: self
-    updates = rsg_trainer_updates(self%handle)
+    integer(c_int32_t) :: taken
+    type(c_ptr) :: handle
+    if (borrow_trainer(self, handle, taken) == rsg_busy) then
+      updates = rsg_trainer_updates(self%handle)
+    else
+      updates = rsg_trainer_updates(handle)
+      call return_trainer(self, handle, taken)
+    end if
   end function
 
   ! A step; or with `values`, its gradient.
@@ -899,11 +1282,13 @@ contains
     type(matrix), intent(in), optional :: weights, values
     real(c_double) :: before
     before = 0
-    if (present(values)) then
-      call report_to(stat, rsg_trainer_gradient(self%handle, x, beside(x, y), weights, &
-        values%data, values%type, values%columns, before))
-    else
-      call report_to(stat, rsg_trainer_step(self%handle, x, beside(x, y), weights, before))
+    if (begin_change(self, stat)) then
+      if (present(values)) then
+        call end_change(self, rsg_trainer_gradient(self%handle, x, beside(x, y), weights, &
+          values%data, values%type, values%columns, before), stat)
+      else
+        call end_change(self, rsg_trainer_step(self%handle, x, beside(x, y), weights, before), stat)
+      end if
     end if
     if (present(loss)) loss = before
   end subroutine
@@ -958,7 +1343,8 @@ contains
     integer, intent(out), optional :: stat
     type(matrix) :: m
     m = view(values)
-    call report_to(stat, rsg_trainer_apply(self%handle, m%data, m%type, m%columns))
+    if (begin_change(self, stat)) &
+      call end_change(self, rsg_trainer_apply(self%handle, m%data, m%type, m%columns), stat)
   end subroutine
 
   subroutine apply64(self, values, stat)
@@ -967,7 +1353,21 @@ contains
     integer, intent(out), optional :: stat
     type(matrix) :: m
     m = view(values)
-    call report_to(stat, rsg_trainer_apply(self%handle, m%data, m%type, m%columns))
+    if (begin_change(self, stat)) &
+      call end_change(self, rsg_trainer_apply(self%handle, m%data, m%type, m%columns), stat)
+  end subroutine
+
+  subroutine predict_live(self, x, y, stat)
+    class(rsg_trainer), intent(in) :: self
+    type(matrix), intent(in) :: x, y
+    integer, intent(out), optional :: stat
+    integer(c_int32_t) :: taken
+    integer(c_int) :: status
+    type(c_ptr) :: handle
+    status = borrow_trainer(self, handle, taken)
+    if (status == rsg_ok) status = rsg_trainer_predict(handle, x, beside(x, y))
+    call return_trainer(self, handle, taken)
+    call report_to(stat, status)
   end subroutine
 
   subroutine predict_live32(self, x, y, stat)
@@ -975,7 +1375,7 @@ contains
     real(c_float), intent(in), target :: x(..)
     real(c_float), intent(inout), target :: y(..)
     integer, intent(out), optional :: stat
-    call report_to(stat, rsg_trainer_predict(self%handle, view(x), beside(view(x), view(y))))
+    call predict_live(self, view(x), view(y), stat)
   end subroutine
 
   subroutine predict_live64(self, x, y, stat)
@@ -983,7 +1383,7 @@ contains
     real(c_double), intent(in), target :: x(..)
     real(c_double), intent(inout), target :: y(..)
     integer, intent(out), optional :: stat
-    call report_to(stat, rsg_trainer_predict(self%handle, view(x), beside(view(x), view(y))))
+    call predict_live(self, view(x), view(y), stat)
   end subroutine
 
 end module

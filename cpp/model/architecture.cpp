@@ -46,7 +46,7 @@ void check_widths(const std::vector<Index>& widths) {
   Index weights = 0;
   for (Index l = 0; l <= layers; ++l) {
     if (widths[l] < 1 || widths[l] > most_units) {
-      refuse("widths[", l, "] is ", widths[l], ": a width must be from 1 to ", most_units);
+      refuse("widths", Subscript{l}, " is ", widths[l], ": a width must be from 1 to ", most_units);
     }
     if (l > 0) weights += widths[l - 1] * widths[l];
     if (weights > most_weights) refuse("widths asks for more than ", most_weights, " weights");
@@ -84,7 +84,7 @@ void check_max_norm(const Layer& layer, Index l, ElementType type) {
     refuse("max_norm is ", layer.max_norm, ", which is too small for ", name_of(type));
   }
   if (std::isfinite(layer.box) && std::isfinite(layer.max_norm)) {
-    refuse("layer ", l, " has a box and a max_norm, but takes one or the other: ",
+    refuse("layer ", Position{l}, " has a box and a max_norm, but takes one or the other: ",
            "in a list, None leaves a layer free of either");
   }
 }

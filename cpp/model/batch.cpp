@@ -13,17 +13,18 @@ void check_shapes(const Examples& examples) {
   const Matrix& x = examples.x;
   const Matrix& y = examples.y;
   if (x.rows == 0 || x.columns == 0 || y.columns == 0) {
-    refuse("there are no ", x.rows == 0 ? "rows" : "columns", ": x has shape ", x.shape(),
-           examples.labelled ? " and y has shape " + y.shape() : "");
+    const Axis axis = x.rows == 0 ? Axis::row : Axis::column;
+    if (!examples.labelled) refuse("there are no ", axis, "s: x has shape ", x.shape());
+    refuse("there are no ", axis, "s: x has shape ", x.shape(), " and y has shape ", y.shape());
   }
   if (y.rows != x.rows) {
-    refuse("x and y need the same number of rows: x has shape ", x.shape(), " and y has shape ",
-           y.shape());
+    refuse("x and y need the same number of ", Axis::row, "s: x has shape ", x.shape(),
+           " and y has shape ", y.shape());
   }
   const auto& weight = examples.sample_weight;
   if (weight && (!weight->flat || weight->rows != x.rows)) {
-    refuse("sample_weight needs one number for each row: it has shape ", weight->shape(),
-           " and x has shape ", x.shape());
+    refuse("sample_weight needs one number for each ", Axis::row, ": it has shape ",
+           weight->shape(), " and x has shape ", x.shape());
   }
 }
 
@@ -82,12 +83,13 @@ void refuse_targets(const TargetRule& rule, const Batch& batch) {
                         rule.highest));
     }
     if (rule.one_hot && positive != 1) {
-      refuse("y marks ", positive, " classes at row ", row, ": the hinge loss needs exactly one");
+      refuse("y marks ", positive, " classes at ", Place{.row = row},
+             ": the hinge loss needs exactly one");
     }
   }
 }
 
-Matrix mask_shape(MaskPer mask_per, const Layer& layer, Index rows) {
+Shape mask_shape(MaskPer mask_per, const Layer& layer, Index rows) {
   if (mask_per == MaskPer::batch) return {.rows = layer.inputs, .columns = 1, .flat = true};
   if (mask_per == MaskPer::sample) return {.rows = rows, .columns = layer.inputs};
   return {.rows = rows, .columns = layer.outputs * layer.inputs, .folded = layer.inputs};
@@ -114,10 +116,12 @@ Batch make_batch(const Examples& examples, RowSet chosen, std::vector<Index>& st
     const Index row = chosen[position];
     const double weight = weights.at(row, 0);
     if (weight < 0)
-      refuse("sample_weight has ", weight, " at row ", row, ": it cannot be negative");
+      refuse("sample_weight has ", weight, " at ", weights.place(row, 0),
+             ": it cannot be negative");
     admit(weights, row, storage, mean);
   }
-  if (storage.empty()) refuse("sample_weight is zero for every row: at least one must count");
+  if (storage.empty())
+    refuse("sample_weight is zero for every ", Axis::row, ": at least one must count");
   return {examples, {storage.data(), std::ssize(storage)}, mean};
 }
 
@@ -160,8 +164,8 @@ TargetSummary summarize_targets(const Batch& batch) {
 
 void check_inputs(const Architecture& architecture, const Matrix& x, RowSet rows) {
   if (x.columns != architecture.inputs()) {
-    refuse("x has shape ", x.shape(), ", but the network needs (", x.rows, ", ",
-           architecture.inputs(), "): a column for each input");
+    refuse("x has shape ", x.shape(), ", but the network needs ",
+           Shape{x.rows, architecture.inputs()}, ": a ", Axis::column, " for each input");
   }
   check_fits("x", x, rows, architecture.type);
 }
@@ -175,8 +179,8 @@ void check_targets(const Architecture& architecture, const Batch& batch,
                              : "a network needs targets: pass y");
   }
   if (!y.flat && y.columns != outputs) {
-    refuse("y has shape ", y.shape(), ", but the network needs (", y.rows, ", ", outputs, "), or (",
-           y.rows, outputs > 1 ? ",) for class numbers" : ",)");
+    refuse("y has shape ", y.shape(), ", but the network needs ", Shape{y.rows, outputs}, ", or ",
+           Shape{y.rows, 1, true}, outputs > 1 ? " for class numbers" : "");
   }
   if (y.flat && outputs > 1 && architecture.y_scaling) {
     refuse("y has shape ", y.shape(),
@@ -192,12 +196,11 @@ void check_masks(const Architecture& architecture, std::span<const Matrix> masks
            masks.size());
   }
   for (Index l = 0; l < architecture.matrices(); ++l) {
-    const Matrix wanted = mask_shape(architecture.mask_per, architecture.layers[l], rows);
+    const Shape wanted = mask_shape(architecture.mask_per, architecture.layers[l], rows);
     const Matrix& mask = masks[l];
-    if (mask.flat != wanted.flat || mask.rows != wanted.rows || mask.columns != wanted.columns ||
-        mask.folded != wanted.folded) {
-      refuse("masks[", l, "] has shape ", mask.shape(), ", but mask_per=\"",
-             name_of(architecture.mask_per), "\" needs ", wanted.shape());
+    if (mask.shape() != wanted) {
+      refuse("masks", Subscript{l}, " has shape ", mask.shape(), ", but mask_per=\"",
+             name_of(architecture.mask_per), "\" needs ", wanted);
     }
   }
 }

@@ -1,30 +1,31 @@
 // The errors that the core throws. Each language binding maps them to its own.
 #pragma once
 
-#include <locale>
+#include <memory>
 #include <new>
-#include <sstream>
 #include <stdexcept>
 #include <string>
 
-#include "model/portable.hpp"
+#include "model/message.hpp"
 
 namespace rsg {
 
-// Joins text and numbers, whatever the host's locale.
-template <class... Parts>
-std::string text(const Parts&... parts) {
-  std::ostringstream out;
-  out.imbue(std::locale::classic());
-  out.precision(9);
-  (out << ... << parts);
-  return out.str();
-}
+// Bad input. The refused call has changed nothing. `what` is in C's notation.
+class BadArgument : public std::invalid_argument {
+ public:
+  explicit BadArgument(const Message& message)
+      : std::invalid_argument(message.written(Notation::c)),
+        message_(std::make_shared<Message>(message)) {}
+  [[nodiscard]] const Message& message() const { return *message_; }
 
-// Bad input. The refused call has changed nothing.
+ private:
+  std::shared_ptr<const Message> message_;  // so that a copy cannot throw
+};
+
+// Never inlined, which keeps the building of messages out of the loops that check.
 template <class... Parts>
-[[noreturn]] void refuse(const Parts&... parts) {
-  throw std::invalid_argument(text(parts...));
+[[noreturn, gnu::cold, gnu::noinline]] void refuse(const Parts&... parts) {
+  throw BadArgument(Message::of(parts...));
 }
 
 // A second caller tried to use a trainer that is at work.

@@ -48,7 +48,7 @@ InputRange::InputRange(Index inputs, std::vector<double> lowest, std::vector<dou
     const double low = lowest_[column];
     const double high = highest_[column];
     if (!(std::isfinite(low) && std::isfinite(high) && low <= high)) {
-      refuse("x_lowest and x_highest have ", low, " and ", high, " at column ", column,
+      refuse("x_lowest and x_highest have ", low, " and ", high, " at ", Place{.column = column},
              ": they must be finite, and in order");
     }
   }

@@ -63,7 +63,7 @@ bool fits(std::span<const double> lowest, std::span<const double> highest, Eleme
          std::ranges::all_of(highest, [&](double high) { return high <= limit; });
 }
 
-void check_fits(const char* name, const Matrix& matrix, RowSet rows, ElementType real) {
+void check_fits(const ArrayName& name, const Matrix& matrix, RowSet rows, ElementType real) {
   const Index position = first_misfit(matrix, rows, real);
   if (position == rows.count) return;
   const Index row = rows[position];

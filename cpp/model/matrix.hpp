@@ -81,14 +81,8 @@ struct BasicMatrix {
     return {data, type, rows, columns, row_stride, column_stride, flat, folded, remote};
   }
 
-  [[nodiscard]] std::string shape() const {
-    if (folded > 0) return text("(", rows, ", ", columns / folded, ", ", folded, ")");
-    return flat ? text("(", rows, ",)") : text("(", rows, ", ", columns, ")");
-  }
-
-  [[nodiscard]] std::string place(Index row, Index column) const {
-    return flat ? text("row ", row) : text("row ", row, ", column ", column);
-  }
+  [[nodiscard]] Shape shape() const { return {rows, columns, flat, folded}; }
+  [[nodiscard]] Place place(Index row, Index column) const { return {row, column, flat}; }
 };
 
 using Matrix = BasicMatrix<const std::byte>;
@@ -147,6 +141,6 @@ inline bool fits(const Matrix& matrix, RowSet rows, ElementType real) {
 bool fits(std::span<const double> lowest, std::span<const double> highest, ElementType real);
 
 // Throws an error that names the first element that does not fit.
-void check_fits(const char* name, const Matrix& matrix, RowSet rows, ElementType real);
+void check_fits(const ArrayName& name, const Matrix& matrix, RowSet rows, ElementType real);
 
 }  // namespace rsg

@@ -16,12 +16,12 @@ struct Constraint {
   std::string name;
 };
 
-void copy_checked(const std::string& name, const Matrix& from, const OutputMatrix& to,
+void copy_checked(const ArrayName& name, const Matrix& from, const OutputMatrix& to,
                   const Constraint& constraint, bool project) {
   if (from.shape() != to.shape()) {
     refuse(name, " has shape ", from.shape(), ", but the network needs ", to.shape());
   }
-  check_fits(name.c_str(), from, all_rows(from), to.type);
+  check_fits(name, from, all_rows(from), to.type);
   for_each_place(from, [&](Index row, Index column) {
     const double value = from.at(row, column);
     if (!project && std::abs(value) > constraint.allowed) {
@@ -32,8 +32,7 @@ void copy_checked(const std::string& name, const Matrix& from, const OutputMatri
   });
 }
 
-void check_norms(const std::string& name, const Matrix& weights, double max_norm,
-                 ElementType type) {
+void check_norms(const ArrayName& name, const Matrix& weights, double max_norm, ElementType type) {
   // Weights that were scaled to the limit elsewhere can be a hair over it. That is no error.
   const bool single = type == ElementType::float32 || weights.type == ElementType::float32;
   const double slack =
@@ -44,7 +43,7 @@ void check_norms(const std::string& name, const Matrix& weights, double max_norm
       squares += weights.at(row, column) * weights.at(row, column);
     }
     if (std::sqrt(squares) > max_norm * (1 + slack)) {
-      refuse(name, " has a norm of ", std::sqrt(squares), " at row ", row,
+      refuse(name, " has a norm of ", std::sqrt(squares), " at ", Place{.row = row},
              ", which max_norm=", max_norm, " does not allow: pass project=True to move it inside");
     }
   }
@@ -56,7 +55,7 @@ void limit_layer_norms(Network& network, Index l) {
     for (Index first = 0; first < layer.outputs; first += norm_strip) {
       if (!limit_norms(network.parameters.layer<T>(l) + first, network.parameters.stride(l),
                        layer.inputs, smaller(norm_strip, layer.outputs - first), layer.max_norm)) {
-        refuse("weights[", l, "] is too large to be scaled to max_norm=", layer.max_norm);
+        refuse("weights", Subscript{l}, " is too large to be scaled to max_norm=", layer.max_norm);
       }
     }
   });
@@ -91,7 +90,7 @@ Network make_network(const Architecture& architecture, std::span<const Matrix> w
   Network network{architecture, Parameters(architecture)};
   for (Index l = 0; l < architecture.matrices(); ++l) {
     const Layer& layer = architecture.layers[l];
-    const std::string name = text("weights[", l, "]");
+    const ArrayName name("weights", l);
     // Clipping to 0.1 in float32 gives a hair more than 0.1. That is no error.
     double allowed = layer.box;
     if (weights[l].type == ElementType::float32 && allowed <= largest_value(weights[l].type)) {
@@ -105,7 +104,7 @@ Network make_network(const Architecture& architecture, std::span<const Matrix> w
   }
   const double bias_limit = architecture.bias ? HUGE_VAL : 0;
   for (Index l = 0; l < architecture.depth(); ++l) {
-    copy_checked(text("biases[", l, "]"), biases[l], network.parameters.biases(l),
+    copy_checked({"biases", l}, biases[l], network.parameters.biases(l),
                  {bias_limit, bias_limit, "bias=False"}, project);
   }
   return network;

@@ -33,9 +33,10 @@ Scaling::Scaling(const char* name, std::vector<double> shifts, std::vector<doubl
   for (std::size_t column = 0; column < shift.size(); ++column) {
     inverse.push_back(1 / scale[column]);
     if (!std::isfinite(shift[column]))
-      refuse(name, "_shift has ", shift[column], " at column ", column, ": it must be finite");
+      refuse(name, "_shift has ", shift[column], " at ", Place{.column = column},
+             ": it must be finite");
     if (!(scale[column] > 0 && std::isnormal(scale[column]) && std::isnormal(inverse.back()))) {
-      refuse(name, "_scale has ", scale[column], " at column ", column,
+      refuse(name, "_scale has ", scale[column], " at ", Place{.column = column},
              ": it must be positive, from about 1e-307 to 1e307");
     }
   }

@@ -12,16 +12,11 @@ void check_result(const Architecture& architecture, const OutputMatrix& out, Ind
   const Matrix result = out.read_only();
   const Index row = first_misfit(result, all_rows(result), out.type);
   if (row < result.rows) {
-    refuse_overflow(architecture, text("the result for row ", row / rows_each, " of x"));
+    refuse_overflow(architecture, "the result for ", Place{.row = row / rows_each}, " of x");
   }
 }
 
 }  // namespace
-
-void refuse_overflow(const Architecture& architecture, const std::string& what) {
-  throw Overflow(text(what, " overflowed ", name_of(architecture.type),
-                      ": x, y or the weights are too large"));
-}
 
 Index layers_through_hidden(const Architecture& architecture, Index layer) {
   const Index hidden = architecture.depth() - 1;

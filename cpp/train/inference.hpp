@@ -11,11 +11,15 @@ namespace rsg {
 using GivenMasks = std::optional<std::span<const Matrix>>;
 
 // Finite arguments gave a result that is not. A search can back off from this, and from no other.
-struct Overflow : std::invalid_argument {
-  using std::invalid_argument::invalid_argument;
+struct Overflow : BadArgument {
+  using BadArgument::BadArgument;
 };
 
-[[noreturn]] void refuse_overflow(const Architecture& architecture, const std::string& what);
+template <class... Parts>
+[[noreturn]] void refuse_overflow(const Architecture& architecture, const Parts&... what) {
+  throw Overflow(Message::of(what..., " overflowed ", name_of(architecture.type),
+                             ": x, y or the weights are too large"));
+}
 
 // How many layers lead up to hidden layer `layer`, which counts from the end if negative.
 Index layers_through_hidden(const Architecture& architecture, Index layer);

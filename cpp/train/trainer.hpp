@@ -103,6 +103,10 @@ class Trainer {
   [[nodiscard]] const TrainerOptions& options() const { return options_; }
   [[nodiscard]] const Architecture& architecture() const { return architecture_; }
 
+  // For a caller that has the trainer to itself, and reads its state without a copy.
+  [[nodiscard]] const InputRange& seen() const { return seen_; }
+  [[nodiscard]] Backend& backend() { return *backend_; }
+
  private:
   class Turn;
 

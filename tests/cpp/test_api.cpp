@@ -64,6 +64,9 @@ RSG_TEST(api, predicting_and_training_allocate_nothing) {
       Predictor predictor(net, 40);
       check(rsg_workspace_set_threads(predictor.get(), threads));
       Trainer trainer(net, adam(threads));
+      Index size = 0;
+      check(rsg_trainer_back_up(trainer.get(), nullptr, 0, &size));
+      std::vector<char> backup(size);
       const long before = allocations();
       predictor.predict(x.part(0, 1), out.part(0, 1));
       predictor.predict(x.view(), out.view());
@@ -71,6 +74,7 @@ RSG_TEST(api, predicting_and_training_allocate_nothing) {
       trainer.step(x.part(0, 32), y.part(0, 32), &weighted);
       trainer.step(x.part(0, 1), y.part(0, 1));
       trainer.predict(x.view(), out.view());
+      check(rsg_trainer_back_up(trainer.get(), backup.data(), size, &size));
       expect(before > at_start, "allocations are not counted");
       expect(allocations() == before, "an allocation on ", threads, " threads, per ", mask_per);
 
@@ -206,6 +210,65 @@ RSG_TEST(api, strides_cover_arrays_of_structs_and_other_orders) {
   expect(cells[0].output == plain[0] && cells[1].output == plain[1] && plain[0] != plain[1] &&
              cells[1].tag == 'b',
          "the wrong elements");
+}
+
+RSG_TEST(api, an_output_is_refused_just_if_it_has_a_byte_of_the_input) {
+  const Network net({2, 3});
+  const Predictor predictor(net, 1);
+  std::vector<float> memory(200);
+  const auto view = [&](Index first, Index columns, std::array<Index, 2> steps) {
+    return rsg_matrix{&memory[first], RSG_F32, 3, columns, 4 * steps[0], 4 * steps[1]};
+  };
+  const auto element = [](const rsg_matrix& matrix, Index i) {
+    return static_cast<const char*>(matrix.data) + i % 3 * matrix.row_stride +
+           i / 3 * matrix.column_stride;
+  };
+  const std::vector<std::array<Index, 2>> layouts{{3, 1}, {1, 3}, {7, 2}, {-5, 1}, {2, -8}};
+  for (const auto& x_steps : layouts) {
+    for (const auto& out_steps : layouts) {
+      for (Index first = 70; first < 130; ++first) {
+        const rsg_matrix x = view(100, 2, x_steps);
+        const rsg_matrix out = view(first, 3, out_steps);
+        bool shared = false;
+        for (Index i = 0; i < 54; ++i) shared = shared || element(x, i % 6) == element(out, i / 6);
+        const rsg_status status = rsg_predict(net.get(), predictor.get(), &x, &out);
+        expect_status(status, shared ? RSG_BAD_ARGUMENT : RSG_OK, shared ? "overlaps x" : "");
+      }
+    }
+  }
+}
+
+RSG_TEST(api, copies_and_moves_leave_each_object_whole_or_empty) {
+  static_assert(!std::is_copy_constructible_v<Trainer> && !std::is_copy_assignable_v<Trainer>);
+  static_assert(!std::is_copy_constructible_v<Predictor> && !std::is_copy_assignable_v<Predictor>);
+  static_assert(!std::is_copy_constructible_v<Cancel> && !std::is_copy_assignable_v<Cancel>);
+  const Table x(4, 3);
+  const Table y(4, 2);
+  Network net({3, 5, 2});
+  const auto before = net.to_bytes();
+  std::vector<Network> kept(2, net);
+  net = train(net, x.view(), y.view(), RunOptions(5), adam()).network;
+  kept[0] = kept.front();
+  const Network best = std::move(kept[0]);
+  expect(best.to_bytes() == before && kept[1].to_bytes() == before && net.to_bytes() != before,
+         "a copy followed its original");
+
+  std::array trainers{Trainer(best, adam()), Trainer(net, adam())};
+  trainers[1] = std::move(trainers[0]);
+  expect(trainers[1].network().to_bytes() == before, "a move changed a trainer");
+  int refused = 0;
+  const auto count_refusal = [&](const auto& use) {
+    try {
+      use();
+    } catch (const Error& error) {
+      refused += error.status == RSG_BAD_ARGUMENT ? 1 : 0;
+    }
+  };
+  std::vector<double> values;
+  count_refusal([&] { values = kept[0].parameters(); });
+  count_refusal([&] { trainers[0].step(x.view(), y.view()); });
+  count_refusal([&] { trainers[0].gradient(x.view(), y.view(), values); });
+  expect(refused == 3, refused, " uses of what was moved from were refused");
 }
 
 RSG_TEST(api, a_cancelled_run_keeps_its_work_and_a_second_thread_is_refused) {

@@ -35,6 +35,9 @@ typedef enum rsg_status {
 /* The message of this thread's last call that failed, or "". It lasts until the next failure. */
 const char* rsg_last_error(void);
 
+/* The same in Fortran's notation: indices start at 1, and rows and columns change places. */
+const char* rsg_last_fortran_error(void);
+
 /* For wrappers with checks of their own: sets that message, and returns RSG_BAD_ARGUMENT. */
 rsg_status rsg_refuse(const char* message);
 
@@ -46,7 +49,7 @@ typedef enum rsg_type { RSG_F32 = 1, RSG_F64 = 2 } rsg_type;
 
 /* Element (r, c) is at byte r * row_stride + c * column_stride from `data`. A row is an example.
  * Elements are converted as they are read or written. An output is written through `data`, which is
- * const only so that one type serves both ways; it must not overlap an input. */
+ * const only so that one type serves both ways; one that overlaps x is refused. */
 typedef struct rsg_matrix {
   const void* data;
   int32_t type; /* an rsg_type */
@@ -275,6 +278,36 @@ rsg_status rsg_train(const rsg_network* network, const rsg_matrix* x, const rsg_
 rsg_status rsg_pretrain(const rsg_network* network, const rsg_matrix* x,
                         const rsg_matrix* sample_weight, const rsg_trainer_options* options,
                         const rsg_run_options* run, rsg_network** result, rsg_run_report* report);
+
+/* ---- For rsg.f90 ----
+ * Programs do not need these, and they may change with that file.
+ *
+ * Fortran can copy a variable without running any code of ours. So each variable holds its own
+ * contents as bytes, and its handle is only a cache of them. A ticket, which is copied with the
+ * handle, tells whether another copy has changed or freed that handle since. */
+
+typedef struct rsg_ticket {
+  const void* handle;
+  void* record;
+  uint64_t serial;
+} rsg_ticket;
+
+rsg_status rsg_ticket_issue(rsg_ticket* ticket, const void* handle);
+
+/* Sets `*taken` to 1 if the caller may use the handle until it returns the ticket, as it may any
+ * handle that the ticket was not issued for. With `exclusive` NULL, it waits for another user.
+ * Otherwise another copy in use gives 0, and this one in use gives RSG_BUSY under that name. */
+rsg_status rsg_ticket_take(const rsg_ticket* ticket, const void* handle, const char* exclusive,
+                           int32_t* taken);
+
+enum { RSG_HANDLE_UNCHANGED = 0, RSG_HANDLE_CHANGED = 1, RSG_HANDLE_FREED = 2 };
+void rsg_ticket_return(rsg_ticket* ticket, const void* handle, int32_t outcome);
+
+/* Sets `*size`, and if `capacity` is just that, writes all that has changed in the trainer since
+ * it was made. With any of its files, that makes an equal trainer in the same process. */
+rsg_status rsg_trainer_back_up(rsg_trainer* trainer, void* bytes, int64_t capacity, int64_t* size);
+rsg_status rsg_trainer_restore(const void* file, int64_t file_size, const void* backup,
+                               int64_t backup_size, rsg_trainer** trainer);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

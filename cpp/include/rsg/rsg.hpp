@@ -78,6 +78,12 @@ std::vector<char> saved(Function function, Handle* handle) {
   return bytes;
 }
 
+// A count that the library gave, which is -1 for an object that was moved from.
+inline std::size_t checked_size(std::int64_t count) {
+  if (count < 0) throw Error(RSG_BAD_ARGUMENT);
+  return static_cast<std::size_t>(count);
+}
+
 template <class T>
 std::int64_t count(const std::vector<T>& values) {
   return static_cast<std::int64_t>(values.size());
@@ -120,7 +126,7 @@ class Network {
 
   template <class T = double>
   [[nodiscard]] std::vector<T> parameters() const {
-    std::vector<T> values(static_cast<std::size_t>(rsg_network_parameter_count(get())));
+    std::vector<T> values(detail::checked_size(rsg_network_parameter_count(get())));
     check(rsg_network_get_parameters(get(), values.data(), type_of<T>(), detail::count(values)));
     return values;
   }
@@ -205,7 +211,7 @@ class Trainer {
   double gradient(const rsg_matrix& x, const rsg_matrix& y, std::vector<T>& values,
                   const rsg_matrix* sample_weight = nullptr) {
     double loss = 0;
-    values.resize(static_cast<std::size_t>(rsg_trainer_parameter_count(get())));
+    values.resize(detail::checked_size(rsg_trainer_parameter_count(get())));
     check(rsg_trainer_gradient(get(), &x, &y, sample_weight, values.data(), type_of<T>(),
                                detail::count(values), &loss));
     return loss;
