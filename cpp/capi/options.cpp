@@ -98,15 +98,6 @@ std::string_view one_of(const char* option, const char* name,
   return choose(option, name, names, [](const char* each) { return each; });
 }
 
-Schedule schedule_from(const rsg_trainer_options& options) {
-  refuse_unused("schedule_parameter", options.schedule_parameter != 0, options.schedule != nullptr,
-                "schedule");
-  if (options.schedule == nullptr) return {};
-  if (one_of("schedule", options.schedule, {"power", "cosine"}) == "power")
-    return Schedule::power(options.schedule_parameter);
-  return Schedule::cosine(whole("schedule_parameter", options.schedule_parameter));
-}
-
 Stopping stopping_from(const rsg_run_options& run) {
   const std::string_view name =
       one_of("stopping", run.stopping, {"uniform", "tail", "step_weighted", "gamma", "custom"});
@@ -119,6 +110,13 @@ Stopping stopping_from(const rsg_run_options& run) {
 }
 
 }  // namespace
+
+Schedule schedule_from(const char* name, double parameter) {
+  refuse_unused("schedule_parameter", parameter != 0, name != nullptr, "schedule");
+  if (name == nullptr) return {};
+  if (one_of("schedule", name, {"power", "cosine"}) == "power") return Schedule::power(parameter);
+  return Schedule::cosine(whole("schedule_parameter", parameter));
+}
 
 Architecture architecture_from(const std::int64_t* widths, Index count,
                                const rsg_network_options* options) {
@@ -160,8 +158,8 @@ RunPlan plan_from(const Architecture& architecture, const rsg_trainer_options* o
   refuse_unused("beta1", own.beta1 != trainer_defaults.beta1, moments > 0, "optimizer");
   refuse_unused("beta2", own.beta2 != trainer_defaults.beta2, moments > 1, "optimizer");
   refuse_unused("epsilon", own.epsilon != trainer_defaults.epsilon, moments > 1, "optimizer");
-  return {all, schedule_from(own), own.learning_rate == 0 && own.learning_rate_per_layer == nullptr,
-          0, std::nullopt};
+  return {all, schedule_from(own.schedule, own.schedule_parameter),
+          own.learning_rate == 0 && own.learning_rate_per_layer == nullptr, 0, std::nullopt};
 }
 
 void add_run_options(const rsg_run_options& run, RunPlan& plan) {

@@ -6,6 +6,9 @@
 
 namespace rsg::capi {
 
+// A null name is no schedule.
+Schedule schedule_from(const char* name, double parameter);
+
 // Where a struct's pointer is null, these take the defaults.
 Architecture architecture_from(const std::int64_t* widths, Index count,
                                const rsg_network_options* options);

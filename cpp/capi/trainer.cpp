@@ -163,6 +163,11 @@ rsg_status rsg_trainer_set_learning_rate(rsg_trainer* trainer, const double* rat
   });
 }
 
+rsg_status rsg_trainer_set_schedule(rsg_trainer* trainer, const char* schedule, double parameter) {
+  return using_core(trainer,
+                    [&](Trainer& core) { core.set_schedule(schedule_from(schedule, parameter)); });
+}
+
 rsg_status rsg_trainer_set_device(rsg_trainer* trainer, const char* device) {
   return using_core(trainer, [&](Trainer& core) {
     TrainerOptions options = core.options();

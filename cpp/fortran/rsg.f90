@@ -94,7 +94,7 @@ module rsg
   contains
     procedure :: create => create_trainer, load => load_trainer, save => save_trainer
     procedure :: free => free_trainer, sync => sync_trainer
-    procedure :: get_network, set_learning_rate, updates, set_device => move_trainer
+    procedure :: get_network, set_learning_rate, set_schedule, updates, set_device => move_trainer
     procedure, private :: step32, step64
     generic :: step => step32, step64
     procedure, private :: gradient32, gradient64
@@ -342,6 +342,11 @@ module rsg
       type(c_ptr), value :: trainer
       real(c_double), intent(in) :: rates(*)
       integer(c_int64_t), value :: count
+    end function
+    integer(c_int) function rsg_trainer_set_schedule(trainer, schedule, number) bind(c)
+      import
+      type(c_ptr), value :: trainer, schedule
+      real(c_double), value :: number
     end function
     integer(c_int64_t) function rsg_trainer_updates(trainer) bind(c)
       import
@@ -1250,6 +1255,26 @@ contains
     integer, intent(out), optional :: stat
     if (begin_change(self, stat)) &
       call end_change(self, rsg_trainer_set_learning_rate(self%handle, [rate], 1_c_int64_t), stat)
+  end subroutine
+
+  ! As in the options: a blank name is no schedule.
+  subroutine set_schedule(self, schedule, schedule_parameter, stat)
+    class(rsg_trainer), intent(inout) :: self
+    character(*), intent(in) :: schedule
+    real(c_double), intent(in), optional :: schedule_parameter
+    integer, intent(out), optional :: stat
+    character(word, c_char), target :: room
+    real(c_double) :: number
+    integer(c_int) :: status
+    type(c_ptr) :: name
+    name = c_null_ptr
+    call set_word(name, room, schedule)
+    number = 0
+    if (present(schedule_parameter)) number = schedule_parameter
+    if (.not. begin_change(self, stat)) return
+    status = rsg_trainer_set_schedule(self%handle, name, number)
+    if (status == rsg_ok) call forget(self)  ! the file has the old schedule
+    call end_change(self, status, stat)
   end subroutine
 
   subroutine move_trainer(self, device, stat)

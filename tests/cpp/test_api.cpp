@@ -324,6 +324,26 @@ RSG_TEST(api, good_weights_rescue_a_trainer_that_diverged) {
   expect(trainer.to_bytes() == fresh.to_bytes(), "the divergence left a trace");
 }
 
+RSG_TEST(api, a_schedule_that_has_ended_can_be_replaced) {
+  const Network net({3, 2});
+  const Table x(4, 3);
+  const Table y(4, 2);
+  const rsg_matrix in = x.view();
+  const rsg_matrix targets = y.view();
+  TrainerOptions options = adam();
+  Trainer unscheduled(net, options);
+  options.schedule = "cosine";
+  options.schedule_parameter = 1;
+  Trainer trainer(net, options);
+  trainer.step(in, targets);
+  expect_status(rsg_trainer_step(trainer.get(), &in, &targets, nullptr, nullptr), RSG_BAD_ARGUMENT,
+                "schedule ends");
+  trainer.set_schedule(nullptr);
+  trainer.step(in, targets);
+  for (int step = 0; step < 2; ++step) unscheduled.step(in, targets);
+  expect(trainer.to_bytes() == unscheduled.to_bytes(), "the old schedule left a trace");
+}
+
 RSG_TEST(api, bad_calls_give_a_code_and_a_cause) {
   const Network net({3, 4, 2});
   const Network other({3, 4, 2});

@@ -64,8 +64,9 @@ contains
     call made%net%standardize(x, y)
     call made%predictor%create(made%net, max_rows=2)
     call made%trainer%create(made%net, rsg_options(learning_rate=0.1d0, optimizer='adam', &
-      schedule='power', schedule_parameter=0.5d0, seed=4))
+      schedule='cosine', schedule_parameter=1d0, seed=4))
     call made%trainer%step(x, y)
+    call made%trainer%set_schedule('power', 0.5d0)
     call made%trainer%set_learning_rate(0.05d0)
     call made%trainer%step(2 * x, y)
   end function

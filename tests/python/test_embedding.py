@@ -39,6 +39,15 @@ HEADER = re.sub(r"/\*.*?\*/", "", (LIB.parent / "include/rsg/rsg.h").read_text()
 FUNCTIONS = re.findall(r"^(\w[\w *]*) (rsg_\w+)\((.*?)\);", HEADER, re.DOTALL | re.MULTILINE)
 
 
+def compile_host(name, *flags):
+    """Make ./host from a file in tests/hosts."""
+    if name.endswith(".c"):
+        compiler = [tool("cc"), "-std=c99"]
+    else:
+        compiler = [tool("gfortran"), "-std=f2018", config("--fortran-source")]
+    call(*compiler, *flags, *STRICT, ROOT / "tests/hosts" / name, *FLAGS, "-o", "host")
+
+
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -78,7 +87,7 @@ def test_c_and_python_give_the_same_bits():
     trainer = rsg.Trainer(given, learning_rate=0.01, optimizer="adam", sampling="shuffle")
     trainer.run(rsg.Dataset(x[:5], y[:5]), 3)
     trainer.save("given")
-    call(tool("cc"), "-std=c99", *STRICT, ROOT / "tests/hosts/same_bits.c", *FLAGS, "-o", "host")
+    compile_host("same_bits.c")
     printed = [list(map(float.fromhex, line.split())) for line in call("./host").splitlines()]
 
     net = rsg.Network(
@@ -115,10 +124,12 @@ def test_c_and_python_give_the_same_bits():
     assert printed == [np.ravel(values).tolist() for values in expected]
 
 
-@pytest.mark.parametrize("optimisation", [["-O0", "-fcheck=bounds,pointer"], ["-O3"]])
+OPTIMISATIONS = [["-O0", "-fcheck=bounds,pointer"], ["-O3"]]
+
+
+@pytest.mark.parametrize("optimisation", OPTIMISATIONS)
 def test_fortran_passes_the_right_elements(optimisation):
-    sources = [config("--fortran-source"), ROOT / "tests/hosts/module.f90"]
-    call(tool("gfortran"), "-std=f2018", *optimisation, *STRICT, *sources, *FLAGS, "-o", "host")
+    compile_host("module.f90", *optimisation)
     done = subprocess.run(["./host"], capture_output=True, text=True, check=False)
     assert done.returncode != 0
     assert "rsg: network is NULL" in done.stderr
@@ -150,6 +161,47 @@ def test_fortran_passes_the_right_elements(optimisation):
     trainer.step(x, y)
     assert_close(np.reshape(printed[-1], (3, 3)), trainer.predict(x))
     assert_close(rsg.load("projected").weights[0], np.clip(100 * trainer.network.weights[0], -2, 2))
+
+
+@pytest.mark.parametrize("optimisation", OPTIMISATIONS)
+def test_a_fortran_copy_stays_as_it_was(optimisation):
+    compile_host("copies.f90", "-fopenmp", *optimisation)
+    # glibc then spoils what is freed, so that a later use shows.
+    assert call("./host", env=os.environ | {"MALLOC_PERTURB_": "165"}) == "passed"
+    for copy in ("network.copy", "network.polymorphic", "trainer.copy"):
+        assert Path(copy).read_bytes() == Path(Path(copy).stem).read_bytes()
+
+
+def test_fortran_messages_count_from_one_in_fortran_order():
+    compile_host("messages.f90")
+    expected = [
+        "x has NaN at row 1, column 1:",
+        "x has 1e+300 at row 2, column 4,",
+        "x has shape (3, 5), but the network needs (2, 5): a row for each input",
+        "out has shape (3, 4), but the result has (3, 5)",
+        "slopes has shape (2, 3), but the result has (3, 2)",
+        "x and y need the same number of columns: x has shape (2, 5) and y has shape (3, 4)",
+        "y has shape (2, 5), but the network needs (3, 5), or (5) for class numbers",
+        "there are no columns: x has shape (2, 0) and y has shape (3, 0)",
+        "y has 3 at element 4:",
+        "sample_weight has -1 at element 3:",
+        "gradient has NaN at element 6:",
+        "weights(1) has 2 at row 2, column 3,",
+        "biases(2) has NaN at element 3:",
+        "the result for column 4 of x overflowed",
+        "widths(2) is 0:",
+        "layer 1 has a box and a max_norm",
+    ]
+    lines = zip(call("./host").splitlines(), expected, strict=True)
+    assert [line[: len(start)] for line, start in lines] == expected
+
+
+@pytest.mark.parametrize("name", ["offset.c", "offset.f90"])
+def test_targets_with_a_large_offset_keep_their_digits_in_a_double_array(name):
+    compile_host(name)
+    predicted = np.array(call("./host").split(), float).reshape(2, 50)
+    # Float32 has steps of 128 there.
+    assert np.abs(predicted - (1.7e9 + 10 * np.arange(50) / 50)).max() < 1e-4
 
 
 def test_pkg_config_links_either_library():

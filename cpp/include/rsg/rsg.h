@@ -112,7 +112,8 @@ int64_t rsg_network_width(const rsg_network* network, int64_t level);
 int64_t rsg_network_parameter_count(const rsg_network* network);
 const char* rsg_network_metadata(const rsg_network* network); /* JSON, owned by the network */
 
-/* A copy that shifts and scales each column as x does, and as y does unless it is NULL. */
+/* A copy that shifts and scales each column as x does, and as y does unless it is NULL. Once a
+ * network has been trained, another scaling is refused. */
 rsg_status rsg_network_standardized(const rsg_network* network, const rsg_matrix* x,
                                     const rsg_matrix* y, rsg_network** result);
 
@@ -226,6 +227,10 @@ rsg_status rsg_trainer_set_parameters(rsg_trainer* trainer, const void* values, 
 /* `count` is 1, or the number of layers. */
 rsg_status rsg_trainer_set_learning_rate(rsg_trainer* trainer, const double* rates, int64_t count);
 
+/* As in the options. It counts from the trainer's first step. A step beyond a cosine's end is
+ * refused. */
+rsg_status rsg_trainer_set_schedule(rsg_trainer* trainer, const char* schedule, double parameter);
+
 /* Moves it, with its optimizer's state. A trainer that was loaded starts on the CPU. */
 rsg_status rsg_trainer_set_device(rsg_trainer* trainer, const char* device);
 
@@ -303,8 +308,9 @@ rsg_status rsg_ticket_take(const rsg_ticket* ticket, const void* handle, const c
 enum { RSG_HANDLE_UNCHANGED = 0, RSG_HANDLE_CHANGED = 1, RSG_HANDLE_FREED = 2 };
 void rsg_ticket_return(rsg_ticket* ticket, const void* handle, int32_t outcome);
 
-/* Sets `*size`, and if `capacity` is just that, writes all that has changed in the trainer since
- * it was made. With any of its files, that makes an equal trainer in the same process. */
+/* Sets `*size`, and if `capacity` is just that, writes all that can change in the trainer but its
+ * schedule. With a file of it that has the schedule, that makes an equal trainer in the same
+ * process. */
 rsg_status rsg_trainer_back_up(rsg_trainer* trainer, void* bytes, int64_t capacity, int64_t* size);
 rsg_status rsg_trainer_restore(const void* file, int64_t file_size, const void* backup,
                                int64_t backup_size, rsg_trainer** trainer);

@@ -196,6 +196,9 @@ class Trainer {
     return Network(detail::made<rsg_network>(rsg_trainer_network, get()));
   }
   void set_learning_rate(double rate) { check(rsg_trainer_set_learning_rate(get(), &rate, 1)); }
+  void set_schedule(const char* schedule, double parameter = 0) {
+    check(rsg_trainer_set_schedule(get(), schedule, parameter));
+  }
   void set_device(const std::string& device) {
     check(rsg_trainer_set_device(get(), device.c_str()));
   }
