@@ -44,8 +44,10 @@ void write_derivatives(const Pass<T>& pass, Index output, const OutputMatrix& ou
   for (Index e = 0; e < pass.rows.count; ++e) {
     const T* slopes = pass.work.levels.front().tangents.row(e);
     for (Index input = 0; input < out.columns; ++input) {
+      const double slope = slopes[input] * scale * (inputs != nullptr ? inputs->inverse[input] : 1);
+      // Rounded to the result's type first, so that the type of `out` changes no digit.
       out.set(pass.rows[e] * architecture.outputs() + output, input,
-              slopes[input] * scale * (inputs != nullptr ? inputs->inverse[input] : 1));
+              architecture.y_scaling ? slope : static_cast<T>(slope));
     }
   }
 }
