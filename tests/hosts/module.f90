@@ -54,7 +54,7 @@ program use_module
   print *, one
 
   call predictor%predict(x, y, stat)
-  if (any([stat /= rsg_bad_argument, index(rsg_message(), 'needs (3, 5)') == 0])) error stop 1
+  if (any([stat /= rsg_bad_argument, index(rsg_message(), 'needs (5, 3)') == 0])) error stop 1
   call net%load('missing', stat)
   if (any([stat, net%inputs(), net%outputs()] /= [rsg_io_error, 5, 3])) error stop 2
   call net%create([2, 3], keep=list, stat=stat)

@@ -492,5 +492,6 @@ def test_the_files_of_every_version_open_whole(folder, tmp_path):
     expected = json.loads((folder / "expected.json").read_text())
     assert net.metadata == expected.pop("metadata")
     results = [net.predict(x), coder.reconstruct(x), trainer.predict(x), run.network.predict(x)]
-    for result, wanted in zip(results, expected.values(), strict=True):
-        np.testing.assert_allclose(result, wanted, rtol=1e-5 if result.itemsize == 4 else 1e-12)
+    models = [net, coder, trainer.network, run.network]
+    for model, result, wanted in zip(models, results, expected.values(), strict=True):
+        np.testing.assert_allclose(result, wanted, rtol=1e-5 if model.dtype == "float32" else 1e-12)
