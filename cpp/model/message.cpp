@@ -12,7 +12,7 @@ struct InC {
   std::string operator()(Subscript subscript) const { return text('[', subscript.index, ']'); }
 
   std::string operator()(const Place& place) const {
-    const std::string row = place.row ? text("row ", *place.row) : "";
+    std::string row = place.row ? text("row ", *place.row) : "";
     if (place.flat || !place.column) return row;
     return text(row, place.row ? ", " : "", "column ", *place.column);
   }

@@ -11,7 +11,7 @@ from typing import Any, Generic
 
 import numpy as np
 
-from . import _arguments, _core, _loading, _saving
+from . import _arguments, _core, _loading, _saving, stopping
 from ._auto_rate import Attempt
 from ._course import Rules, Snapshot, Standing
 from ._dataset import Dataset
@@ -107,6 +107,9 @@ class Checkpoint(Generic[M]):
         with _well_formed(self._path):
             saved = dict(found[1]["identity"])
             others = [name for name in self._identity if not self._agrees(name, saved.get(name))]
+            rule = saved["stopping"] and saved["stopping"][0]
+        if "stopping" in others and rule and rule not in stopping.__all__:
+            raise FileFormatError(f"cannot resume from {self._path}: unknown stopping {rule}")
         if others:
             unseeded = (
                 "the initial network" in others and found[0].model.seed != self._plan.net.seed

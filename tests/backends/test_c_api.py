@@ -92,6 +92,21 @@ def test_a_trainer_has_pythons_bits_and_moves(call, device):
     assert call.saved(trainer).to_bytes() == twin.to_bytes()
 
 
+def test_a_trainer_from_a_backup_goes_on_with_the_same_bits(call, device):
+    net, x, y = problem()
+    trainer = call.trainer(net, device)
+    first = call.saved(trainer).to_bytes()
+    call("trainer_run", trainer, matrix(x), matrix(y), None, c_int64(3), None)
+    call("trainer_set_learning_rate", trainer, (c_double * 2)(0.2, 0.3), c_int64(2))
+    call("trainer_back_up", trainer, None, c_int64(0), byref(size := c_int64()))
+    backup = ctypes.create_string_buffer(size.value)
+    call("trainer_back_up", trainer, backup, size, byref(size))
+    twin = call.made("trainer_restore", first, c_int64(len(first)), backup, size)
+    for each in (trainer, twin):
+        call("trainer_run", each, matrix(x[:2]), matrix(y[:2]), None, c_int64(3), None)
+    assert call.saved(twin).to_bytes() == call.saved(trainer).to_bytes()
+
+
 @pytest.mark.parametrize("mask_per", ["batch", "sample"])
 def test_a_step_in_two_halves(call, device, mask_per):
     net, x, y = problem(mask_per=mask_per)

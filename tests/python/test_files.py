@@ -303,6 +303,17 @@ def test_c_refuses_those_names_too(path, value):
     assert b"novel" in library.rsg_last_error()
 
 
+def test_a_checkpoint_with_an_unknown_stopping_rule_is_not_resumed(tmp_path):
+    path = tmp_path / "run"
+    options = {"iterations": 9, "learning_rate": 0.1, "seed": 0, "checkpoint": path}
+    rsg.train(NET, *examples(NET, 9), stopping=rsg.stopping.Uniform(), **options)
+    description, tensors = opened(path.read_bytes())
+    description["run"]["identity"]["stopping"] = ["Novel"]
+    path.write_bytes(sealed(description, tensors))
+    with pytest.raises(rsg.FileFormatError, match="unknown stopping Novel"):
+        rsg.train(NET, *examples(NET, 9), stopping=rsg.stopping.Uniform(), **options)
+
+
 def test_a_pickle_with_an_unknown_optimizer_is_refused():
     trainer = rsg.Trainer(NET, learning_rate=0.1, **OPTIONS[2])
 
