@@ -66,7 +66,7 @@ def trial(seed: int, problem: tuple[Any, Any, int, dict[str, str], float]) -> Re
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # a fixed rate may blow up
-    each, count = problems(), int(sys.argv[1]) if sys.argv[1:] else 300
+    each, count = problems(), int(sys.argv[1]) if sys.argv[1:] else 150
     results = [trial(FIRST_SEED + case, each[case % len(each)]) for case in range(count)]
     for name in OPTIMIZERS:
         if own := [result for result in results if result.optimizer == name]:

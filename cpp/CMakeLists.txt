@@ -23,22 +23,23 @@ set_source_files_properties(cpu/isa/avx512.cpp PROPERTIES
   COMPILE_OPTIONS "-mavx512f;-mavx512dq;-mfma")
 
 add_library(rsg_host OBJECT
+  base/buffer.cpp
+  base/device_id.cpp
+  base/matrix.cpp
+  base/message.cpp
+  base/remote.cpp
+  data/batch.cpp
+  data/dataset.cpp
+  data/input_range.cpp
+  data/scaling.cpp
   model/architecture.cpp
-  model/batch.cpp
-  model/buffer.cpp
-  model/dataset.cpp
-  model/device_id.cpp
-  model/input_range.cpp
-  model/matrix.cpp
-  model/message.cpp
+  model/checks.cpp
   model/network.cpp
-  model/options.cpp
   model/parameters.cpp
-  model/remote.cpp
-  model/scaling.cpp
   train/diagnostics.cpp
   train/inference.cpp
   train/initial_weights.cpp
+  train/options.cpp
   train/pretraining.cpp
   train/projected_gradient.cpp
   train/rate_search.cpp

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/remote.hpp"
 #include "cuda/convoy.hpp"
 #include "cuda/staging.hpp"
-#include "model/remote.hpp"
 
 namespace rsg::cuda {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/remote.hpp"
+#include "base/remote.hpp"
 #include "train/backend.hpp"
 
 namespace rsg::cuda {

@@ -1,7 +1,7 @@
 // The kernels, as the host driver sees them. All have blocks of `block_threads`.
 #pragma once
 
-#include "model/matrix.hpp"
+#include "base/matrix.hpp"
 
 namespace rsg::cuda {
 

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "model/portable.hpp"
+#include "base/portable.hpp"
 
 namespace rsg::cuda {
 

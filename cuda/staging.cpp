@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "model/remote.hpp"
+#include "base/remote.hpp"
 
 namespace rsg::cuda {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cuda/runtime.hpp"
-#include "model/dataset.hpp"
+#include "data/dataset.hpp"
 
 namespace rsg::cuda {
 

@@ -35,7 +35,7 @@ struct Source {
   bool wide = false;
 };
 
-// A double for each column, or nothing. They are applied as in model/scaling.hpp.
+// A double for each column, or nothing. They are applied as in data/scaling.hpp.
 struct Units {
   Pointer shift, factor;
 };

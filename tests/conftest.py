@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from rsgcore import _arguments
+from rsgcore._support import _arguments
 
 _SEEDS = random.Random(0)
 _arguments.fresh_seed = lambda: _SEEDS.getrandbits(63)

@@ -23,7 +23,7 @@ print(*cuda["devices"], "with CuPy", cupy.__version__, "and PyTorch", torch.__ve
 failed=()  # time on a GPU is scarce, so one failure does not end the rest
 
 stage "The back ends' suite, and the reference on CuPy"
-"$python" -m pytest --quiet tests/backends tests/python/test_{docs,reference_xp}.py || failed+=(tests)
+"$python" -m pytest --quiet tests/backends tests/python/{docs/test_docs,reference/test_reference_xp}.py || failed+=(tests)
 
 # Between them, these tests run every kernel. Each tool has a process of its own.
 stage "compute-sanitizer"

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/choice.hpp"
 #include "capi/arrays.hpp"
 #include "io/description.hpp"
-#include "model/choice.hpp"
 
 namespace rsg::capi {
 namespace {

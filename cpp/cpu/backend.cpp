@@ -2,12 +2,12 @@
 
 #include <cmath>
 
+#include "base/remote.hpp"
 #include "cpu/backward.hpp"
 #include "cpu/forward.hpp"
 #include "cpu/jacobian.hpp"
 #include "cpu/penalty.hpp"
 #include "cpu/thread_trial.hpp"
-#include "model/remote.hpp"
 #include "train/sampling.hpp"
 
 namespace rsg::cpu {

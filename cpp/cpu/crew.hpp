@@ -1,8 +1,8 @@
 // The thread pool.
 #pragma once
 
+#include "base/portable.hpp"
 #include "cpu/float_mode.hpp"
-#include "model/portable.hpp"
 
 namespace rsg::cpu {
 

@@ -7,9 +7,9 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/random.hpp"
 #include "model/objectives.hpp"
-#include "model/optimizers.hpp"
-#include "train/random.hpp"
+#include "train/optimizers.hpp"
 
 namespace rsg::cpu {
 

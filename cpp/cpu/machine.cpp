@@ -9,7 +9,7 @@
 #include <string_view>
 #include <thread>
 
-#include "model/options.hpp"
+#include "train/options.hpp"
 
 namespace rsg::cpu {
 namespace {

@@ -8,7 +8,7 @@
 
 #include <chrono>
 
-#include "model/portable.hpp"
+#include "base/portable.hpp"
 
 namespace rsg::cpu {
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "model/portable.hpp"
+#include "base/portable.hpp"
 
 namespace rsg::cpu {
 

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/buffer.hpp"
 #include "cpu/kernels.hpp"
 #include "cpu/tuning.hpp"
-#include "model/buffer.hpp"
 #include "model/parameters.hpp"
 
 namespace rsg::cpu {

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "base/random.hpp"
 #include "train/initial_weights.hpp"
-#include "train/random.hpp"
 #include "train/trainer.hpp"
 
 namespace rsg {

@@ -12,7 +12,7 @@
 #include <variant>
 #include <vector>
 
-#include "model/errors.hpp"
+#include "base/errors.hpp"
 
 namespace rsg::io {
 

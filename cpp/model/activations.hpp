@@ -8,7 +8,7 @@
 
 #include <numbers>
 
-#include "model/portable.hpp"
+#include "base/portable.hpp"
 
 namespace rsg {
 

@@ -5,8 +5,7 @@
 #include <cmath>
 #include <string_view>
 
-#include "model/choice.hpp"
-#include "model/options.hpp"
+#include "base/choice.hpp"
 
 namespace rsg {
 namespace {

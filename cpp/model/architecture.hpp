@@ -8,9 +8,9 @@
 #include <variant>
 #include <vector>
 
-#include "model/matrix.hpp"
+#include "base/matrix.hpp"
+#include "data/scaling.hpp"
 #include "model/objectives.hpp"
-#include "model/scaling.hpp"
 
 namespace rsg {
 

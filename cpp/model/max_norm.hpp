@@ -8,7 +8,7 @@
 #include <cmath>
 #include <limits>
 
-#include "model/portable.hpp"
+#include "base/portable.hpp"
 
 namespace rsg {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/remote.hpp"
 #include "model/max_norm.hpp"
-#include "model/remote.hpp"
 
 namespace rsg {
 namespace {
@@ -132,7 +132,7 @@ Network standardized(const Network& network, const Dataset& data, bool must_scal
   }
   MeasuredScaling targets{architecture.tied ? nullptr : architecture.y_scaling, {}};
   if (values) {
-    data.check_for(architecture);
+    check_dataset(architecture, data);
     targets = measure_scaling("y", y, batch);
   }
   const OnHost x(batch.examples.x);

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "model/dataset.hpp"
+#include "model/checks.hpp"
 #include "model/parameters.hpp"
 
 namespace rsg {

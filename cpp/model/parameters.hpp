@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "base/buffer.hpp"
 #include "model/architecture.hpp"
-#include "model/buffer.hpp"
 
 namespace rsg {
 

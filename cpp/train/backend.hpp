@@ -11,9 +11,9 @@
 #include <span>
 #include <utility>
 
-#include "model/dataset.hpp"
+#include "data/dataset.hpp"
 #include "model/network.hpp"
-#include "model/options.hpp"
+#include "train/options.hpp"
 #include "train/pacer.hpp"
 #include "train/schedule.hpp"
 

@@ -70,7 +70,7 @@ double evaluate(Evaluator& evaluator, const Architecture& architecture, const Ex
 
 double sampled_loss(Evaluator& evaluator, const Architecture& architecture, const Dataset& data,
                     Index most_rows) {
-  data.check_for(architecture);
+  check_dataset(architecture, data);
   std::vector<Index> storage;
   const double loss = evaluator.loss(sample_of(data.batch(), most_rows, storage), {});
   return std::isfinite(loss) ? loss : HUGE_VAL;

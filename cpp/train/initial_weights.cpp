@@ -4,7 +4,7 @@
 #include <cmath>
 #include <string_view>
 
-#include "train/random.hpp"
+#include "base/random.hpp"
 
 namespace rsg {
 namespace {

@@ -5,7 +5,7 @@
 #include <functional>
 #include <utility>
 
-#include "model/portable.hpp"
+#include "base/portable.hpp"
 
 namespace rsg {
 

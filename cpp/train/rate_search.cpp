@@ -96,7 +96,7 @@ class Race {
 double choose_rate(const RateSearch& search, const EvaluatorFactory& make_evaluator,
                    const BackendFactory& make_backend, Pacer& pacer) {
   check_range("iterations", search.iterations, 0, most_iterations);
-  search.data.check_for(search.network.architecture);
+  check_dataset(search.network.architecture, search.data);
   const Index horizon = std::clamp<Index>(search.iterations, 1, longest_horizon);
   const bool adam = search.options.optimizer.moments == Adam::moments;
   const double guess =

@@ -33,7 +33,7 @@ Recorder::Recorder(Trainer& trainer, const Dataset& data, const Dataset* validat
                         affordable_rows(trainer.architecture(), trainer.batch_size(), planned),
                         sample_list_)) {
   check(planned, every);
-  data.check_for(trainer.architecture());
+  check_dataset(trainer.architecture(), data);
   if (earlier == nullptr) {
     add_point(pacer);
     return;

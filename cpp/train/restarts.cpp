@@ -98,7 +98,7 @@ std::optional<Index> curve_spacing(Index planned) {
 
 double constant_loss(const Architecture& architecture, const Dataset& data,
                      const EvaluatorFactory& make_evaluator) {
-  data.check_for(architecture);
+  check_dataset(architecture, data);
   if (data.batch().examples.y.remote != nullptr) return HUGE_VAL;
   std::vector<Index> storage;
   const auto means = mean_targets(architecture, sample_of(data.batch(), curve_rows, storage));

@@ -3,9 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "model/batch.hpp"
-#include "model/options.hpp"
-#include "train/shuffle.hpp"
+#include "base/shuffle.hpp"
+#include "data/batch.hpp"
+#include "train/options.hpp"
 
 namespace rsg {
 

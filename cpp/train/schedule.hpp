@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "model/options.hpp"
+#include "train/options.hpp"
 
 namespace rsg {
 

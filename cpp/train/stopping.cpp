@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "model/options.hpp"
-#include "train/random.hpp"
+#include "base/random.hpp"
+#include "train/options.hpp"
 
 namespace rsg {
 namespace {

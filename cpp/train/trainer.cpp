@@ -75,7 +75,7 @@ void Trainer::run(const Dataset& data, Index iterations, Pacer& pacer, Losses& l
   const Turn turn(*this);
   check_range("iterations", iterations, 0, most_iterations - updates_);
   schedule_.check_reaches(updates_, iterations);
-  data.check_for(architecture_);
+  check_dataset(architecture_, data);
   pacer.in_slices(iterations, backend_->least_slice(), [&](Index count) {
     const Progress progress = backend_->run(data, rates(), updates_ + 1, count, losses.sum);
     losses = {progress.loss, losses.batches + progress.steps};
@@ -87,7 +87,7 @@ void Trainer::run(const Dataset& data, Index iterations, Pacer& pacer, Losses& l
 EpochSums Trainer::epoch(const Dataset& data, std::span<const Index> order, double alpha,
                          Pacer& pacer) {
   const Turn turn(*this);
-  data.check_for(architecture_);
+  check_dataset(architecture_, data);
   for (const Index position : order) check_range("order", position, 0, data.size() - 1);
   const Examples& examples = data.batch().examples;
   const Index count = std::ssize(order);

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/random.hpp"
 #include "train/pretraining.hpp"
-#include "train/random.hpp"
 
 namespace rsg {
 namespace {

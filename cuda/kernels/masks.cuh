@@ -1,8 +1,8 @@
 // The masks of many steps at once. They depend on nothing but each step's number.
 #pragma once
 
+#include "base/random.hpp"
 #include "cuda/kernels/run.cuh"
-#include "train/random.hpp"
 
 namespace rsg::cuda {
 

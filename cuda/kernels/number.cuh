@@ -3,8 +3,8 @@
 
 #include <cmath>
 
+#include "base/portable.hpp"
 #include "cuda/kernels/platform.cuh"
-#include "model/portable.hpp"
 
 #define RSG_DEVICE __device__ __forceinline__
 

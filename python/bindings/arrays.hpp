@@ -7,8 +7,8 @@
 #include <optional>
 #include <vector>
 
+#include "data/batch.hpp"
 #include "gil.hpp"
-#include "model/batch.hpp"
 #include "model/parameters.hpp"
 
 namespace rsg::python {

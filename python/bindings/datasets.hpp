@@ -26,7 +26,8 @@ inline void bind_dataset(const py::module_& module) {
       .def("__len__", &Dataset::size)
       .def_property_readonly(
           "device", [](const Dataset& self) { return device_of(self.batch().examples.x).name(); })
-      .def("check_for", &Dataset::check_for)
+      .def("check_for", [](const Dataset& self,
+                           const Architecture& architecture) { check_dataset(architecture, self); })
       .def("target_range",
            [](const Dataset& self) {
              return std::pair(self.targets().lowest, self.targets().highest);

@@ -13,14 +13,15 @@ void translate(std::exception_ptr failure) {  // NOLINT(performance-unnecessary-
   try {
     if (failure) std::rethrow_exception(failure);
   } catch (const Divergence& divergence) {
-    const py::object type = py::module_::import("rsgcore._errors").attr("DivergenceError");
+    const py::object type = py::module_::import("rsgcore._support._errors").attr("DivergenceError");
     py::set_error(type, type(divergence.what(), divergence.iteration));
   } catch (const Overflow& error) {
-    py::set_error(py::module_::import("rsgcore._errors").attr("Overflow"), error.what());
+    py::set_error(py::module_::import("rsgcore._support._errors").attr("Overflow"), error.what());
   } catch (const DeviceError& error) {
-    py::set_error(py::module_::import("rsgcore._errors").attr("DeviceError"), error.what());
+    py::set_error(py::module_::import("rsgcore._support._errors").attr("DeviceError"),
+                  error.what());
   } catch (const BadFile& bad) {  // its message has a path, which need not be UTF-8
-    py::set_error(py::module_::import("rsgcore._errors").attr("FileFormatError"),
+    py::set_error(py::module_::import("rsgcore._support._errors").attr("FileFormatError"),
                   py::module_::import("os").attr("fsdecode")(py::bytes(bad.what())));
   } catch (const io::FileError& refusal) {
     errno = refusal.code().value();

@@ -108,7 +108,7 @@ inline void bind_trainer(const py::module_& module) {
       .def("projected_gradient",
            [](Trainer& self, const Dataset& data, std::uint64_t seed, const py::object& poll) {
              const Architecture& architecture = self.architecture();
-             data.check_for(architecture);
+             check_dataset(architecture, data);
              Parameters gradient(architecture);
              const double loss = paced(poll, [&](Pacer& pacer) {
                return self.measure(data.batch(), seed, gradient, pacer).loss;
@@ -120,7 +120,7 @@ inline void bind_trainer(const py::module_& module) {
            })
       .def("gradient_norm2",
            [](Trainer& self, const Dataset& data, const py::object& poll) {
-             data.check_for(self.architecture());
+             check_dataset(self.architecture(), data);
              std::optional<Parameters> scratch;
              return paced(poll, [&](Pacer& pacer) {
                return self.measure_norm(data.batch(), scratch, pacer).gradient_norm2;
@@ -161,7 +161,7 @@ auto diagnostic(double (Diagnostics::*measure)(Arguments...)) {
   return [measure](const Network& network, const Dataset& data, std::uint64_t seed,
                    const py::object& poll, Arguments... arguments) {
     const EvaluatorFactory factory = device_for(device_of(data.batch().examples.x)).make_evaluator;
-    data.check_for(network.architecture);
+    check_dataset(network.architecture, data);
     return paced(poll, [&](Pacer& pacer) {
       Diagnostics diagnostics(network, data.batch(), seed, factory, pacer);
       return (diagnostics.*measure)(arguments...);

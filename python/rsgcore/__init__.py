@@ -6,10 +6,17 @@ equations and algorithms. Max-norm, DropConnect and the Jacobian penalty follow 
 Soman, *Radius-margin bounds for deep neural networks*.
 """
 
-from . import bounds, datasets, diagnostics, optimizers, reference, schedules, stopping
-from ._autoencoder import Autoencoder
+from . import (
+    _old_modules,
+    bounds,
+    datasets,
+    diagnostics,
+    optimizers,
+    reference,
+    schedules,
+    stopping,
+)
 from ._core import version as __version__
-from ._dataset import Dataset
 from ._design import (
     Design,
     Prescription,
@@ -21,17 +28,18 @@ from ._design import (
     propose_designs,
     train_site,
 )
-from ._errors import DeviceError, DivergenceError, FileFormatError
-from ._history import History
-from ._info import info
-from ._loading import load
-from ._many import Job, train_many
-from ._model import Gradient
-from ._network import Network
-from ._pretrain import pretrain
-from ._run import Run
-from ._train import train
-from ._trainer import Trainer
+from ._models._autoencoder import Autoencoder
+from ._models._dataset import Dataset
+from ._models._model import Gradient
+from ._models._network import Network
+from ._support._errors import DeviceError, DivergenceError, FileFormatError
+from ._support._info import info
+from ._training._history import History
+from ._training._many import Job, train_many
+from ._training._pretrain import pretrain
+from ._training._run import Run
+from ._training._train import train
+from ._training._trainer import Trainer, load
 
 __all__ = [
     "Autoencoder",
@@ -69,6 +77,8 @@ __all__ = [
     "train_site",
 ]
 
-# Tracebacks and pickles name these by their public home.
-DeviceError.__module__ = DivergenceError.__module__ = FileFormatError.__module__ = __name__
-load.__module__ = __name__
+# Tracebacks and pickles name these by their public home, so that their files are free to move.
+for _name in set(__all__) - {"__version__"}:
+    if callable(_member := globals()[_name]):
+        _member.__module__ = __name__
+_old_modules.register()

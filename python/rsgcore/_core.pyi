@@ -4,7 +4,7 @@ from typing import Any, TypeAlias, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from ._device_arrays import DeviceArray
+from ._support._device_arrays import DeviceArray
 
 _Array: TypeAlias = NDArray[Any]
 _Inputs: TypeAlias = _Array | DeviceArray

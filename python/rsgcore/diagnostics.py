@@ -9,10 +9,11 @@ from collections.abc import Callable, Sequence
 
 from numpy.typing import ArrayLike
 
-from . import _arguments, _core, _workers
-from ._dataset import Dataset, as_dataset
-from ._model import Gradient, Model, checked_model, is_constrained
-from ._trainer import Trainer
+from . import _core
+from ._models._dataset import Dataset, as_dataset
+from ._models._model import Gradient, Model, checked_model, is_constrained
+from ._support import _arguments, _workers
+from ._training._trainer import Trainer
 
 __all__ = ["batch_variance", "local_optimality", "projected_gradient", "smoothness"]
 

@@ -6,7 +6,8 @@ Under batch masks a dropped weight keeps its bits, and so does its state.
 import abc
 import dataclasses
 
-from . import _arguments, _core
+from . import _core
+from ._support import _arguments
 
 __all__ = ["SGD", "Adam", "Momentum", "Optimizer"]
 

@@ -3,7 +3,8 @@
 import abc
 import dataclasses
 
-from . import _arguments, _core
+from . import _core
+from ._support import _arguments
 
 __all__ = ["Cosine", "Power", "Schedule"]
 

@@ -8,7 +8,8 @@ import dataclasses
 
 from numpy.typing import ArrayLike
 
-from . import _arguments, _arrays, _core
+from . import _core
+from ._support import _arguments, _arrays
 
 __all__ = ["Custom", "Distribution", "Gamma", "StepWeighted", "Tail", "Uniform"]
 

@@ -3,7 +3,7 @@
 
 #include <stdexcept>
 
-#include "model/errors.hpp"
+#include "base/errors.hpp"
 
 namespace rsg::testing {
 

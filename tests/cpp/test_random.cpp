@@ -1,5 +1,5 @@
+#include "base/random.hpp"
 #include "testing.hpp"
-#include "train/random.hpp"
 
 namespace rsg::testing {
 namespace {

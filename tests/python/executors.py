@@ -107,7 +107,9 @@ def failures_and_warnings_are_the_local_ones(executor, **_):
 
 
 def ctrl_c_stops_the_workers_and_keeps_the_runs_so_far(executor, monkeypatch, **_):
-    monkeypatch.setattr("rsgcore._executors._dispatch._GRACE_SECONDS", 60)  # for a busy machine
+    monkeypatch.setattr(
+        "rsgcore._training._executors._dispatch._GRACE_SECONDS", 60
+    )  # for a busy machine
     jobs = [rsg.Job(NET, **OPTIONS), rsg.Job(NET, callback=Interrupter(), **FOR_EVER)]
     with pytest.raises(KeyboardInterrupt) as caught:
         rsg.train_many([*jobs, rsg.Job(NET, **FOR_EVER)], DATA, executor=executor, threads=1)

@@ -19,7 +19,7 @@ from commands import (
     write,
     write_trees,
 )
-from rsgcore import _saving
+from rsgcore._files import _saving
 from rsgcore.cli import _recipe, _train
 
 
@@ -201,7 +201,7 @@ def test_a_run_resumes_with_its_drawn_seed_and_the_bits_of_an_unbroken_one(
 
     with monkeypatch.context() as patch:
         patch.setattr(_saving, "write", cut_short)
-        patch.setattr("rsgcore._checkpoint._WORK_PER_SAVE", 0)
+        patch.setattr("rsgcore._training._checkpoint._WORK_PER_SAVE", 0)
         assert shell.status(*words) == 130
     assert "--resume" in shell.err
     assert not os.path.exists("model")

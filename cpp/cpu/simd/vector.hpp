@@ -18,7 +18,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "model/portable.hpp"
+#include "base/portable.hpp"
 
 namespace rsg::cpu {
 

@@ -5,9 +5,9 @@ import math
 import sys
 from typing import Any
 
-from .. import _arguments
 from .._design import Design, design
-from .._pretrain import pretrain
+from .._support import _arguments
+from .._training._pretrain import pretrain
 from . import limits
 
 BOX = 1.0

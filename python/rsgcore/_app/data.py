@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _tables
-from .._arrays import Array
+from .._support._arrays import Array
 from .._tables import holdout
 from ..datasets import _named
 from . import limits

@@ -6,9 +6,9 @@ import pprint
 import textwrap
 from typing import Any
 
-from .. import _arguments, _metadata
 from .._core import version
-from .._text import counted
+from .._support import _arguments, _metadata
+from .._support._text import counted
 from . import limits
 from .choices import BOX, Choices
 from .data import Data

@@ -6,7 +6,7 @@ import os
 import socket
 import sys
 
-from .. import _extras
+from .._support import _extras
 from .guard import Guard
 
 _MESSAGE_BYTES = 1 << 20  # uploads do not go through the web socket

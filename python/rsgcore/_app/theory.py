@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import _arguments, bounds
-from .._arrays import Array
+from .. import bounds
 from .._design import Design, _prescribe
+from .._support import _arguments
+from .._support._arrays import Array
 from .choices import BOX, DENOISE_KEEP, Choices
 
 # The powers of ten that each criterion's slider covers.

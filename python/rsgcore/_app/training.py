@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from .. import _plan, _workers, bounds, diagnostics
-from .._auto_rate import chosen_rate
-from .._dataset import Dataset
+from .. import bounds, diagnostics
 from .._design import _prescribe
-from .._network import Network
-from .._pretrain import pretrain
-from .._trainer import Trainer
+from .._models._dataset import Dataset
+from .._models._network import Network
+from .._support import _workers
+from .._training import _plan
+from .._training._auto_rate import chosen_rate
+from .._training._pretrain import pretrain
+from .._training._trainer import Trainer
 from ..bounds._proved.measuring import gradient_norm2
 from ..bounds._proved.setting import Setting
 from ..stopping import Uniform

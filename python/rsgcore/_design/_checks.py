@@ -3,8 +3,9 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from .. import _arguments, _plan
-from .._network import Network
+from .._models._network import Network
+from .._support import _arguments
+from .._training import _plan
 
 NETWORK_OPTIONS = [
     name for name in _arguments.keywords_of(Network.__init__) if name not in ("widths", "keep")

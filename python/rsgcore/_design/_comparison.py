@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .. import _arguments, _arrays
-from .._arrays import Array
-from .._loading import Source
-from .._network import Network
-from .._text import table
+from .._models._network import Network
+from .._support import _arguments, _arrays
+from .._support._arrays import Array
+from .._support._text import table
+from .._training._loading import Source
 from . import _sites
 
 

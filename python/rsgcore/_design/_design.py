@@ -7,11 +7,12 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .. import _arguments, _checkpoint, _plan
-from .._dataset import Dataset, as_dataset
-from .._network import Network
-from .._run import Run
-from .._text import counted
+from .._models._dataset import Dataset, as_dataset
+from .._models._network import Network
+from .._support import _arguments
+from .._support._text import counted
+from .._training import _checkpoint, _plan
+from .._training._run import Run
 from . import _checks, _fitting, _prescribe, _sites
 from ._prescription import Prescription
 from ._system import USUAL_KEEP

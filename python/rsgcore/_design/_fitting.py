@@ -6,12 +6,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .. import _arguments, _plan
-from .._dataset import Dataset
-from .._network import Network
-from .._pretrain import pretrain
-from .._run import Run
-from .._train import train
+from .._models._dataset import Dataset
+from .._models._network import Network
+from .._support import _arguments
+from .._training import _plan
+from .._training._pretrain import pretrain
+from .._training._run import Run
+from .._training._train import train
 
 FOR_EVERY_STAGE = ("seed", "batch_size", "optimizer", "sampling", "threads", "device", "progress")
 

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._arrays import Array
-from .._dataset import Dataset
-from .._errors import DivergenceError
-from .._network import Network
-from .._run import Run
+from .._models._dataset import Dataset
+from .._models._network import Network
+from .._support._arrays import Array
+from .._support._errors import DivergenceError
+from .._training._run import Run
 from ._design import Design
 
 _TIMED_UPDATES, _TIMINGS = 20, 3

@@ -9,12 +9,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _arguments, bounds
-from .._dataset import Dataset, as_dataset
-from .._derived import counted_x
-from .._errors import AssumptionError
-from .._network import Network
-from .._pretrain import pretrain
+from .. import bounds
+from .._models._dataset import Dataset, as_dataset
+from .._models._derived import counted_x
+from .._models._network import Network
+from .._support import _arguments
+from .._support._errors import AssumptionError
+from .._training._pretrain import pretrain
 from ._prescription import Prescription, Stage, absurdity
 
 Theorem = Callable[..., bounds.Budget]

@@ -6,15 +6,16 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .. import _arguments, _core
-from .._autoencoder import Autoencoder
-from .._dataset import Dataset, as_dataset
-from .._derived import encoded, without_targets
-from .._network import Network
-from .._pretrain import pretrain
-from .._run import Run
-from .._text import counted, table
-from .._train import train
+from .. import _core
+from .._models._autoencoder import Autoencoder
+from .._models._dataset import Dataset, as_dataset
+from .._models._derived import encoded, without_targets
+from .._models._network import Network
+from .._support import _arguments
+from .._support._text import counted, table
+from .._training._pretrain import pretrain
+from .._training._run import Run
+from .._training._train import train
 from ..bounds._bound import Status
 from ..stopping import Uniform
 from . import _fitting

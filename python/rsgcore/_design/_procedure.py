@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from .. import _arguments
-from .._logarithms import from_log10, shown
+from .._support import _arguments
+from .._support._logarithms import from_log10, shown
 from . import _checks, _system
 from ._design import Design
 from ._system import ROUNDING, USUAL_KEEP, Equation, Vector, fixed

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _arguments, _arrays
-from .._arrays import Array
-from .._dataset import Dataset
-from .._many import Job, train_many
-from .._network import Network
-from .._run import Run
-from .._workers import Executor
+from .._models._dataset import Dataset
+from .._models._network import Network
+from .._support import _arguments, _arrays
+from .._support._arrays import Array
+from .._support._workers import Executor
+from .._training._many import Job, train_many
+from .._training._run import Run
 from . import _checks, _pilots
 from ._candidates import candidates
 from ._design import Design

@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .. import _arguments, _arrays, diagnostics
-from .._dataset import Dataset, as_dataset
-from .._loading import Source, load
-from .._network import Network
-from .._run import Run
+from .. import diagnostics
+from .._models._dataset import Dataset, as_dataset
+from .._models._network import Network
+from .._support import _arguments, _arrays
+from .._training._loading import Source
+from .._training._run import Run
+from .._training._trainer import load
 from ..stopping import Tail
 from . import _fitting
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from .._logarithms import from_log10
+from .._support._logarithms import from_log10
 
 Vector = NDArray[np.float64]
 

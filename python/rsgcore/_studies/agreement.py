@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._arrays import Array
-from .._dataset import Dataset
-from .._model import Model
+from .._models._dataset import Dataset
+from .._models._model import Model
+from .._support._arrays import Array
 from .lab import Lab, flat_gradient, series
 from .networks import usual
 from .results import Curves, Result

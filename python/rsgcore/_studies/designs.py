@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array
 from .._design import design
+from .._support._arrays import Array
 from .lab import series
 from .results import Curves, Result
 from .verdicts import Claim, exceeds

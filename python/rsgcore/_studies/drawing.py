@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _extras
+from .._support import _extras
 from .results import Curves, Grid, Result
 from .verdicts import floored
 

@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from .. import _arrays, diagnostics
-from .._arrays import Array
-from .._autoencoder import Autoencoder
-from .._dataset import Dataset
-from .._many import Job, train_many
-from .._model import Model
-from .._network import Network
-from .._pretrain import pretrain
-from .._run import Run
-from .._trainer import Trainer
+from .. import diagnostics
+from .._models._autoencoder import Autoencoder
+from .._models._dataset import Dataset
+from .._models._model import Model
+from .._models._network import Network
+from .._support import _arrays
+from .._support._arrays import Array
+from .._training._many import Job, train_many
+from .._training._pretrain import pretrain
+from .._training._run import Run
+from .._training._trainer import Trainer
 from .sample import Sample
 from .settings import AUTOENCODER_RATE, BATCH_SIZE, WINDOW, Scale, Setup
 

@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from .._arrays import Array
+from .._support._arrays import Array
 from .lab import Lab, series
 from .results import GRADIENT, Curves, Grid, Result
 from .settings import Setup

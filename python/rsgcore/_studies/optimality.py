@@ -3,8 +3,8 @@
 import math
 
 from .. import diagnostics
-from .._dataset import Dataset
-from .._model import Model
+from .._models._dataset import Dataset
+from .._models._model import Model
 from .lab import Lab, series
 from .networks import usual
 from .results import Curves, Result

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from .. import bounds
-from .._arrays import Array
-from .._dataset import Dataset
+from .._models._dataset import Dataset
+from .._support._arrays import Array
 from .lab import Lab, flat_gradient, gradient_norm2, series
 from .results import Curves, Result
 from .settings import AUTOENCODER_RATE, BATCH_SIZE, Setup

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from .._arrays import Array
+from .._support._arrays import Array
 from .verdicts import Claim
 
 GRADIENT = "squared projected gradient"

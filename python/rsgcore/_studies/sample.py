@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._arrays import Array
+from .._support._arrays import Array
 from .._tables import Examples
 
 _FEWEST_ROWS = 4  # two for each site

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._arrays import Array
+from .._support._arrays import Array
 from .lab import Lab, gradient_norm2
 from .networks import usual
 from .results import Curves, Result

@@ -11,7 +11,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._arrays import Array
+from .._support._arrays import Array
 
 CONFIDENCE = 0.95
 SMALL = 2.0  # an influence is "small" or "negligible", and two numbers "agree", within this factor

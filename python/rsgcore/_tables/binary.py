@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array
+from .._support._arrays import Array
 from ..datasets import _formats
 from . import cells, layout
 from .options import TableError

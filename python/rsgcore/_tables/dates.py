@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 
-from .._arrays import Array
+from .._support._arrays import Array
 from . import cells, numbers
 from .options import CHOICES
 from .table import Table

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import _arrays
-from .._arrays import Array
+from .._support import _arrays
+from .._support._arrays import Array
 from . import cells, columns, description, gaps, layout, targets, weights
 from .description import Description
 from .options import TableError

@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from .._arrays import Array
+from .._support._arrays import Array
 from .encoding import Examples
 
 TEST = 0.2  # the usual share

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from .. import _arguments
+from .._support import _arguments
 from . import cells, columns, description, encoding, weights
 from .description import Description
 from .options import TableError

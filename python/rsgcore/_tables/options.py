@@ -3,7 +3,7 @@
 import codecs
 import dataclasses
 
-from .. import _arguments
+from .._support import _arguments
 
 CHOICES = {
     "decimal": (".", ","),

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array
-from .._extras import need
+from .._support._arrays import Array
+from .._support._extras import need
 from . import binary, cells
 from .options import TableError
 from .table import Source, Table

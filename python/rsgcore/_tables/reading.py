@@ -6,7 +6,7 @@ import os
 import zipfile
 import zlib
 
-from .._saving import Path, checked_path
+from .._files._saving import Path, checked_path
 from ..datasets import _formats
 from . import binary, delimited, parquet, workbooks
 from .options import Limits, Options, TableError

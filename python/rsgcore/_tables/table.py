@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array
+from .._support._arrays import Array
 from . import cells
 from .options import Limits, Options, TableError
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array
+from .._support._arrays import Array
 from . import categories, cells, numbers
 from .options import TableError
 from .table import Table

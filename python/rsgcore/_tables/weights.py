@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._arrays import Array
+from .._support._arrays import Array
 from . import numbers
 from .columns import rows_of
 from .options import TableError

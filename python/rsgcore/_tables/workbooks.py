@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
-from .._extras import need
+from .._support._extras import need
 from . import cells, layout
 from .options import TableError
 from .table import Source, Table, numbered

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array
+from .._support._arrays import Array
 from . import cells, dates
 from .description import Description
 from .options import TableError

@@ -5,7 +5,7 @@ to gradient convergence and parameter estimation*. "RM" is Sharma, Jayadeva and 
 *Radius-margin bounds for deep neural networks*.
 """
 
-from .._errors import AssumptionError
+from .._support._errors import AssumptionError
 from . import _capacity, _proved, _published
 from ._bound import Bound
 from ._capacity import *  # noqa: F403

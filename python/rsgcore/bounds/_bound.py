@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Mapping
 from typing import Literal
 
-from .._logarithms import from_log10, log10_sum, shown
+from .._support._logarithms import from_log10, log10_sum, shown
 
 Status = Literal["proved", "published", "measured"]
 

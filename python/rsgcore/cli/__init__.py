@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from .._core import version
-from .._errors import DeviceError, DivergenceError
+from .._support._errors import DeviceError, DivergenceError
 from . import _app, _bounds, _config, _demo, _design, _inspect, _output, _predict, _study, _train
 
 __all__: list[str] = []

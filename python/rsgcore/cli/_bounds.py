@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import _arguments, _tables, bounds
-from .._arrays import Array
-from .._autoencoder import Autoencoder
-from .._dataset import Dataset
-from .._network import Network
+from .. import _tables, bounds
+from .._models._autoencoder import Autoencoder
+from .._models._dataset import Dataset
+from .._models._network import Network
+from .._support import _arguments
+from .._support._arrays import Array
 from .._tables import holdout
 from ..bounds import AssumptionError, Bound, Finding, Report
 from ..bounds._proved.findings import cells, finding_of, gradient_lines, in_json, laid_out

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from .. import _tables
-from .._arrays import Array
+from .._support._arrays import Array
 from ..datasets import Split, _named
 from ._values import flag
 

@@ -5,11 +5,11 @@ import dataclasses
 import itertools
 from typing import Any
 
-from .._arguments import only
 from .._design import Design, design, propose_designs
 from .._design._checks import depth as checked_depth
+from .._support._arguments import only
+from .._support._text import table
 from .._tables import holdout
-from .._text import table
 from . import _data, _flags, _output, _plots, _recipe, _values
 from ._rewording import in_flags
 from ._values import one, several

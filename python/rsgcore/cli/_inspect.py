@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._autoencoder import Autoencoder
-from .._loading import load
-from .._network import Network
-from .._text import table
-from .._trainer import Trainer
+from .._models._autoencoder import Autoencoder
+from .._models._network import Network
+from .._support._text import table
+from .._training._trainer import Trainer, load
 from . import _models, _output, _plots, _recipe, _record
 
 SUMMARY = "describe a saved model: its layers, its columns and how it was trained"

@@ -2,10 +2,9 @@
 
 from typing import Any
 
-from .._autoencoder import Autoencoder
-from .._loading import load
-from .._network import Network
-from .._trainer import Trainer
+from .._models._autoencoder import Autoencoder
+from .._models._network import Network
+from .._training._trainer import Trainer, load
 from ..bounds._capacity.classifier import can_classify
 from . import _record
 

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .._text import as_json, table
+from .._support._text import as_json, table
 
 
 def declare(parser: argparse.ArgumentParser, plot: str | None = None) -> None:

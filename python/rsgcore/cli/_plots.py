@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import _extras, _saving
-from .._arrays import Array
 from .._design import Design, Proposal
-from .._history import History
+from .._files import _saving
+from .._support import _extras
+from .._support._arrays import Array
+from .._training._history import History
 from ..bounds import Finding
 from ..bounds._proved.findings import status_in_words
 from . import _output

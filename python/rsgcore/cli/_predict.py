@@ -5,10 +5,11 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from .. import _saving, _tables
-from .._autoencoder import Autoencoder
-from .._network import Network
-from .._text import as_json
+from .. import _tables
+from .._files import _saving
+from .._models._autoencoder import Autoencoder
+from .._models._network import Network
+from .._support._text import as_json
 from ..bounds._capacity.classifier import against_zero
 from . import _data, _models, _output
 

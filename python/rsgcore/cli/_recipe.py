@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from .. import _arguments, _tables
-from .._arguments import only
-from .._dataset import Dataset
+from .. import _tables
 from .._design._fitting import FOR_EVERY_STAGE
-from .._network import Network
-from .._pretrain import pretrain
-from .._run import Run
+from .._models._dataset import Dataset
+from .._models._network import Network
+from .._support import _arguments
+from .._support._arguments import only
 from .._tables import holdout
 from .._tables.description import Description
-from .._trainer import Trainer
+from .._training._pretrain import pretrain
+from .._training._run import Run
+from .._training._trainer import Trainer
 from . import _flags, _values
 from ._rewording import in_flags
 

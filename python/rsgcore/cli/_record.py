@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array
-from .._autoencoder import Autoencoder
-from .._dataset import Dataset
-from .._digests import network_digest
-from .._network import Network
+from .._models._autoencoder import Autoencoder
+from .._models._dataset import Dataset
+from .._models._digests import network_digest
+from .._models._network import Network
+from .._support._arrays import Array
 from ..bounds import Bound, Finding
 from ..bounds._capacity.trained import data_radius
 from ..bounds._proved.measuring import gradient_norm2

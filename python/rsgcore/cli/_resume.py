@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from .. import _arguments, _saving
+from .._files import _saving
+from .._support import _arguments
 from . import _output
 
 _OWN_FILES = re.compile(r"seed|(pre)?train(\.(layer|run)\d+)*\.safetensors|\.rsg-\d+-\d+\.tmp")

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array
+from .._support._arrays import Array
 
 Score = dict[str, Any]
 

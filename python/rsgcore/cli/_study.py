@@ -6,10 +6,11 @@ import itertools
 import os
 from collections.abc import Iterable
 
-from .. import _saving, _studies
+from .. import _studies
+from .._files import _saving
 from .._studies import drawing, settings
 from .._studies.sample import Sample
-from .._text import as_json, table
+from .._support._text import as_json, table
 from . import _data, _output
 
 SUMMARY = "repeat the RSG paper's experiments, and judge its claims"

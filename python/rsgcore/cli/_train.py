@@ -8,13 +8,15 @@ import time
 import warnings
 from typing import Any
 
-from .. import _arguments, _plan, _tables
-from .._arrays import Array
-from .._dataset import Dataset
-from .._network import Network
-from .._run import Run
+from .. import _tables
+from .._models._dataset import Dataset
+from .._models._network import Network
+from .._support import _arguments
+from .._support._arrays import Array
 from .._tables import holdout
-from .._train import train
+from .._training import _plan
+from .._training._run import Run
+from .._training._train import train
 from . import _data, _flags, _models, _output, _plots, _recipe, _record, _scores, _values
 from ._resume import Folder, fresh_seed
 from ._rewording import in_flags

@@ -3,7 +3,7 @@
 import contextlib
 from typing import Any
 
-from .. import _arguments
+from .._support import _arguments
 from . import Split, _sources, load_cifar10, load_digits, load_fashion_mnist, load_mnist
 
 _IN_FOLDERS = {"mnist": load_mnist, "fashion-mnist": load_fashion_mnist, "cifar10": load_cifar10}

@@ -4,7 +4,7 @@ import dataclasses
 import os
 from pathlib import Path
 
-from .. import _progress
+from .._support import _progress
 from . import _formats
 
 

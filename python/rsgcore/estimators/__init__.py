@@ -3,7 +3,7 @@
 `MLPClassifier` and `MLPRegressor` stand in for those of `sklearn.neural_network`.
 """
 
-from .. import _extras
+from .._support import _extras
 
 if not hasattr(
     _extras.need("sklearn.utils.validation", "sklearn", "rsgcore.estimators"), "validate_data"

@@ -9,11 +9,11 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array
 
-from .. import _arguments
-from .._arrays import Array
-from .._autoencoder import Autoencoder
-from .._interop.sklearn import ACTIVATIONS, metadata_of
-from .._network import Network
+from .._files._sklearn import ACTIVATIONS, metadata_of
+from .._models._autoencoder import Autoencoder
+from .._models._network import Network
+from .._support import _arguments
+from .._support._arrays import Array
 from . import _inputs, _parameters, _threads
 from ._calls import Call, Given
 from ._fitting import Fitting

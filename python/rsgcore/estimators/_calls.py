@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
-from .._errors import DivergenceError
+from .._support._errors import DivergenceError
 
 Given = tuple[Any, Any, Any]  # X, y and sample_weight
 Note = Warning | KeyboardInterrupt  # what a fit gives out or raises once it has kept its work

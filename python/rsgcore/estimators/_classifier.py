@@ -10,10 +10,10 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import type_of_target, unique_labels
 
-from .. import _arguments
-from .._arrays import Array
-from .._interop.sklearn import is_multilabel
-from .._network import Network
+from .._files._sklearn import is_multilabel
+from .._models._network import Network
+from .._support import _arguments
+from .._support._arrays import Array
 from . import _inputs
 from ._calls import Call, Given
 from ._parameters import Check

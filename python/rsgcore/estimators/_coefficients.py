@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import _arguments, _arrays
-from .._arrays import Array
-from .._interop.folding import folded_layers
-from .._network import Network
+from .._files._folding import folded_layers
+from .._models._network import Network
+from .._support import _arguments, _arrays
+from .._support._arrays import Array
 
 
 class Coefficients:

@@ -6,11 +6,13 @@ from typing import Any, Generic
 
 import numpy as np
 
-from .. import _core, _loading, _workers, optimizers
-from .._arrays import Array
-from .._base_trainer import Options
-from .._model import M, Model
-from .._trainer import Trainer
+from .. import _core, optimizers
+from .._models._model import M, Model
+from .._support import _workers
+from .._support._arrays import Array
+from .._training import _loading
+from .._training._base_trainer import Options
+from .._training._trainer import Trainer
 from ._parameters import Parameters
 from ._rows import Rows
 from ._threads import Share

@@ -11,8 +11,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import special
 
-from .._arrays import Array
-from .._model import Model
+from .._models._model import Model
+from .._support._arrays import Array
 from ._calls import diverged
 from ._descent import Descent
 from ._rows import Rows, values_after

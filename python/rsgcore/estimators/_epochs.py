@@ -1,20 +1,17 @@
 """The loop over epochs: scikit-learn's schedules, stopping rules and records."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from .._errors import Overflow
-from .._model import Model
+from .._models._model import Model
+from .._support._errors import Overflow
 from . import _divergence
 from ._calls import Note, overflowed
 from ._descent import Descent
 from ._rows import Rows
-
-if TYPE_CHECKING:
-    from ._fitting import Fitting
 
 _LAST_ADAPTIVE_RATE, _ADAPTIVE_DIVISOR = 1e-6, 5
 
@@ -28,7 +25,7 @@ class Epochs:
         With rows to watch, the network that scored highest on them.
     """
 
-    def __init__(self, owner: "Fitting", descent: Descent[Any], watched: Rows | None) -> None:
+    def __init__(self, owner: Any, descent: Descent[Any], watched: Rows | None) -> None:
         self._owner, self._descent, self._watched = owner, descent, watched
         self.best: Model | None = None if watched is None else descent.trainer.network
         records = owner.__dict__

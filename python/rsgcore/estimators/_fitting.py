@@ -11,9 +11,9 @@ from sklearn.model_selection import train_test_split
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from .. import _arguments
-from .._arrays import Array
-from .._model import Model
+from .._models._model import Model
+from .._support import _arguments
+from .._support._arrays import Array
 from . import _inputs, _threads
 from ._calls import Call, Given, Note, all_or_nothing
 from ._descent import Descent, Method, Paused

@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from .._arrays import Array, refuse_hidden
-from .._dataset import Dataset
-from .._model import M
+from .._models._dataset import Dataset
+from .._models._model import M
+from .._support._arrays import Array, refuse_hidden
 from ._rows import Rows, Table
 
 _FORMS: dict[str, Any] = {"accept_sparse": "csr", "dtype": (np.float64, np.float32)}

@@ -2,25 +2,22 @@
 
 import dataclasses
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import optimize
 from sklearn.exceptions import ConvergenceWarning
 
-from .. import _arrays, _workers
-from .._arrays import Array
-from .._base_trainer import Options
-from .._errors import Overflow
-from .._network import Network
-from .._trainer import Trainer
+from .._models._network import Network
+from .._support import _arrays, _workers
+from .._support._arrays import Array
+from .._support._errors import Overflow
+from .._training._base_trainer import Options
+from .._training._trainer import Trainer
 from ._calls import Diverged, Note
 from ._descent import gain
 from ._rows import Rows
 from ._threads import Share
-
-if TYPE_CHECKING:
-    from ._perceptron import Perceptron
 
 # SciPy stops at the first iteration that gains less than its `ftol`. With columns of unlike sizes
 # that happens far from the minimum, so here a stall counts only if the next iterations confirm it.
@@ -51,7 +48,7 @@ class _Stalled(Exception):
 class _Objective:
     """In float64 whatever the network's type: rounding in float32 would stall the line search."""
 
-    def __init__(self, owner: "Perceptron", net: Network, rows: Rows, share: Share) -> None:
+    def __init__(self, owner: Any, net: Network, rows: Rows, share: Share) -> None:
         self._free = net.replace(dtype="float64", box=None)
         self._rows, self._share, self._threads = rows, share, 0
         self._options = Options.checked(learning_rate=1, batch_size=1, seed=0, device=owner.device)
@@ -129,7 +126,7 @@ def check(net: Network) -> None:
         raise ValueError(f'solver="lbfgs" does not take {name}: use "adam" or "sgd"')
 
 
-def minimize(owner: "Perceptron", net: Network, rows: Rows, share: Share) -> Result:
+def minimize(owner: Any, net: Network, rows: Rows, share: Share) -> Result:
     objective = _Objective(owner, net, rows, share)
     search = _Search(objective, _arrays.flattened(net.weights, net.biases).astype(np.float64))
     limits = {"maxiter": owner.max_iter, "maxfun": owner.max_fun, "gtol": owner.tol, "ftol": 0}

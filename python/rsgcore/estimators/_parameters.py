@@ -7,8 +7,8 @@ from typing import Any
 
 from sklearn.base import BaseEstimator
 
-from .. import _arguments
-from .._interop.sklearn import ACTIVATIONS
+from .._files._sklearn import ACTIVATIONS
+from .._support import _arguments
 
 Limits = float | Sequence[float | None] | None
 Check = Callable[[str, Any], object]

@@ -11,9 +11,9 @@ from typing import Any, TypeVar
 import numpy as np
 from sklearn.exceptions import NotFittedError
 
-from .. import _arguments
-from .._interop.sklearn import ACTIVATIONS, OUTPUTS, metadata_of
-from .._network import Network
+from .._files._sklearn import ACTIVATIONS, OUTPUTS, metadata_of
+from .._models._network import Network
+from .._support import _arguments
 from . import _inputs, _lbfgs, _parameters, _pretraining
 from ._calls import Call, Note
 from ._coefficients import Coefficients

@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import _arguments, _core, _loading
-from .._arrays import Array
-from .._autoencoder import Autoencoder
-from .._dataset import Dataset
-from .._network import Network
-from .._pretrain import pretrain
+from .. import _core
+from .._models._autoencoder import Autoencoder
+from .._models._dataset import Dataset
+from .._models._network import Network
+from .._support import _arguments
+from .._support._arrays import Array
+from .._training import _loading
+from .._training._pretrain import pretrain
 from ._descent import Descent, Method
 from ._parameters import Parameters
 from ._rows import Computed, Rows, Table, values_after

@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 
-from .. import _arrays
-from .._arrays import Array
-from .._network import Network
+from .._models._network import Network
+from .._support import _arrays
+from .._support._arrays import Array
 from . import _inputs
 from ._calls import Call, Given
 from ._parameters import Check, one_of

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array
-from .._dataset import Dataset
-from .._model import Model
+from .._models._dataset import Dataset
+from .._models._model import Model
+from .._support._arrays import Array
 
 _BLOCK_VALUES = 2**20
 

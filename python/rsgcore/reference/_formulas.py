@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._arrays import Array
+from .._support._arrays import Array
 
 Function = Callable[[Array], Array]
 

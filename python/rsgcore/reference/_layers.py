@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from .._arrays import Array
-from .._autoencoder import Autoencoder
-from .._model import Model
+from .._models._autoencoder import Autoencoder
+from .._models._model import Model
+from .._support._arrays import Array
 from . import _formulas, _streams
 
 # What a layer's inputs are multiplied by: None, a keep rate, or a mask for the units. Or a mask

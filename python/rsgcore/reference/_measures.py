@@ -6,11 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _arguments, _arrays
-from .._arrays import Array
-from .._dataset import Dataset, as_dataset
-from .._model import Gradient, Model
-from .._network import Network
+from .._models._dataset import Dataset, as_dataset
+from .._models._model import Gradient, Model
+from .._models._network import Network
+from .._support import _arguments, _arrays
+from .._support._arrays import Array
 from . import _formulas, _streams
 from ._layers import Layers
 from ._rows import Rows

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._arrays import Array
+from .._support._arrays import Array
 from ..optimizers import Adam, Momentum, Optimizer
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._arrays import Array
+from .._support._arrays import Array
 from ._layers import Extra, Forward, Layers, down, masked, outer, up
 
 _EPSILON = 1e-12

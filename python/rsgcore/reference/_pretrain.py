@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _arguments, _arrays
-from .._autoencoder import Autoencoder
-from .._dataset import Dataset
-from .._network import Network
+from .._models._autoencoder import Autoencoder
+from .._models._dataset import Dataset
+from .._models._network import Network
+from .._support import _arguments, _arrays
 from . import _streams
 from ._layers import Layers
 from ._measures import projected_gradient

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _arguments
-from .._base_trainer import BaseTrainer, Options
-from .._dataset import Dataset, as_dataset
-from .._errors import DivergenceError
-from .._model import Model
+from .._models._dataset import Dataset, as_dataset
+from .._models._model import Model
+from .._support import _arguments
+from .._support._errors import DivergenceError
+from .._training._base_trainer import BaseTrainer, Options
 from ..optimizers import Adam, Momentum
 from ..schedules import Cosine
 from . import _measures, _streams

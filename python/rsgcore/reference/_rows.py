@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._arrays import Array
-from .._dataset import Dataset
+from .._models._dataset import Dataset
+from .._support._arrays import Array
 from ._layers import Layers
 
 

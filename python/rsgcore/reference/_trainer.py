@@ -9,12 +9,13 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _arguments, _arrays, _core
-from .._arrays import Array
-from .._base_trainer import BaseTrainer, Options
-from .._dataset import Dataset, checked_dataset
-from .._errors import DivergenceError
-from .._model import M
+from .. import _core
+from .._models._dataset import Dataset, checked_dataset
+from .._models._model import M
+from .._support import _arguments, _arrays
+from .._support._arrays import Array
+from .._support._errors import DivergenceError
+from .._training._base_trainer import BaseTrainer, Options
 from ..optimizers import SGD
 from ..schedules import Cosine, Power
 from . import _optimizers, _penalty, _streams

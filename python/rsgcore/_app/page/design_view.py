@@ -8,8 +8,8 @@ from htmltools import Tag, TagAttrs, TagChild, TagList, tags
 
 from ..._design import Design
 from ..._design._design import in_words
-from ..._logarithms import from_log10, shown
-from ..._text import counted
+from ..._support._logarithms import from_log10, shown
+from ..._support._text import counted
 from ...bounds import Bound
 from .. import theory
 from ..choices import Choices

@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ... import _arrays
-from ..._arrays import Array
-from ..._dataset import Dataset
-from ..._interop.folding import plain_layers
-from ..._network import Network, checked_network
+from ..._files._folding import plain_layers
+from ..._models._dataset import Dataset
+from ..._models._network import Network, checked_network
+from ..._support import _arrays
+from ..._support._arrays import Array
 
 LIPSCHITZ = {"sigmoid": 0.25, "tanh": 1.0, "relu": 1.0, "leaky_relu": 1.0, "linear": 1.0}
 

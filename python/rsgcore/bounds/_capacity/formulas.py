@@ -4,8 +4,8 @@ import dataclasses
 import math
 from collections.abc import Sequence
 
-from ... import _arguments
-from ..._logarithms import log10_of, log10_sum
+from ..._support import _arguments
+from ..._support._logarithms import log10_of, log10_sum
 from .._bound import Bound
 
 _ASSUMPTIONS = (

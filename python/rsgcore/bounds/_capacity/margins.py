@@ -5,10 +5,10 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ... import _arguments
-from ..._arrays import Array
-from ..._logarithms import log10_of
-from ..._network import Network
+from ..._models._network import Network
+from ..._support import _arguments
+from ..._support._arrays import Array
+from ..._support._logarithms import log10_of
 from .._bound import Bound
 from .classifier import Classifier
 

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ... import _arguments, _arrays
-from ..._errors import AssumptionError
-from ..._logarithms import log10_of
-from ..._network import Network, checked_network
+from ..._models._network import Network, checked_network
+from ..._support import _arguments, _arrays
+from ..._support._errors import AssumptionError
+from ..._support._logarithms import log10_of
 from .._bound import Bound
 from .classifier import LIPSCHITZ, against_zero, lengths
 from .formulas import Stack

@@ -8,10 +8,11 @@ import math
 
 import numpy as np
 
-from ... import _arguments, _plan
-from ..._errors import AssumptionError
-from ..._logarithms import from_log10, log10_of, log10_sum
-from ..._network import Network
+from ..._models._network import Network
+from ..._support import _arguments
+from ..._support._errors import AssumptionError
+from ..._support._logarithms import from_log10, log10_of, log10_sum
+from ..._training import _plan
 from ...schedules import Schedule
 from ...stopping import Distribution, Uniform
 from .._bound import Bound

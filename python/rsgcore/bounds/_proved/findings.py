@@ -6,9 +6,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ..._errors import AssumptionError
-from ..._logarithms import log10_of, shown
-from ..._text import as_json, table
+from ..._support._errors import AssumptionError
+from ..._support._logarithms import log10_of, shown
+from ..._support._text import as_json, table
 from .._bound import Bound
 
 _HEADINGS = ("Bound", "Value", "Status", "Real runs", "Verdict")

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ... import _workers, diagnostics
-from ..._arrays import flattened
-from ..._dataset import Dataset
-from ..._errors import AssumptionError, DivergenceError
-from ..._model import Model
-from ..._trainer import Trainer
+from ... import diagnostics
+from ..._models._dataset import Dataset
+from ..._models._model import Model
+from ..._support import _workers
+from ..._support._arrays import flattened
+from ..._support._errors import AssumptionError, DivergenceError
+from ..._training._trainer import Trainer
 from .._bound import Bound
 from .descent import Constants, check_rate, descent_bound
 from .setting import Setting, assume, squares

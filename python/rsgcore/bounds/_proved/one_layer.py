@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._arrays import Array
-from ..._dataset import Dataset, as_dataset
-from ..._errors import AssumptionError
-from ..._model import Model, checked_model
-from ..._network import Network
+from ..._models._dataset import Dataset, as_dataset
+from ..._models._model import Model, checked_model
+from ..._models._network import Network
+from ..._support._arrays import Array
+from ..._support._errors import AssumptionError
 from .._bound import Bound
 from .descent import Constants, descent_bound
 from .setting import Setting, assume, check_sigmoid_squared, standard_rows

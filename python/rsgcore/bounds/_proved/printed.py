@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ... import _arguments
-from ..._autoencoder import Autoencoder
-from ..._dataset import Dataset
-from ..._errors import AssumptionError
-from ..._model import Model
-from ..._network import Network
+from ..._models._autoencoder import Autoencoder
+from ..._models._dataset import Dataset
+from ..._models._model import Model
+from ..._models._network import Network
+from ..._support import _arguments
+from ..._support._errors import AssumptionError
 from ...schedules import Power
 from ...stopping import StepWeighted
 from .._bound import Bound

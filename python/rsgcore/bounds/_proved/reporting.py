@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ... import _arguments
-from ..._auto_rate import chosen_rate
-from ..._dataset import Dataset
-from ..._derived import counted_x
-from ..._errors import AssumptionError, DivergenceError
-from ..._many import Job, train_many
-from ..._model import Model
-from ..._network import Network
+from ..._models._dataset import Dataset
+from ..._models._derived import counted_x
+from ..._models._model import Model
+from ..._models._network import Network
+from ..._support import _arguments
+from ..._support._errors import AssumptionError, DivergenceError
+from ..._training._auto_rate import chosen_rate
+from ..._training._many import Job, train_many
 from .._bound import Bound
 from .._capacity import capacity
 from .._capacity.classifier import can_classify

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ... import _arguments, _arrays, _plan, optimizers
-from ..._dataset import Dataset, as_dataset
-from ..._errors import AssumptionError
-from ..._model import Model, is_constrained
+from ... import optimizers
+from ..._models._dataset import Dataset, as_dataset
+from ..._models._model import Model, is_constrained
+from ..._support import _arguments, _arrays
+from ..._support._errors import AssumptionError
+from ..._training import _plan
 from ...reference._layers import Layers
 from ...reference._rows import Rows
 from .steps import Steps

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ... import stopping as distributions
-from ..._arrays import Array
-from ..._errors import AssumptionError
-from ..._plan import Plan
+from ..._support._arrays import Array
+from ..._support._errors import AssumptionError
+from ..._training._plan import Plan
 from ...schedules import Cosine, Power, Schedule
 
 _AT_ONCE = 1 << 18

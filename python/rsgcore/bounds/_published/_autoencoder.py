@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from ... import _arguments
-from ..._errors import AssumptionError
+from ..._support import _arguments
+from ..._support._errors import AssumptionError
 from .._bound import Bound
 from . import _numbers
 from ._budget import Budget, budget, target

@@ -4,8 +4,8 @@ import dataclasses
 import math
 from fractions import Fraction
 
-from ... import _arguments
-from ..._text import counted
+from ..._support import _arguments
+from ..._support._text import counted
 from .._bound import Status
 from . import _numbers
 

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from fractions import Fraction
 
-from ... import _arguments
+from ..._support import _arguments
 from . import _numbers
 from ._layers import layers, single
 

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Sequence
 from fractions import Fraction
 
-from ... import _arguments
-from ..._errors import AssumptionError
-from ..._logarithms import shown
+from ..._support import _arguments
+from ..._support._errors import AssumptionError
+from ..._support._logarithms import shown
 from .._bound import Bound
 from . import _numbers
 from ._layers import Boxes, Layers, PerLayer, layers, single

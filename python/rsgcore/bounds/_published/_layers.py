@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
-from ... import _arguments
-from ..._errors import AssumptionError
+from ..._support import _arguments
+from ..._support._errors import AssumptionError
 from . import _numbers
 from ._single_layer import CURVATURE, variance
 

@@ -5,8 +5,8 @@ import dataclasses
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ... import _arrays
-from ..._errors import AssumptionError
+from ..._support import _arrays
+from ..._support._errors import AssumptionError
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ... import _arguments
+from ..._support import _arguments
 from .._bound import Bound
 from . import _numbers
 from ._budget import Budget, budget, target

@@ -9,9 +9,9 @@ import sys
 from collections.abc import Callable, Mapping
 from fractions import Fraction
 
-from ... import _arguments
-from ..._errors import AssumptionError
-from ..._logarithms import from_log10, shown
+from ..._support import _arguments
+from ..._support._errors import AssumptionError
+from ..._support._logarithms import from_log10, shown
 from .._bound import Bound
 
 ROUNDING = Fraction(1, 10**9)  # what a limit forgives in an argument that was computed in floats

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from fractions import Fraction
 
-from ... import _arguments
-from ..._errors import AssumptionError
-from ..._logarithms import from_log10
+from ..._support import _arguments
+from ..._support._errors import AssumptionError
+from ..._support._logarithms import from_log10
 from .._bound import Bound
 from . import _numbers
 from ._budget import Budget, budget, target

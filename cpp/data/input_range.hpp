@@ -1,0 +1,37 @@
+// The least and the greatest value of each input, in the user's units.
+#pragma once
+
+#include <vector>
+
+#include "base/matrix.hpp"
+
+namespace rsg {
+
+class InputRange {
+ public:
+  InputRange() = default;
+  explicit InputRange(Index inputs);  // unknown too, but it widens without allocating
+
+  // Checks the values.
+  InputRange(Index inputs, std::vector<double> lowest, std::vector<double> highest);
+
+  // That of some rows of x, which it checks to be finite. On a GPU, one survey does both.
+  static InputRange of(const Matrix& x, RowSet rows);
+
+  [[nodiscard]] bool known() const { return !lowest_.empty() && lowest_[0] <= highest_[0]; }
+  [[nodiscard]] const std::vector<double>& lowest() const { return lowest_; }
+  [[nodiscard]] const std::vector<double>& highest() const { return highest_; }
+
+  // These take finite values, of as many inputs as it has.
+  void widen(const Matrix& x, RowSet rows);
+  void widen(const InputRange& other);
+
+  // The number of elements that are not inside. NaN is not.
+  [[nodiscard]] Index count_outside(const Matrix& x) const;
+
+ private:
+  std::vector<double> lowest_;
+  std::vector<double> highest_;
+};
+
+}  // namespace rsg

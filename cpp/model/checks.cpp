@@ -1,0 +1,137 @@
+#include "model/checks.hpp"
+
+#include <cmath>
+
+#include "base/remote.hpp"
+
+namespace rsg {
+namespace {
+
+// The values that targets may take, and what to say of one that does not.
+struct TargetRule {
+  double lowest;
+  double highest;
+  bool whole;
+  bool one_hot;
+  const char* advice;  // null for class numbers
+
+  [[nodiscard]] bool allows(const TargetSummary& summary) const {
+    return summary.lowest >= lowest && summary.highest <= highest && (summary.whole || !whole) &&
+           (summary.one_hot || !one_hot);
+  }
+};
+
+TargetRule target_rule(const Architecture& architecture, const Matrix& y) {
+  const Index outputs = architecture.outputs();
+  const double largest = largest_value(architecture.type);
+  if (y.flat && outputs > 1) return {0, static_cast<double>(outputs - 1), true, false, nullptr};
+  switch (architecture.objective.targets) {
+    case Targets::probabilities:
+      return {
+          0, 1, false, false,
+          R"(targets of a sigmoid or softmax output lie in [0, 1]. For others, use output="linear")"};
+    case Targets::labels:
+      return {-1, 1, true, outputs > 1,
+              "the hinge loss takes 1 for the right class, and 0 or -1 for a wrong one"};
+    case Targets::counts:
+      return {0, largest, false, false,
+              "the Poisson loss takes targets of 0 or more, which the network's dtype can hold"};
+    case Targets::any:
+      break;
+  }
+  return {-largest, largest, false, false,
+          R"(that is too large for float32. Scale it, or use dtype="float64")"};
+}
+
+// Finds the first target that breaks the rule.
+void refuse_targets(const TargetRule& rule, const Batch& batch) {
+  const OnHost readable(batch.examples.y);
+  const Matrix& y = readable.matrix();
+  for (Index position = 0; position < batch.rows.count; ++position) {
+    const Index row = batch.rows[position];
+    Index positive = 0;
+    for (Index column = 0; column < y.columns; ++column) {
+      const double value = y.at(row, column);
+      positive += value > 0 ? 1 : 0;
+      if (rule.allows({value, value, value == std::floor(value), true})) continue;
+      refuse(batch.examples.labelled ? "y" : "x", " has ", value, " at ", y.place(row, column),
+             ": ",
+             rule.advice != nullptr
+                 ? rule.advice
+                 : text("with ", rule.highest + 1, " outputs, a class is a whole number from 0 to ",
+                        rule.highest));
+    }
+    if (rule.one_hot && positive != 1) {
+      refuse("y marks ", positive, " classes at ", Place{.row = row},
+             ": the hinge loss needs exactly one");
+    }
+  }
+}
+
+Shape mask_shape(MaskPer mask_per, const Layer& layer, Index rows) {
+  if (mask_per == MaskPer::batch) return {.rows = layer.inputs, .columns = 1, .flat = true};
+  if (mask_per == MaskPer::sample) return {.rows = rows, .columns = layer.inputs};
+  return {.rows = rows, .columns = layer.outputs * layer.inputs, .folded = layer.inputs};
+}
+
+}  // namespace
+
+void check_inputs(const Architecture& architecture, const Matrix& x, RowSet rows) {
+  if (x.columns != architecture.inputs()) {
+    refuse("x has shape ", x.shape(), ", but the network needs ",
+           Shape{x.rows, architecture.inputs()}, ": a ", Axis::column, " for each input");
+  }
+  check_fits("x", x, rows, architecture.type);
+}
+
+void check_targets(const Architecture& architecture, const Batch& batch,
+                   const TargetSummary& summary) {
+  const Matrix& y = batch.examples.y;
+  const Index outputs = architecture.outputs();
+  if (architecture.tied == batch.examples.labelled) {
+    refuse(architecture.tied ? "an autoencoder's targets are its inputs: leave y out"
+                             : "a network needs targets: pass y");
+  }
+  if (!y.flat && y.columns != outputs) {
+    refuse("y has shape ", y.shape(), ", but the network needs ", Shape{y.rows, outputs}, ", or ",
+           Shape{y.rows, 1, true}, outputs > 1 ? " for class numbers" : "");
+  }
+  if (y.flat && outputs > 1 && architecture.y_scaling) {
+    refuse("y has shape ", y.shape(),
+           ", which means class numbers, but this network's outputs are standardized values");
+  }
+  const TargetRule rule = target_rule(architecture, y);
+  if (!rule.allows(summary)) refuse_targets(rule, batch);
+}
+
+void check_masks(const Architecture& architecture, std::span<const Matrix> masks, Index rows) {
+  if (std::ssize(masks) != architecture.matrices()) {
+    refuse("masks needs ", architecture.matrices(), " arrays, one for each layer's input, but has ",
+           masks.size());
+  }
+  for (Index l = 0; l < architecture.matrices(); ++l) {
+    const Shape wanted = mask_shape(architecture.mask_per, architecture.layers[l], rows);
+    const Matrix& mask = masks[l];
+    if (mask.shape() != wanted) {
+      refuse("masks", Subscript{l}, " has shape ", mask.shape(), ", but mask_per=\"",
+             name_of(architecture.mask_per), "\" needs ", wanted);
+    }
+  }
+}
+
+Batch checked_batch(const Architecture& architecture, const Examples& examples,
+                    std::vector<Index>& storage) {
+  const Batch batch = make_batch(examples, all_rows(examples.x), storage);
+  check_inputs(architecture, examples.x, batch.rows);
+  check_targets(architecture, batch, summarize_targets(batch));
+  return batch;
+}
+
+void check_dataset(const Architecture& architecture, const Dataset& data) {
+  const Batch& batch = data.batch();
+  const bool known_to_fit = data.fits_float32() || architecture.type == ElementType::float64;
+  check_inputs(architecture, batch.examples.x, known_to_fit ? RowSet{} : batch.rows);
+  check_targets(architecture, batch, data.targets());
+}
+
+}  // namespace rsg

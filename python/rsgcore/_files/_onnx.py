@@ -1,0 +1,105 @@
+"""Export to ONNX."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._support import _extras
+from .._support._arrays import Array
+from ._folding import LEAK, Model, far_inputs, narrowed, output_scaling, plain_layers
+
+_OPSET, _IR_VERSION = 17, 8
+_WIDE = np.dtype(np.float64)
+
+# LeakyRelu's default slope is ours, and Softmax's default axis is the last.
+_OPERATORS = {
+    "sigmoid": "Sigmoid",
+    "tanh": "Tanh",
+    "relu": "Relu",
+    "leaky_relu": "LeakyRelu",
+    "linear": "Identity",
+    "softmax": "Softmax",
+    "exp": "Exp",
+}
+
+
+def _input_dtype(model: Model) -> np.dtype[Any]:
+    """Float64 if the rows that it was trained on would lose their spread in float32."""
+    own: np.dtype[Any] = model.dtype
+    if model.x_lowest is None or model.x_highest is None:
+        return own
+    ends = np.stack([model.x_lowest, model.x_highest])[:, far_inputs(model)]
+    return own if np.array_equal(ends, ends.astype(own)) else _WIDE
+
+
+def exported(model: Model) -> bytes:
+    onnx = _extras.need("onnx", "onnx", "to_onnx")
+    helper, layers = onnx.helper, plain_layers(model)
+    nodes, constants = [], []
+
+    def constant(name: str, values: Array, dtype: np.dtype[Any] = model.dtype) -> str:
+        constants.append(onnx.numpy_helper.from_array(narrowed(values, dtype), name))
+        return name
+
+    def node(operator: str, inputs: list[str], output: str, **attributes: int) -> str:
+        nodes.append(helper.make_node(operator, inputs, [output], output, **attributes))
+        return output
+
+    def cast(values: str, dtype: np.dtype[Any]) -> str:
+        kind = helper.np_dtype_to_tensor_dtype(dtype)
+        return node("Cast", [values], f"{values}.{dtype.name}", to=kind)
+
+    def table(name: str, columns: int, dtype: np.dtype[Any]) -> object:
+        kind = helper.np_dtype_to_tensor_dtype(dtype)
+        return helper.make_tensor_value_info(name, kind, ["rows", columns])
+
+    # In the biases, a large shift would cancel the digits of x. Only its rounding goes there.
+    values, x_dtype = "x", _input_dtype(model)
+    if model.x_shift is not None:
+        rounded = narrowed(model.x_shift, x_dtype)
+        values = node("Sub", [values, constant("x_shift", rounded, x_dtype)], "centred")
+        values = values if x_dtype == model.dtype else cast(values, model.dtype)
+        weights, biases = layers[0]
+        layers[0] = weights, biases - (weights * (model.x_shift - rounded)).sum(axis=1)
+    tied = len(model.weights) < len(layers)
+    shift, scale = output_scaling(model)
+    for layer, (weights, biases) in enumerate(layers):
+        inputs = [
+            values,
+            constant(f"weights.{layer}", weights),
+            constant(f"biases.{layer}", biases),
+        ]
+        sums = node("Gemm", inputs, f"sums.{layer}", transB=1)
+        if layer + 1 == len(layers) and shift is not None and scale is not None:
+            scaled = node("Mul", [cast(sums, _WIDE), constant("y_scale", scale, _WIDE)], "scaled")
+            node("Add", [scaled, constant("y_shift", shift, _WIDE)], "y")
+        elif layer + 1 == len(layers):
+            node(_OPERATORS[model.output], [sums], "y")
+        else:
+            name = "code" if tied else f"hidden.{layer}"
+            if model.activation == "leaky_relu" and model.dtype == np.float64:
+                # LeakyRelu holds its slope in float32.
+                leaked = node(
+                    "Mul", [sums, constant(f"leak.{layer}", np.array(LEAK))], f"leaked.{layer}"
+                )
+                values = node("Max", [sums, leaked], name)
+            else:
+                values = node(_OPERATORS[model.activation], [sums], name)
+    outputs = [
+        table("y", len(layers[-1][1]), model.dtype if shift is None else _WIDE),
+        *[table("code", len(layers[0][1]), model.dtype)] * tied,
+    ]
+    graph = helper.make_graph(
+        nodes, "rsgcore", [table("x", layers[0][0].shape[1], x_dtype)], outputs, constants
+    )
+    result = helper.make_model(
+        graph,
+        opset_imports=[helper.make_opsetid("", _OPSET)],
+        ir_version=_IR_VERSION,
+        producer_name="rsgcore",
+        producer_version=_core.version,
+    )
+    helper.set_model_props(result, {key: json.dumps(each) for key, each in model.metadata.items()})
+    return bytes(result.SerializeToString())

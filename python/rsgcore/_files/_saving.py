@@ -1,0 +1,39 @@
+"""Writing what the core has encoded."""
+
+import abc
+import os
+from typing import IO, Any, TypeAlias
+
+from .. import _core
+
+Path: TypeAlias = str | os.PathLike[str]
+
+
+def checked_path(name: str, value: Any, wanted: str = "a path") -> str:
+    if not isinstance(value, str | os.PathLike):
+        raise TypeError(f"{name} must be {wanted}, not {type(value).__name__}")
+    return os.fsdecode(value)
+
+
+def write(target: Path | IO[bytes], data: bytes) -> None:
+    if hasattr(target, "write"):
+        rest = data
+        while rest:  # an unbuffered file may take only some
+            rest = rest[target.write(rest) or len(rest) :]
+    else:
+        _core.write_file(os.fsencode(checked_path("path", target, "a path or a binary file")), data)
+
+
+class Savable(abc.ABC):
+    __slots__ = ()
+
+    @abc.abstractmethod
+    def to_bytes(self) -> bytes:
+        """The contents of the file that `save` writes. `rsgcore.load` takes them too."""
+
+    def save(self, path: Path | IO[bytes]) -> None:
+        """Write a safetensors file, for `rsgcore.load` or the C API.
+
+        A crash meanwhile leaves the old file at a path whole. An open binary file will do too.
+        """
+        write(path, self.to_bytes())

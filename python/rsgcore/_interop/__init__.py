@@ -1,1 +1,0 @@
-"""Models to and from other libraries, each of which is imported on use."""

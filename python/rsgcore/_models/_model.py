@@ -1,0 +1,333 @@
+"""What networks and autoencoders share."""
+
+import abc
+import dataclasses
+import itertools
+import json
+import math
+from collections.abc import Mapping, Sequence
+from typing import IO, Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import _core
+from .._files import _onnx
+from .._files._saving import Path, Savable, write
+from .._support import _arguments, _arrays, _metadata
+from .._support._arrays import Array
+from ._dataset import Dataset, as_dataset
+
+M = TypeVar("M", bound="Model")
+
+_PAIRS = (("x_shift", "x_scale"), ("y_shift", "y_scale"), ("x_lowest", "x_highest"))
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Gradient:
+    """A mean loss, and its derivative by each layer's weights and biases."""
+
+    loss: float
+    weights: tuple[Array, ...]
+    biases: tuple[Array, ...]
+
+    @property
+    def layer_norm2(self) -> tuple[float, ...]:
+        """Each layer's squared norm. An autoencoder's second is that of its visible biases."""
+        layers = itertools.zip_longest(self.weights, self.biases, fillvalue=np.empty(0))
+        return tuple(
+            sum(float(np.square(part, dtype=np.float64).sum()) for part in layer)
+            for layer in layers
+        )
+
+    @property
+    def norm2(self) -> float:
+        """The squared norm of the whole."""
+        return sum(self.layer_norm2)
+
+
+def dtype_name(dtype: Any) -> str:
+    try:
+        return "None" if dtype is None else str(np.dtype(dtype).name)
+    except (TypeError, ValueError, SyntaxError):
+        return str(dtype)  # the core refuses it, and says what is allowed
+
+
+def unless_infinite(limit: float) -> float | None:
+    return limit if math.isfinite(limit) else None
+
+
+def _part(pair: tuple[Sequence[float], Sequence[float]] | None, part: int) -> Array | None:
+    return None if pair is None else _arrays.frozen([np.array(pair[part])])[0]
+
+
+def _columns(pair: dict[str, Any]) -> tuple[list[float], list[float]] | None:
+    if all(value is None for value in pair.values()):
+        return None
+    if any(value is None for value in pair.values()):
+        raise ValueError(f"{' and '.join(pair)} go together: give both, or None for both")
+    first, second = (_arrays.listed(name, value) for name, value in pair.items())
+    return first, second
+
+
+@dataclasses.dataclass(frozen=True)
+class Template(Generic[M]):
+    """A model without its weights, which a trainer can hold without keeping them alive."""
+
+    kind: type[M]
+    arguments: dict[str, Any]  # as given, so that a defaulted loss stays defaulted
+
+    def around(self, core: _core.Network) -> M:
+        model = object.__new__(self.kind)
+        model._hold(self, core)
+        return model
+
+
+class Model(Savable):
+    __slots__ = ("__weakref__", "_core", "_parameters", "_predictor", "_template")
+
+    def __init__(self, seed: int | None, metadata: object, **arguments: Any) -> None:
+        plain = self._plain(arguments)
+        notes = _arguments.seed(seed), _metadata.encoded(metadata)
+        core = _core.Network.drawn(self._architecture(plain).noted(*notes, False))
+        self._hold(Template(type(self), plain), core)
+
+    def _hold(self, template: Template[Any], core: _core.Network) -> None:
+        self._template, self._core, self._predictor = template, core, _core.Predictor(core)
+        self._parameters: tuple[tuple[Array, ...], ...] | None = None
+
+    @staticmethod
+    @abc.abstractmethod
+    def _plain(arguments: dict[str, Any]) -> dict[str, Any]:
+        """The arguments in plain types, and in the order that the core takes them."""
+
+    @staticmethod
+    @abc.abstractmethod
+    def _architecture(plain: dict[str, Any]) -> _core.Architecture: ...
+
+    @property
+    def activation(self) -> str:
+        return str(self._template.arguments["activation"])
+
+    @property
+    def output(self) -> str:
+        return str(self._template.arguments["output"])
+
+    @property
+    def loss(self) -> str:
+        return self._core.architecture.loss
+
+    @property
+    def bias(self) -> bool:
+        return bool(self._template.arguments["bias"])
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(str(self._template.arguments["dtype"]))
+
+    @property
+    def seed(self) -> int:
+        """The seed of the initial weights, before any training or `replace`."""
+        return self._core.architecture.seed
+
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        """JSON values that are saved with the model, such as labels and column names."""
+        return _metadata.decoded(self._core.architecture.metadata)
+
+    @property
+    def x_lowest(self) -> Array | None:
+        """The least value of each column of x in all its training, or None if it has had none."""
+        return _part(self._core.seen, 0)
+
+    @property
+    def x_highest(self) -> Array | None:
+        return _part(self._core.seen, 1)
+
+    @property
+    def x_shift(self) -> Array | None:
+        """What is taken from each column of x, or None if x is not standardized."""
+        return _part(self._core.architecture.x_scaling, 0)
+
+    @property
+    def x_scale(self) -> Array | None:
+        """What each column of x is then divided by."""
+        return _part(self._core.architecture.x_scaling, 1)
+
+    @property
+    def y_shift(self) -> Array | None:
+        return _part(self._core.architecture.y_scaling, 0)
+
+    @property
+    def y_scale(self) -> Array | None:
+        return _part(self._core.architecture.y_scaling, 1)
+
+    @property
+    def weights(self) -> tuple[Array, ...]:
+        """A read-only array of shape (outputs, inputs) for each layer; an autoencoder has one."""
+        return self._arrays()[0]
+
+    @property
+    def biases(self) -> tuple[Array, ...]:
+        """A read-only array of shape (outputs,) for each layer."""
+        return self._arrays()[1]
+
+    def _arrays(self) -> tuple[tuple[Array, ...], ...]:
+        if self._parameters is None:
+            self._parameters = tuple(map(_arrays.frozen, self._core.parameters()))
+        return self._parameters
+
+    def replace(
+        self: M,
+        *,
+        weights: Sequence[ArrayLike] | None = None,
+        biases: Sequence[ArrayLike] | None = None,
+        project: bool = False,
+        **options: Any,
+    ) -> M:
+        """A changed copy.
+
+        Parameters
+        ----------
+        weights, biases : list of array-likes, optional
+        project : bool
+            Move values that break a constraint, or ``bias=False``, inside. Otherwise they are an
+            error.
+        **options
+            Any argument of the constructor but `seed`. A new `keep` leaves the weights as they
+            are, and a defaulted loss follows a new output. Also the pairs `x_shift` and `x_scale`,
+            `y_shift` and `y_scale`, and `x_lowest` and `x_highest`: None for both removes a pair.
+        """
+        arguments = self._template.arguments
+        allowed = ["weights", "biases", "project", *arguments, "metadata", *sum(_PAIRS, ())]
+        _arguments.check_keywords("replace", options, allowed)
+        metadata = self._core.architecture.metadata
+        if "metadata" in options:
+            metadata = _metadata.encoded(options.pop("metadata"))
+        own_range = not options.keys() & _PAIRS[2]
+        x, y, seen = (
+            _columns({name: options.pop(name, getattr(self, name)) for name in pair})
+            for pair in _PAIRS
+        )
+        changed = self._plain(arguments | options)
+        notes = self.seed, metadata, self._core.architecture.imported
+        architecture = self._architecture(changed).noted(*notes).scaled(x, y)
+        if own_range and seen and len(seen[0]) != architecture.inputs:
+            seen = None
+        if weights is None or biases is None:
+            own_weights, own_biases = self._parameters or self._core.parameters()
+            weights = own_weights if weights is None else weights
+            biases = own_biases if biases is None else biases
+        core = _core.Network.given(
+            architecture,
+            list(_arguments.each("weights", weights, _arrays.reals)),
+            list(_arguments.each("biases", biases, _arrays.reals)),
+            _arguments.flag("project", project),
+            seen,
+        )
+        return Template(type(self), changed).around(core)
+
+    def _imported(self: M) -> M:
+        """A copy that knows that another library trained its weights."""
+        own = self._core.architecture
+        marked = own.noted(own.seed, own.metadata, True)
+        core = _core.Network.given(marked, *self._core.parameters(), False, self._core.seen)
+        model: M = self._template.around(core)
+        return model
+
+    def standardized(self: M, x: ArrayLike | Dataset, y: ArrayLike | None = None) -> M:
+        """A copy that shifts and scales each column to a mean of 0 and a standard deviation of 1.
+
+        It does so as it reads rows, and copies none. Data, predictions and Jacobians stay in your
+        units. Weights, constraints, losses and gradients are in standard units. A constant column
+        gets a scale of 1 and weights of 0: such an input has no effect, and such a target is
+        predicted as itself. A trained or imported network is refused, unless it has this scaling.
+
+        Parameters
+        ----------
+        x : array-like or Dataset
+            The rows to measure. A data set's sample weights count, and its targets are
+            standardized if they can be.
+        y : array-like, optional
+            Values, for a linear output under the squared loss.
+        """
+        data = as_dataset(x, y, self._core)
+        model: M = self._template.around(self._core.standardized(data._core, y is not None))
+        return model
+
+    def evaluate(
+        self, x: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """The mean loss, with inputs scaled by their keep rates. The arguments are `Dataset`'s."""
+        return self._core.evaluate(*_arrays.examples(x, y, sample_weight, self._core))
+
+    def gradient(
+        self,
+        x: ArrayLike,
+        y: ArrayLike | None = None,
+        masks: Sequence[ArrayLike] | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+    ) -> Gradient:
+        """The mean loss and its gradient, under the given masks or else as in `evaluate`.
+
+        Parameters
+        ----------
+        masks : list of boolean arrays, optional
+            What each layer keeps. The shape is (inputs,) if `mask_per` is "batch", (rows, inputs)
+            if it is "sample", and (rows, outputs, inputs) if it is "weight". An autoencoder takes
+            one, of (rows, visible).
+        """
+        examples = _arrays.examples(x, y, sample_weight, self._core)
+        loss, (weights, biases) = self._core.gradient(*examples, _arrays.masks(masks))
+        return Gradient(loss, tuple(weights), tuple(biases))
+
+    def to_bytes(self) -> bytes:
+        return _core.encode_network(self._core)
+
+    def to_onnx(self, path: Path | IO[bytes]) -> None:
+        """Write an ONNX model of prediction, with the scaling and the keep rates folded in.
+
+        Its input is "x", of (rows, inputs), and its output is "y", of the type of `predict`. An
+        autoencoder's "y" is the reconstruction, and its second output is the "code". "x" has the
+        model's `dtype`, or float64 if the training rows would lose their spread in float32.
+        """
+        write(path, _onnx.exported(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The metadata goes beside the file, whose header has a limit.
+        parts = (
+            _core.encode_network(self._core.with_metadata("{}")),
+            self._core.architecture.metadata,
+        )
+        return unpickled, (type(self), *parts), getattr(self, "__dict__", None)
+
+    def __repr__(self) -> str:
+        shown = {name: getattr(self, name) for name in self._template.arguments}
+        shown["dtype"] = self.dtype.name
+        listed = ", ".join(f"{name}={value!r}" for name, value in shown.items())
+        scaled = [name for name in "xy" if getattr(self, f"{name}_shift") is not None]
+        suffix = f".standardized({', '.join(scaled)})" if scaled else ""
+        return f"{type(self).__name__}({listed}){suffix}"
+
+
+def around(kind: type[M], core: _core.Network) -> M:
+    """A model of this class, from one that the core has read or made."""
+    arguments = json.loads(core.architecture.describe())["architecture"]
+    return Template(kind, kind._plain(arguments)).around(core)
+
+
+def unpickled(kind: type[M], saved: bytes, metadata: str | None = None) -> M:
+    """Unlike a file, a pickle remembers a subclass."""
+    core = _core.decode(saved)[1]
+    model = around(kind, core)
+    return model if metadata is None else model._template.around(core.with_metadata(metadata))
+
+
+def checked_model(net: M) -> M:
+    return _arguments.instance("net", net, Model, "an rsgcore.Network or Autoencoder")
+
+
+def is_constrained(net: Model) -> bool:
+    layers = net._core.architecture.layers
+    return any(math.isfinite(min(layer.box, layer.max_norm)) for layer in layers)

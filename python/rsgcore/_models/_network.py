@@ -1,0 +1,188 @@
+"""The problem: an architecture and its weights."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike, DTypeLike
+
+from .. import _core
+from .._files import _sklearn, _torch
+from .._support import _arguments, _arrays
+from .._support._arrays import Array
+from ._model import Model, dtype_name, unless_infinite
+
+
+def _limits(name: str, value: object) -> _arguments.PerLayer | None:
+    return None if value is None else _arguments.per_layer(name, value, _arguments.limit)
+
+
+class Network(Model):
+    """A fully connected network with L = ``len(widths) - 1`` layers.
+
+    It never changes, so threads may share it. Every argument can be read back as an attribute.
+
+    Parameters
+    ----------
+    widths : list of int
+        The number of units at each level, from the inputs to the outputs (d_0 to d_L).
+    activation : {"sigmoid", "tanh", "relu", "leaky_relu", "linear"}
+        Of the hidden units.
+    output : {"sigmoid", "linear", "softmax", "exp"}
+    loss : {"squared", "log", "hinge", "poisson"}, optional
+        By default "log" for a softmax output, "poisson" for "exp", which takes no other, and
+        "squared" for the rest. "log" needs a sigmoid or softmax output, and "hinge" a linear one.
+    keep : float or list of L floats
+        The probability that a layer's *input* is kept (zeta, eq. 6). Training does not rescale
+        kept inputs; prediction multiplies every input by this.
+    mask_per : {"batch", "sample", "weight"}
+        One mask for a whole batch, as in RSG; one for each row, as in classic dropout; or one for
+        each weight of each row, as in DropConnect. Only batch masks save work.
+    box : float or list of L, optional
+        The limit on each weight's size (w_m). One number limits the hidden layers, as in
+        Algorithm 3. In a list, None leaves a layer free.
+    max_norm : float or list of L, optional
+        The limit on the norm of each unit's incoming weights. One number limits every layer. A
+        layer takes a box or a max-norm, not both.
+    bias : bool
+        Biases are never projected. With False they stay zero.
+    dtype : {"float32", "float64"}
+    seed : int, optional
+        For the initial weights. By default a fresh one.
+    metadata : mapping, optional
+        JSON values to save with it, such as labels and column names.
+    """
+
+    __slots__ = ()
+
+    @_arguments.lists_its_options
+    def __init__(
+        self,
+        widths: Sequence[int],
+        *,
+        activation: str = "sigmoid",
+        output: str = "sigmoid",
+        loss: str | None = None,
+        keep: float | Sequence[float] = 1.0,
+        mask_per: str = "batch",
+        box: float | Sequence[float | None] | None = None,
+        max_norm: float | Sequence[float | None] | None = None,
+        bias: bool = True,
+        dtype: DTypeLike = "float32",
+        seed: int | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__(
+            seed,
+            metadata,
+            widths=widths,
+            activation=activation,
+            output=output,
+            loss=loss,
+            keep=keep,
+            mask_per=mask_per,
+            box=box,
+            max_norm=max_norm,
+            bias=bias,
+            dtype=dtype,
+        )
+
+    @staticmethod
+    def _plain(arguments: dict[str, Any]) -> dict[str, Any]:
+        return {
+            "widths": _arguments.each("widths", arguments["widths"], _arguments.integer),
+            "activation": _arguments.text("activation", arguments["activation"]),
+            "output": _arguments.text("output", arguments["output"]),
+            "loss": _arguments.optional("loss", arguments["loss"], _arguments.text),
+            "keep": _arguments.per_layer("keep", arguments["keep"]),
+            "mask_per": _arguments.text("mask_per", arguments["mask_per"]),
+            "box": _limits("box", arguments["box"]),
+            "max_norm": _limits("max_norm", arguments["max_norm"]),
+            "bias": _arguments.flag("bias", arguments["bias"]),
+            "dtype": dtype_name(arguments["dtype"]),
+        }
+
+    @staticmethod
+    def _architecture(plain: dict[str, Any]) -> _core.Architecture:
+        return _core.Architecture.network(*plain.values())
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        return tuple(self._template.arguments["widths"])
+
+    @property
+    def keep(self) -> tuple[float, ...]:
+        return tuple(layer.keep for layer in self._core.architecture.layers)
+
+    @property
+    def mask_per(self) -> str:
+        return str(self._template.arguments["mask_per"])
+
+    @property
+    def box(self) -> tuple[float | None, ...]:
+        return tuple(unless_infinite(layer.box) for layer in self._core.architecture.layers)
+
+    @property
+    def max_norm(self) -> tuple[float | None, ...]:
+        return tuple(unless_infinite(layer.max_norm) for layer in self._core.architecture.layers)
+
+    def predict(self, x: ArrayLike) -> Array:
+        """An array of (rows, outputs), with each layer's input scaled by its keep rate.
+
+        It is of float64 if the outputs are standardized, and else of the network's `dtype`.
+        """
+        return self._predictor.predict(_arrays.inputs(x, self._core))
+
+    def predict_samples(self, x: ArrayLike, draws: int = 100, *, seed: int | None = None) -> Array:
+        """Predictions under random masks, of shape (draws, rows, outputs).
+
+        Their spread along the first axis is dropout's measure of uncertainty. Each draw is one
+        sub-network for all rows, whatever `mask_per` is, so no row depends on those beside it.
+        """
+        inputs, count = _arrays.inputs(x, self._core), _arguments.integer("draws", draws)
+        samples = self._core.predict_samples(inputs, count, _arguments.seed(seed))
+        return samples.reshape(count, len(inputs), self.widths[-1])
+
+    def transform(self, x: ArrayLike, layer: int = -1) -> Array:
+        """The values of a hidden layer, as in `predict`. 0 is the first and -1 the last."""
+        return self._core.transform(
+            _arrays.inputs(x, self._core), _arguments.integer("layer", layer)
+        )
+
+    def jacobian(self, x: ArrayLike) -> Array:
+        """The derivatives of `predict` by the inputs, of shape (rows, outputs, inputs)."""
+        return self._core.jacobian(_arrays.inputs(x, self._core)).reshape(
+            -1, self.widths[-1], self.widths[0]
+        )
+
+    @staticmethod
+    def from_sklearn(mlp: Any) -> "Network":
+        """The network of a fitted `MLPRegressor` or `MLPClassifier` of scikit-learn.
+
+        It predicts a classifier's probabilities; for two classes, that of the second alone. Its
+        `metadata` has the classes as "labels", and any feature names as "columns".
+        """
+        net: Network = _sklearn.imported(Network, mlp)
+        return net._imported()
+
+    @staticmethod
+    def from_torch(sequential: Any) -> "Network":
+        """The network that predicts what a `torch.nn.Sequential` gives in evaluation mode.
+
+        It may have `Linear` layers, one kind of hidden activation, `Dropout` before any `Linear`,
+        and a last `Sigmoid` or `Softmax`. Hooks, a replaced `forward` and tied layers are refused,
+        and so is a module that differs from the network on a few rows.
+        """
+        net: Network = _torch.imported(Network, sequential)
+        return net._imported()
+
+    def to_torch(self) -> Any:
+        """A `torch.nn.Sequential` in evaluation mode that gives what `predict` does.
+
+        Scaling is folded into the weights, and keep rates become `Dropout`. Constraints are lost.
+        It is of float64 if a standardized column's mean is over 1,024 times its spread.
+        """
+        return _torch.exported(self)
+
+
+def checked_network(net: Network) -> Network:
+    return _arguments.instance("net", net, Network, "an rsgcore.Network")

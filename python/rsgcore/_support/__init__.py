@@ -1,0 +1,1 @@
+"""What every other package needs: arguments, arrays, errors, optional packages and threads."""

@@ -1,0 +1,209 @@
+"""Many runs at once."""
+
+import collections
+import dataclasses
+import functools
+import types
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any, Generic, Literal, overload
+
+from numpy.typing import ArrayLike
+
+from .. import _core
+from .._models._dataset import Dataset, as_dataset
+from .._models._model import M
+from .._support import _arguments, _arrays
+from .._support._errors import add_note
+from .._support._workers import Executor
+from . import _checkpoint, _executors, _plan
+from ._contest import Contest, keeping
+from ._holding import hold
+from ._run import Run
+from ._trajectory import Outcome
+
+
+class Job(Generic[M]):
+    """One run of `train_many`.
+
+    Parameters
+    ----------
+    net : Network or Autoencoder
+    rows : array-like or slice, optional
+        The rows to train on, as for `Dataset.subset`. By default all.
+    standardize : bool
+        Start from ``net.standardized`` on the job's own rows, so that a fold learns nothing from
+        the others. Targets are standardized too if they are values.
+    **options
+        The options of `train`, but for `progress`.
+    """
+
+    __slots__ = ("_options", "_plan", "_rows", "_standardize")
+
+    def __init__(
+        self,
+        net: M,
+        rows: ArrayLike | slice | None = None,
+        standardize: bool = False,
+        **options: Any,
+    ) -> None:
+        _arguments.check_keywords("Job", options, _plan.OPTIONS)
+        self._plan = _plan.plan("Job", net, options)
+        self._rows = (
+            rows if rows is None or isinstance(rows, slice) else _arrays.own_copy("rows", rows)
+        )
+        self._standardize = _arguments.flag("standardize", standardize)
+        self._options = options
+
+    @property
+    def net(self) -> M:
+        return self._plan.net
+
+    @property
+    def rows(self) -> _arrays.Array | slice | None:
+        return self._rows
+
+    @property
+    def standardize(self) -> bool:
+        return self._standardize
+
+    @property
+    def options(self) -> Mapping[str, Any]:
+        return types.MappingProxyType(self._options)
+
+    def _contest(self, data: Dataset) -> Contest[M]:
+        plan = self._plan
+        seed = _checkpoint.seed(self._options.get("seed"), plan.checkpoint)  # not the plan's own
+        plan = dataclasses.replace(plan, options=dataclasses.replace(plan.options, seed=seed))
+        data = data if self._rows is None else data.subset(self._rows)
+        if self._standardize:
+            plan = dataclasses.replace(plan, net=plan.net.standardized(data))
+        return Contest(plan, data)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """With the validation rows and the path as they were when it was made."""
+        fixed = self._options.keys() & {"validation", "checkpoint"}
+        options = self._options | {name: getattr(self._plan, name) for name in fixed}
+        return functools.partial(type(self), **options), (self.net, self._rows, self._standardize)
+
+    def __repr__(self) -> str:
+        return f"<Job of {self._plan.iterations} iterations on {self.net!r}>"
+
+
+@overload
+def train_many(
+    jobs: Iterable[Job[M]],
+    x: ArrayLike | Dataset,
+    y: ArrayLike | None = None,
+    *,
+    executor: Executor | None = None,
+    errors: Literal["raise"] = "raise",
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> list[Run[M]]: ...
+@overload
+def train_many(
+    jobs: Iterable[Job[M]],
+    x: ArrayLike | Dataset,
+    y: ArrayLike | None = None,
+    *,
+    executor: Executor | None = None,
+    errors: str,
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> list[Run[M] | Exception]: ...
+def train_many(
+    jobs: Iterable[Job[M]],
+    x: ArrayLike | Dataset,
+    y: ArrayLike | None = None,
+    *,
+    executor: Executor | None = None,
+    errors: str = "raise",
+    threads: int | None = None,
+    progress: bool | None = None,
+) -> list[Any]:
+    """Make many runs at once, and return them in order.
+
+    Each core takes whole runs, and all share the rows. A run has the bits that `train` gives it.
+    On a GPU, up to 64 runs of one shape share each launch.
+
+    Parameters
+    ----------
+    jobs : list of Job
+    x, y : array-like
+        As for `train`.
+    executor : concurrent.futures.Executor or distributed.Client, optional
+        Where to make the runs. It is left open. A worker in another process gets the rows once,
+        and gives each job one thread, or the job's own `threads`.
+    errors : {"raise", "return"}
+        A failed job never stops the others. At the end, either the first failure is raised, with
+        the whole list as its attribute ``results``, or the list is returned. In both, a failed
+        job's exception stands in its place.
+    threads : int, optional
+        At most this many in all, over every device and worker.
+    progress : bool, optional
+
+    Raises
+    ------
+    TypeError
+        Before any work, if a job must travel and cannot be pickled.
+    KeyboardInterrupt
+        With the list as its attribute ``results``. Unfinished jobs have their runs so far.
+    """
+    _arguments.choice("errors", errors, ["raise", "return"])
+    executor = _executors.checked(executor)
+    threads = None if threads is None else _arguments.count("threads", threads, _core.most_threads)
+    progress = _arguments.optional("progress", progress, _arguments.flag)
+    listed = list(_arguments.instance("jobs", jobs, Iterable, "a list of rsgcore.Job"))
+    for place, job in enumerate(listed):
+        _arguments.instance(f"jobs[{place}]", job, Job, "an rsgcore.Job")
+    paths = collections.Counter(job._plan.checkpoint for job in listed)
+    if shared := [path for path, count in paths.items() if path and count > 1]:
+        raise ValueError(f"several jobs have the checkpoint {shared[0]}: give each its own")
+    data = as_dataset(x, y, listed[0].net._core if listed else None)
+    if any(data._ordered_for(job.net._core) is not data for job in listed):
+        raise ValueError("the jobs' networks name other columns than each other: train them apart")
+    entries = [_entered(job, data) for job in listed]
+    contests = {place: each for place, each in enumerate(entries) if isinstance(each, Contest)}
+    messages: list[str] = []
+    with keeping("results", lambda: _results(entries, [])):
+        if executor is None or not contests or _executors.runs_here(executor):
+            hold(list(contests.values()), threads, progress, "training", executor)
+        else:
+            from ._executors._dispatch import send
+
+            rows = [job.rows for job in listed]
+            send(executor, contests, rows, data, threads, progress, entries.__setitem__)
+    results = _results(entries, messages)
+    with keeping("results", lambda: results):
+        for message in messages:
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+        for result in results:
+            if isinstance(result, Exception) and errors == "raise":
+                raise result
+    return results
+
+
+def _entered(job: Job[M], data: Dataset) -> Contest[M] | Outcome[M] | Exception:
+    try:
+        return job._contest(data)
+    except Exception as error:
+        return error
+
+
+def _results(
+    entries: list[Contest[M] | Outcome[M] | Exception], messages: list[str]
+) -> list[Run[M] | Exception]:
+    results: list[Run[M] | Exception] = []
+    noted = set()
+    for place, entry in enumerate(entries):
+        result = entry.result() if isinstance(entry, Contest) else entry
+        if isinstance(result, Exception):
+            if id(result) not in noted:  # a broken pool gives all its jobs one exception
+                add_note(result, f"It came from jobs[{place}]. The other jobs were not stopped.")
+            noted.add(id(result))
+            results.append(result)
+        else:
+            messages.extend(f"jobs[{place}]: {message}" for message in result.warnings)
+            results.append(result.run)
+    return results

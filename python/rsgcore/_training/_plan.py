@@ -1,0 +1,171 @@
+"""The arguments of `train`, checked."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Mapping
+from typing import Any, Generic
+
+import numpy as np
+
+from .. import _core
+from .._files._saving import checked_path
+from .._models._dataset import Dataset, as_dataset
+from .._models._model import M, Model, checked_model
+from .._support import _arguments, _arrays
+from ..stopping import Distribution
+from ._base_trainer import Options
+
+# What each value of `select` reads from a candidate.
+SCORES = {"gradient": "gradient_norm2", "loss": "loss", "validation": "validation_loss"}
+
+_MOST_RUNS = 1_000_000
+
+_TRAINER_OPTIONS = [field.name for field in dataclasses.fields(Options)]
+OPTIONS = [
+    "iterations",
+    "stopping",
+    "runs",
+    "select",
+    "record_every",
+    "validation",
+    "patience",
+    "callback",
+    "checkpoint",
+    *_TRAINER_OPTIONS,
+]
+
+
+@dataclasses.dataclass(frozen=True)
+class Stop:
+    stopping: Distribution | None
+    stopped_at: int | None
+    updates: int
+
+
+@dataclasses.dataclass(frozen=True)
+class Plan(Generic[M]):
+    net: M
+    options: Options
+    auto_rate: bool  # then the rate in `options` only stands in
+    iterations: int
+    stoppings: tuple[Distribution | None, ...]
+    runs: int
+    select: str
+    record_every: int | None
+    validation: Dataset | None
+    patience: int | None
+    callback: Callable[..., object] | None
+    checkpoint: str | None
+    alpha: float | None = None  # stop once the squared projected gradient is this small
+    may_extend: bool = True  # whether it may go on from the checkpoint of a shorter run
+
+    @property
+    def chooses(self) -> bool:
+        return self.runs * len(self.stoppings) > 1
+
+    def check(self) -> None:
+        """Refuse what can be refused before any work."""
+        self.net._core.architecture.check_options(self.options.compiled())
+        self.stops(self.options)
+        _core.Recorder.check(self.iterations, self.record_every)
+        most = self.iterations - (None not in self.stoppings)  # a drawn R makes R - 1 updates
+        self.options.compiled_schedule().check_reaches(0, most)
+
+    def stops(self, options: Options) -> list[Stop]:
+        architecture = self.net._core.architecture
+        stops = []
+        for stopping in self.stoppings:
+            if stopping is None:
+                stops.append(Stop(None, None, self.iterations))
+            else:
+                drawn = stopping._compiled().draw(
+                    self.iterations, architecture, options.compiled(), options.compiled_schedule()
+                )
+                stops.append(Stop(stopping, drawn, drawn - 1))
+        return stops
+
+    def check_for(self, data: Dataset) -> None:
+        self.check()
+        architecture = self.net._core.architecture
+        data._core.check_for(architecture)
+        if self.validation is not None:
+            with _arguments.blaming("validation"):
+                self.validation._core.check_for(architecture)
+
+    def options_of(self, run: int) -> Options:
+        return dataclasses.replace(self.options, seed=_core.derived_seed(self.options.seed, run))
+
+
+def plan(caller: str, net: M, given: Mapping[str, Any]) -> Plan[M]:
+    if "iterations" not in given:
+        raise TypeError(f"{caller} needs the option iterations")
+    options = {name: given[name] for name in _TRAINER_OPTIONS if name in given}
+    if auto_rate := isinstance(rate := options.get("learning_rate", "auto"), str):
+        _arguments.choice("learning_rate, if not a number,", rate, ["auto"])
+        options["learning_rate"] = 0.5
+    stopping = given.get("stopping")
+    several = _arguments.is_list(stopping)
+    stoppings = (
+        _arguments.each("stopping", stopping, _stopping)
+        if several
+        else (_stopping("stopping", stopping),)
+    )
+    if not stoppings:
+        raise ValueError("stopping is an empty list: give at least one distribution, or None")
+    validation = validation_set(given.get("validation"), checked_model(net))
+    if (select := given.get("select")) is None:
+        select = "validation" if len(stoppings) > 1 else "gradient"
+    if _arguments.choice("select", select, SCORES) == "validation" and validation is None:
+        raise ValueError(
+            'choosing by validation needs validation=(x, y). Or pass select="gradient" or "loss"'
+        )
+    if (patience := given.get("patience")) is not None:
+        patience = _arguments.count("patience", patience)
+        if validation is None:
+            raise ValueError("patience needs rows to watch: pass validation=(x, y)")
+    if (callback := given.get("callback")) is not None and not callable(callback):
+        raise TypeError("callback must be a function of the trainer and the history, or None")
+    if (checkpoint := checkpoint_path(given.get("checkpoint"))) and len(stoppings) > 1:
+        raise ValueError("a checkpoint holds one place to stop: give stopping one distribution")
+    return Plan(
+        net,
+        Options.checked(**options),
+        auto_rate,
+        _arguments.integer("iterations", given["iterations"]),
+        stoppings,
+        _arguments.count("runs", given.get("runs", 1), _MOST_RUNS),
+        select,
+        _arguments.optional("record_every", given.get("record_every"), _arguments.integer),
+        validation,
+        patience,
+        callback,
+        checkpoint,
+    )
+
+
+def checkpoint_path(value: object) -> str | None:
+    return None if value is None else os.path.abspath(checked_path("checkpoint", value))
+
+
+def _stopping(name: str, value: Any) -> Distribution | None:
+    if value is None:
+        return None
+    checked: Distribution = _arguments.instance(
+        name, value, Distribution, "one of rsgcore.stopping, or None"
+    )
+    return checked
+
+
+def validation_set(value: Any, net: Model) -> Dataset | None:
+    """From a `Dataset`, a tuple of its arguments, or unlabelled rows."""
+    if value is None:
+        return None
+    with _arguments.blaming("validation"):
+        if isinstance(value, list) and len(value) == 2 and np.ndim(value[0]) == 2:
+            value = tuple(value)  # [x, y], which cannot be a table of two rows
+        if not isinstance(value, tuple):
+            return as_dataset(value, None, net._core)
+        if not 1 <= len(value) <= 3:
+            raise ValueError(f"a tuple is (x, y) or (x, y, sample_weight), not {len(value)} items")
+        y, weight = (*value[1:], None, None)[:2]
+        return Dataset(*_arrays.examples(value[0], y, weight, net._core))

@@ -1,0 +1,163 @@
+"""The compiled trainer."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from .. import _core
+from .._models._dataset import Dataset, checked_dataset
+from .._models._model import M, Template
+from .._support import _arguments, _arrays, _workers
+from ._base_trainer import BaseTrainer, Options
+from ._loading import Source, read
+
+
+class Trainer(BaseTrainer[M]):
+    """Randomized stochastic gradients (Algorithms 1 to 3) on its own copy of a network's weights.
+
+    It serves one thread at a time: a call made during another raises `RuntimeError`. But a
+    signal handler that interrupts `run` may read `network` and call `predict`.
+
+    Parameters
+    ----------
+    net : Network or Autoencoder
+    learning_rate : float or list of L floats
+        The step size (gamma). In a list, 0 freezes a layer.
+    schedule : rsgcore.schedules.Schedule, optional
+        A factor on the rate at each step.
+    batch_size : int
+        Rows in a drawn batch (B), and the most that `step` takes without allocating.
+    sampling : {"iid", "shuffle"}
+        Rows are drawn with replacement, as the theory assumes, or in a new order for each pass.
+    optimizer : {"sgd", "momentum", "nesterov", "adam"} or rsgcore.optimizers.Optimizer
+    weight_decay : float
+        Adds this times each kept weight to its gradient. Biases do not decay.
+    jacobian_penalty : float
+        Adds this times the mean Frobenius norm of the last hidden layer's Jacobian to the
+        objective. The losses that are reported leave it out.
+    jacobian_probes : int or "exact"
+        How many random vectors estimate that norm for each row. The estimate is slightly low.
+        "exact" costs a probe for each input.
+    update : {"simultaneous", "sequential"}
+        Whether the error passes down through a layer's old weights, which gives the gradient, or
+        through its updated ones, in the order of Algorithm 3.
+    seed : int, optional
+        For the rows, masks and probes. By default a fresh one.
+    threads : int, optional
+        At most this many, and never more than ``rsgcore.info()["threads"]``. The count changes no
+        result.
+    device : {"cpu", "cuda", "cuda:N"}
+        Where to train. A GPU refuses ``mask_per="weight"`` and `jacobian_penalty`. If it cannot be
+        used, that is a `DeviceError`.
+    """
+
+    __slots__ = ("_core", "_template")
+
+    def _start(
+        self, net: M, state: _core.TrainerState | None = None, threads: int | None = None
+    ) -> None:
+        options = self._options.on(threads)
+        self._core = _core.Trainer(
+            net._core,
+            options.compiled(),
+            options.compiled_schedule(),
+            state or _core.TrainerState(),
+        )
+        self._template: Template[M] = net._template
+
+    @classmethod
+    def _resumed(
+        cls, net: M, options: Options, state: _core.TrainerState | None, threads: int | None = None
+    ) -> "Trainer[M]":
+        """`threads` is its share among others, which its own option does not show."""
+        trainer = object.__new__(cls)
+        trainer._options = options
+        trainer._start(net, state, threads)
+        return trainer
+
+    def _change_rate(self, options: Options) -> None:
+        self._core.set_learning_rate(options.learning_rate)
+        self._core.set_schedule(options.compiled_schedule())
+
+    @property
+    def updates(self) -> int:
+        return self._core.updates
+
+    @property
+    def network(self) -> M:
+        """A snapshot of the weights as they are now."""
+        return self._template.around(self._core.network())
+
+    def run(self, data: Dataset, iterations: int) -> None:
+        """Make this many updates, drawing rows and masks.
+
+        Ctrl-C stops it between two steps. Going on afterwards gives the bits of an unbroken run.
+
+        Raises
+        ------
+        DivergenceError
+            If the loss overflows, the trainer is left as it was before that step. If the weights
+            overflow they are lost, and every later call that needs them raises the error again.
+        """
+        count = _arguments.integer("iterations", iterations)
+        data = checked_dataset(data, self._core)
+        self._core.run(data._core, count, _workers.signal_poll())
+
+    def step(
+        self,
+        x: ArrayLike,
+        y: ArrayLike | None = None,
+        masks: Sequence[ArrayLike] | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+    ) -> float:
+        """Make one update on exactly these rows, and return their loss before it.
+
+        Masks are drawn unless given. The arguments are those of `Network.gradient`.
+        """
+        return self._core.step(
+            *_arrays.examples(x, y, sample_weight, self._core), _arrays.masks(masks)
+        )
+
+    def predict(self, x: ArrayLike) -> _arrays.Array:
+        """`Network.predict` from the live weights, without copying them."""
+        return self._core.predict(_arrays.inputs(x, self._core))
+
+    def to_bytes(self) -> bytes:
+        return self._options.encode(*self._core.snapshot())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        loader = functools.partial(load, threads=self.threads, device=self.device)
+        return loader, (self.to_bytes(),), (None, {"_template": self._template})
+
+
+def load(source: Source, *, threads: int | None = None, device: str | None = None) -> Any:
+    """Return the `Network`, `Autoencoder` or `Trainer` that was saved. A checkpoint is a trainer.
+
+    Nothing in a file is run as code.
+
+    Parameters
+    ----------
+    source : path, bytes or binary file
+    threads : int, optional
+    device : str, optional
+        A trainer's options of these names, which a file does not hold.
+
+    Raises
+    ------
+    FileFormatError
+        With the cause.
+    """
+    contents = read(source)
+    if contents.options is None:
+        if threads is not None or device is not None:
+            name = "device" if threads is None else "threads"
+            raise TypeError(f"{name} is for a trainer, and this file has a model alone")
+        return contents.model
+    count = _arguments.optional("threads", threads, _arguments.integer)
+    where = "cpu" if device is None else _arguments.text("device", device)
+    options = dataclasses.replace(contents.options, threads=count, device=where)
+    return Trainer._resumed(contents.model, options, contents.state)
