@@ -151,10 +151,9 @@ class GpuBackend final : public Backend {
     const Parameters& weights = parameters();
     return with_real(architecture_.type, [&]<class T>(T) {
       double total = 0;
-      for (Index l = 0; l < architecture_.matrices(); ++l) {
-        for (const double weight :
-             std::span(weights.layer<T>(l), weights.bias_row(l) * weights.stride(l)))
-          total += weight * weight;
+      for (Index t = 0; t < weights.tensors(); ++t) {
+        if (!architecture_.tensors[t].decays()) continue;
+        for (const double weight : weights.values<T>(t)) total += weight * weight;
       }
       return total;
     });
@@ -260,8 +259,8 @@ class GpuBackend final : public Backend {
   Pointer settings_for(std::span<const double> rates) {
     std::vector<LayerSettings> settings;
     for (Index l = 0; l < architecture_.depth(); ++l) {
-      const Layer& layer = architecture_.layers[l];
-      settings.push_back({rates[l], layer.limit, layer.max_norm,
+      const TensorInfo& weights = architecture_.weights_of(l);
+      settings.push_back({rates[weights.rate], weights.limit, weights.max_norm,
                           options_.weight_decay * architecture_.share_in_use(l)});
     }
     if (settings != uploaded_settings_) {

@@ -17,9 +17,10 @@ std::vector<double> shape_of(const Architecture& architecture, const TrainerOpti
   const auto add = [&](auto... each) { (shape.push_back(static_cast<double>(each)), ...); };
   add(errand, options.device.gpu, options.batch_size, options.update, options.optimizer.index);
   add(architecture.type, architecture.activation.index, architecture.objective.index,
-      architecture.mask_per, architecture.bias, architecture.tied);
+      architecture.mask_per, architecture.bias);
   for (const Layer& layer : architecture.layers)
-    add(layer.inputs, layer.outputs, layer.keep, std::isfinite(layer.max_norm));
+    add(layer.inputs, layer.outputs, layer.keep, layer.transposed,
+        std::isfinite(architecture.tensors[layer.weights].max_norm));
   return shape;
 }
 

@@ -21,16 +21,18 @@ Layout::Layout(const Architecture& architecture, Index most_rows, const Masks& m
   Index strips = 0;
   for (Index l = 0; l <= depth(); ++l) {
     Level& level = levels[l];
-    level.width = static_cast<int>(l == 0 ? architecture.inputs() : places[l - 1].outputs);
+    level.width =
+        static_cast<int>(l == 0 ? architecture.inputs() : architecture.layers[l - 1].outputs);
     level.stride = static_cast<int>(round_up(level.width, 8));
     level.keep = l < depth() ? architecture.layers[l].keep : 1;
     level.scale = masks.source == Masks::Source::none ? level.keep : 1;
     strips += divide_up(level.width, warp_threads);
     if (l == depth()) break;
-    const Parameters::Place& matrix = places[l < architecture.matrices() ? l : 0];
-    level.weights = matrix.offset;
-    level.weight_stride = static_cast<int>(matrix.stride);
-    level.biases = places[l].end() - places[l].stride;
+    const Layer& layer = architecture.layers[l];
+    level.weights = places[layer.weights].offset;
+    level.weight_stride = static_cast<int>(places[layer.weights].stride);
+    level.biases = places[layer.biases].offset;
+    level.transposed = layer.transposed;
     if (!masks.cover(architecture, l)) continue;
     const bool shared = masks.shared(architecture);
     level.masking = shared ? Masking::shared : Masking::per_row;
@@ -56,7 +58,6 @@ Layout::Layout(const Architecture& architecture, Index most_rows, const Masks& m
   common.depth = static_cast<int>(depth());
   common.activation = architecture.activation.index;
   common.objective = architecture.objective.index;
-  common.tied = architecture.tied;
   common.bias = architecture.bias;
   common.parameters = places.back().end();
 }

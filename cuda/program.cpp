@@ -141,7 +141,7 @@ void Program::pass(Index l, bool down) {
   const int size = predicting_
                        ? (units > tile_edge(1) ? 2 : 1)
                        : size_for([&](int each) { return tiles(layout_.rows, units, each); });
-  const bool turned = down != (l >= architecture_.matrices());
+  const bool turned = down != architecture_.layers[l].transposed;
   Task layer = task(l, 2);
   layer.down = down;
   launches_.push_back({(turned ? kernels_.turned_pass : kernels_.pass)[size],
@@ -150,7 +150,8 @@ void Program::pass(Index l, bool down) {
 
 void Program::update(Index first, Index end) {
   const auto tiles_of = [&](Index l, int size) {
-    return tiles(l < architecture_.matrices() ? usual_count(l) + 1 : 1, usual_count(l + 1), size);
+    return tiles(architecture_.layers[l].transposed ? 1 : usual_count(l) + 1, usual_count(l + 1),
+                 size);
   };
   const int size = size_for([&](int each) {
     Index count = 0;
@@ -163,8 +164,8 @@ void Program::update(Index first, Index end) {
 
 void Program::limit_norms(Index first, Index end) {
   share_out(kernels_.limit_norms, first, std::min(end, architecture_.matrices()), [&](Index l) {
-    const Layer& layer = architecture_.layers[l];
-    return std::isfinite(layer.max_norm) ? divide_up(layer.outputs, warp_threads) : 0;
+    const TensorInfo& weights = architecture_.weights_of(l);
+    return std::isfinite(weights.max_norm) ? divide_up(weights.outputs, warp_threads) : 0;
   });
 }
 

@@ -106,6 +106,7 @@ struct Level {
   int weight_stride;
   int blocks;  // that work on it, in a launch that is shared out among levels
   Masking masking;
+  bool transposed;  // the layer reads the weights of the one below
 };
 
 // What becomes of the logits.
@@ -122,7 +123,7 @@ struct Task {
   int activation, objective, optimizer;
   int descents;  // how many layers the crest passes the error down through
   Ending ending;
-  bool tied, bias;
+  bool bias;
   bool down;  // for a pass through one layer
   Index slot_bytes;
   Index parameters;                         // elements from the weights to each moment

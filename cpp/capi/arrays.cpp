@@ -127,10 +127,7 @@ Examples examples(const rsg_matrix* x, const rsg_matrix* y, const rsg_matrix* sa
 
 Index parameter_count(const Architecture& architecture) {
   Index count = 0;
-  for (Index l = 0; l < architecture.depth(); ++l) {
-    const Layer& layer = architecture.layers[l];
-    count += layer.outputs * (l < architecture.matrices() ? layer.inputs + 1 : 1);
-  }
+  for (const TensorInfo& tensor : architecture.tensors) count += tensor.size();
   return count;
 }
 
@@ -148,41 +145,30 @@ Flat::Flat(const char* name, const Architecture& architecture, const void* value
 }
 
 template <class F>
-void Flat::for_each_layer(const F& f) const {
+void Flat::for_each_tensor(const F& f) const {
   Index first = 0;
-  for (Index l = 0; l < architecture_.depth(); ++l) {
-    const Index outputs = architecture_.layers[l].outputs;
-    const Index inputs = l < architecture_.matrices() ? architecture_.layers[l].inputs : 0;
-    f(l, dense(whole_.address(first, 0), whole_.type, outputs, inputs),
-      dense(whole_.address(first + outputs * inputs, 0), whole_.type, outputs, 1, true));
-    first += outputs * (inputs + 1);
+  for (Index t = 0; t < std::ssize(architecture_.tensors); ++t) {
+    const Shape shape = architecture_.tensors[t].shape();
+    f(t, dense(whole_.address(first, 0), whole_.type, shape.rows, shape.columns, shape.flat));
+    first += architecture_.tensors[t].size();
   }
 }
 
 void Flat::write(const Parameters& from) const {
-  for_each_layer([&](Index l, const OutputMatrix& weights, const OutputMatrix& biases) {
-    copy_elements(from.weights(l), weights);
-    copy_elements(from.biases(l), biases);
-  });
+  for_each_tensor([&](Index t, const OutputMatrix& part) { copy_elements(from.view(t), part); });
   check_fits(name_, whole_.read_only(), {nullptr, whole_.rows}, whole_.type);
 }
 
 void Flat::read(Parameters& to) const {
   check_fits(name_, whole_.read_only(), {nullptr, whole_.rows}, architecture_.type);
-  for_each_layer([&](Index l, const OutputMatrix& weights, const OutputMatrix& biases) {
-    copy_elements(weights.read_only(), to.weights(l));
-    copy_elements(biases.read_only(), to.biases(l));
-  });
+  for_each_tensor(
+      [&](Index t, const OutputMatrix& part) { copy_elements(part.read_only(), to.view(t)); });
 }
 
 Network Flat::network(bool project) const {
-  std::vector<Matrix> all_weights;
-  std::vector<Matrix> all_biases;
-  for_each_layer([&](Index l, const OutputMatrix& weights, const OutputMatrix& biases) {
-    if (l < architecture_.matrices()) all_weights.push_back(weights.read_only());
-    all_biases.push_back(biases.read_only());
-  });
-  return make_network(architecture_, all_weights, all_biases, project);
+  std::vector<Matrix> arrays;
+  for_each_tensor([&](Index, const OutputMatrix& part) { arrays.push_back(part.read_only()); });
+  return make_network(architecture_, arrays, project);
 }
 
 io::Source source_of(const void* bytes, Index size) {

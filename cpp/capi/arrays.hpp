@@ -29,9 +29,9 @@ class Flat {
   [[nodiscard]] Network network(bool project) const;
 
  private:
-  // Calls `f(l, weights, biases)` with the parts of the array.
+  // Calls `f(t, part)` with each tensor's part of the array.
   template <class F>
-  void for_each_layer(const F& f) const;
+  void for_each_tensor(const F& f) const;
 
   const char* name_;
   const Architecture& architecture_;

@@ -137,12 +137,13 @@ class CpuBackend final : public Backend {
     const FloatMode mode;
     const Parameters& weights = network_.parameters;
     double total = 0;
-    for (Index l = 0; l < network_.architecture.matrices(); ++l) {
-      const Index count = weights.bias_row(l) * weights.stride(l);
+    for (Index t = 0; t < weights.tensors(); ++t) {
+      if (!network_.architecture.tensors[t].decays()) continue;
+      const std::span values = weights.values<T>(t);
+      const Index count = std::ssize(values);
       for (Index first = 0; first < count; first += piece) {
         T sum = 0;
-        kernels_.add_squares({weights.layer<T>(l) + first, 0}, {1, std::min(piece, count - first)},
-                             &sum);
+        kernels_.add_squares({&values[first], 0}, {1, std::min(piece, count - first)}, &sum);
         total += static_cast<double>(sum);
       }
     }

@@ -43,8 +43,9 @@ RSG_INLINE void update_weights(const Pass<T>& pass, Descent<T>& descent, const I
                                    ? pass.work.zeros
                                    : below.penalty_gradient.at(block.inputs.first, outputs.first);
   form_gradient<T>(pass, block, outputs, values, above.errors, start, gradient, ahead);
-  if (pass.architecture.tied) {  // the same weights have served to decode
-    form_gradient<T>(pass, block, outputs, pass.work.levels[2].errors.at(0, block.inputs.first),
+  if (pass.architecture.shares_weights(block.layer)) {
+    form_gradient<T>(pass, block, outputs,
+                     pass.work.levels[block.layer + 2].errors.at(0, block.inputs.first),
                      above.values, gradient, gradient, {});
   }
   descent.move_weights(block.layer, block.inputs, outputs, gradient);
@@ -56,7 +57,7 @@ void backward_layer(const Pass<T>& pass, Descent<T>& descent, Index l, bool pass
                     bool updates) {
   const Level<T>& below = pass.work.levels[l];
   const Range examples{0, pass.rows.count};
-  const bool moves_weights = updates && !pass.mirrored(l);
+  const bool moves_weights = updates && !pass.layer(l).transposed;
   const Index products = passes_down && moves_weights ? 2 : 1;
   if (!passes_down && !updates) return;
   for_each_input_block(pass, l, {0, below.count}, products, [&](const InputBlock<T>& block) {

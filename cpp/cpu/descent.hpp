@@ -39,43 +39,46 @@ class Descent {
   }
 
   void move_weights(Index l, Range inputs, Range outputs, Block<const T> gradient) {
-    Step<T> step = step_of(l);
-    if (training()) step.limit = static_cast<T>(pass_.architecture.layers[l].limit);
     move([&](Parameters& source) { return pass_.rows_of(source, l, inputs); }, l, outputs, gradient,
-         step);
+         step_of(pass_.layer(l).weights));
   }
 
   void move_biases(Index l, Range outputs, Block<const T> gradient) {
-    Step<T> step = step_of(l);
-    step.decay = 0;
     move([&](Parameters& source) { return pass_.biases_of(source, l); }, l, outputs, gradient,
-         step);
+         step_of(pass_.layer(l).biases));
   }
 
   // Once all of layer l has moved. A dropped unit is still inside its limit, and keeps its bits.
   void limit_norms(Index l) {
-    const Layer& layer = pass_.architecture.layers[l];
-    if (layer.max_norm == HUGE_VAL || !training() || !moves(l)) return;
-    const Block<T> weights{target_.layer<T>(l), target_.stride(l)};
+    const Layer& layer = pass_.layer(l);
+    const double max_norm = pass_.architecture.weights_of(l).max_norm;
+    if (max_norm == HUGE_VAL || layer.transposed || !training() || !moves(l)) return;
+    const Block<T> weights{target_.values<T>(layer.weights).data(), target_.stride(layer.weights)};
     const Parts strips = Parts::columns({0, layer.outputs}, norm_strip);
     const Index threads =
         useful_threads(norm_work, layer.inputs * layer.outputs, pass_.thread_limit());
     pass_.crew.for_each(strips.count(), threads, [&](Index strip, Index) {
       const Range units = strips[strip];
       note(pass_.kernels.limit_norms(weights.at(0, units.first), {layer.inputs, units.size()},
-                                     layer.max_norm));
+                                     max_norm));
     });
   }
 
-  [[nodiscard]] bool moves(Index l) const { return !training() || rates_[l] > 0; }
+  [[nodiscard]] bool moves(Index l) const {
+    return !training() || rates_[pass_.architecture.weights_of(l).rate] > 0;
+  }
   [[nodiscard]] Fault fault() const { return finite_ ? Fault::none : Fault::weights; }
 
  private:
   [[nodiscard]] bool training() const { return !rates_.empty(); }
 
-  [[nodiscard]] Step<T> step_of(Index l) const {
+  [[nodiscard]] Step<T> step_of(Index t) const {
+    const TensorInfo& tensor = pass_.architecture.tensors[t];
     Step<T> step = step_.as<T>();
-    if (training()) step.rate = static_cast<T>(rates_[l] * step_.rate);
+    if (!training()) return step;
+    step.rate = static_cast<T>(rates_[tensor.rate] * step_.rate);
+    step.limit = static_cast<T>(tensor.limit);
+    if (!tensor.decays()) step.decay = 0;
     return step;
   }
 
@@ -106,7 +109,7 @@ template <class T>
 void descend(const Pass<T>& pass, Descent<T>& descent, const Parameters& gradient) {
   for (Index l = 0; l < pass.architecture.depth(); ++l) {
     if (!descent.moves(l)) continue;
-    const Range inputs{0, pass.mirrored(l) ? 0 : pass.work.levels[l].count};
+    const Range inputs{0, pass.layer(l).transposed ? 0 : pass.work.levels[l].count};
     for_each_input_block(pass, l, inputs, 1, [&](const InputBlock<T>& block) {
       for_each_output_part(pass, block, [&](Range outputs, const Lookahead&) {
         const auto slopes = [&](Picked<const std::byte> rows) {

@@ -35,8 +35,7 @@ struct Pass {
     return sum;
   }
 
-  // Whether layer l is an autoencoder's second, whose weights are the first one's transposed.
-  [[nodiscard]] bool mirrored(Index l) const { return architecture.tied && l == 1; }
+  [[nodiscard]] const Layer& layer(Index l) const { return architecture.layers[l]; }
 
   [[nodiscard]] const ActivationKernels<T>& activation() const {
     return kernels.activations[architecture.activation.index];
@@ -49,13 +48,14 @@ struct Pass {
   template <class Source>
   [[nodiscard]] RSG_INLINE auto rows_of(Source& source, Index l, Range inputs) const {
     const Level<T>& level = work.levels[l];
-    return level.packed ? pick(source, l, 0, level.list + inputs.first, inputs.size())
-                        : pick(source, l, inputs.first, nullptr, inputs.size());
+    const Index t = layer(l).weights;
+    return level.packed ? pick(source, t, 0, level.list + inputs.first, inputs.size())
+                        : pick(source, t, inputs.first, nullptr, inputs.size());
   }
 
   template <class Source>
   [[nodiscard]] RSG_INLINE auto biases_of(Source& source, Index l) const {
-    return pick(source, l, source.bias_row(l), nullptr, 1);
+    return pick(source, layer(l).biases, 0, nullptr, 1);
   }
 
   // Some outputs in use of layer l's rows: in place if nothing is dropped, or else gathered.
@@ -75,22 +75,23 @@ struct Pass {
   // A block of layer l's weights, with a row for each input.
   [[nodiscard]] RSG_INLINE Block<const T> weights(Index l, Range inputs, Range outputs,
                                                   const Scratch<T>& scratch) const {
-    if (!mirrored(l)) return stored(l, inputs, outputs, scratch);
-    return turned(0, outputs, inputs, scratch.weights);
+    if (!layer(l).transposed) return stored(l, inputs, outputs, scratch);
+    return turned(l - 1, outputs, inputs, scratch.weights);
   }
 
   // The same, with a row for each output.
   [[nodiscard]] RSG_INLINE Block<const T> turned_weights(Index l, Range inputs, Range outputs,
                                                          const Scratch<T>& scratch) const {
-    if (mirrored(l)) return stored(0, outputs, inputs, scratch);
+    if (layer(l).transposed) return stored(l - 1, outputs, inputs, scratch);
     return turned(l, inputs, outputs, scratch.turned);
   }
 
   // The memory of a block of weights, unless the layer is small enough to be in the cache anyway.
   [[nodiscard]] RSG_INLINE Lookahead weights_ahead(Index l, Range inputs, Range outputs) const {
-    if (work.levels[l].width * parameters.stride(l) * bytes_of<T> < prefetch_bytes) return {};
-    if (mirrored(l)) {
-      l = 0;
+    if (std::ssize(parameters.values<T>(layer(l).weights)) * bytes_of<T> < prefetch_bytes)
+      return {};
+    if (layer(l).transposed) {
+      --l;
       std::swap(inputs, outputs);
     }
     const Columns columns = work.levels[l + 1].columns(outputs);
@@ -118,12 +119,13 @@ struct Pass {
 
  private:
   template <class Source>
-  [[nodiscard]] RSG_INLINE static auto pick(Source& source, Index l, Index first, const Index* list,
+  [[nodiscard]] RSG_INLINE static auto pick(Source& source, Index t, Index first, const Index* list,
                                             Index count) {
     using Byte = std::conditional_t<std::is_const_v<Source>, const std::byte, std::byte>;
-    const Index stride = source.stride(l) * bytes_of<T>;
-    return Picked<Byte>{reinterpret_cast<Byte*>(source.template layer<T>(l)) + first * stride,
-                        stride, list, count};
+    const Index stride = source.stride(t) * bytes_of<T>;
+    return Picked<Byte>{
+        reinterpret_cast<Byte*>(source.template values<T>(t).data()) + first * stride, stride, list,
+        count};
   }
 
   [[nodiscard]] RSG_INLINE Block<const T> stored(Index l, Range inputs, Range outputs,

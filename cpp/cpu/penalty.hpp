@@ -98,8 +98,8 @@ class Penalty {
   void skip_unconnected_inputs() const {
     const Level<T>& level = levels_[0];
     for (Index place = 0; place < level.count; ++place) {
-      const Index input = level.packed ? level.list[place] : place;
-      const T* weights = pass_.parameters.template layer<T>(0) + input * pass_.parameters.stride(0);
+      const auto* weights =
+          reinterpret_cast<const T*>(pass_.rows_of(pass_.parameters, 0, {place, place + 1}).row(0));
       if (std::any_of(weights, weights + levels_[1].width, [](T w) { return w != 0; })) continue;
       for (Index e = 0; e < examples_.end; ++e) level.tangents.row(e)[place] = 0;
     }

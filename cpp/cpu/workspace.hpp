@@ -23,7 +23,7 @@ template <class T>
 struct Level {
   // Blocks have a row for each example and a column for each unit in use.
   Block<T> values;
-  Block<T> errors;            // in the place of the values, but for an autoencoder's hidden units
+  Block<T> errors;            // in the place of the values, unless the layer above is transposed
   Block<std::uint64_t> bits;  // which units are kept: one row, or a row for each example
   Index* list;                // the kept units, under a batch mask
   Index width;
@@ -116,7 +116,7 @@ class Workspace {
     const bool last = l == architecture.depth();
     const Index width = last ? architecture.outputs() : architecture.layers[l].inputs;
     const Block<T> values = block(rows, width);
-    Level<T> level{values, architecture.tied && l == 1 ? block(rows, width) : values,
+    Level<T> level{values, !last && architecture.layers[l].transposed ? block(rows, width) : values,
                    bit_rows(last ? 0 : rows, width), take<Index>(last ? 0 : width), width};
     if (room.tangents || room.penalty) level.tangents = block(rows, width);
     if (last) return level;

@@ -108,7 +108,7 @@ Json::Object describe(const Architecture& architecture) {
     return all;
   };
   const Notes& notes = *architecture.notes;
-  Json::Object description{{"kind", architecture.tied ? "autoencoder" : "network"},
+  Json::Object description{{"kind", architecture.is_autoencoder() ? "autoencoder" : "network"},
                            {"architecture", std::visit(arguments, notes.given)},
                            {"seed", notes.seed},
                            {"metadata", Json::parse(notes.metadata)}};

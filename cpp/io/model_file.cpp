@@ -12,6 +12,10 @@ const char* dtype_of(ElementType type) { return type == ElementType::float32 ? "
 
 std::string moment_prefix(Index moment) { return text("moments.", moment, '.'); }
 
+std::string stored_name(const std::string& prefix, const TensorInfo& tensor) {
+  return text(prefix, tensor.name().word, '.', tensor.layer);
+}
+
 void put(Tensors& tensors, const std::string& name, const Matrix& values) {
   check_fits(name.c_str(), values, all_rows(values), values.type);
   Tensor& tensor = tensors[name] = {dtype_of(values.type), {values.rows}, {}};
@@ -29,11 +33,8 @@ void put(Tensors& tensors, const std::string& name, const std::vector<double>& v
 
 void put(Tensors& tensors, const std::string& prefix, const Architecture& architecture,
          const Parameters& parameters) {
-  for (Index l = 0; l < architecture.depth(); ++l) {
-    if (l < architecture.matrices())
-      put(tensors, text(prefix, "weights.", l), parameters.weights(l));
-    put(tensors, text(prefix, "biases.", l), parameters.biases(l));
-  }
+  for (Index t = 0; t < parameters.tensors(); ++t)
+    put(tensors, stored_name(prefix, architecture.tensors[t]), parameters.view(t));
 }
 
 Archive archive_of(const Network& network) {
@@ -46,7 +47,7 @@ Archive archive_of(const Network& network) {
     put(archive.tensors, name + "_scale", scaling->scale);
   };
   put_scaling("x", architecture.x_scaling);
-  if (!architecture.tied) put_scaling("y", architecture.y_scaling);
+  if (!architecture.is_autoencoder()) put_scaling("y", architecture.y_scaling);
   if (network.seen.known()) {
     put(archive.tensors, "x_lowest", network.seen.lowest());
     put(archive.tensors, "x_highest", network.seen.highest());
@@ -60,19 +61,10 @@ class Reader {
   explicit Reader(Tensors tensors) : unread_(std::move(tensors)) {}
 
   // Nothing of the network's size is allocated before the file is known to hold as much.
-  struct Layers {
-    std::vector<Matrix> weights, biases;
-  };
-  Layers layers(const std::string& prefix, const Architecture& architecture) {
-    Layers found;
-    for (Index l = 0; l < architecture.depth(); ++l) {
-      const Layer& layer = architecture.layers[l];
-      if (l < architecture.matrices()) {
-        found.weights.push_back(
-            take(text(prefix, "weights.", l), architecture.type, {layer.outputs, layer.inputs}));
-      }
-      found.biases.push_back(take(text(prefix, "biases.", l), architecture.type, {layer.outputs}));
-    }
+  std::vector<Matrix> parameters(const std::string& prefix, const Architecture& architecture) {
+    std::vector<Matrix> found;
+    for (const TensorInfo& tensor : architecture.tensors)
+      found.push_back(take(stored_name(prefix, tensor), architecture.type, tensor.shape()));
     return found;
   }
 
@@ -99,18 +91,19 @@ class Reader {
   }
 
  private:
-  Matrix take(const std::string& name, ElementType type, const std::vector<Index>& shape) {
+  Matrix take(const std::string& name, ElementType type, const Shape& wanted) {
+    const auto shape =
+        wanted.flat ? std::vector{wanted.rows} : std::vector{wanted.rows, wanted.columns};
     if (!unread_.contains(name)) refuse("it lacks the tensor ", name);
     const Tensor& tensor = read_.insert(unread_.extract(name)).position->second;
     if (tensor.dtype != dtype_of(type) || tensor.shape != shape)
       refuse("tensor ", name, " must be ", dtype_of(type), " of shape ", Json::list(shape).dump());
-    const bool flat = shape.size() == 1;
-    return dense(reinterpret_cast<const std::byte*>(tensor.bytes.data()), type, shape[0],
-                 flat ? 1 : shape[1], flat);
+    return dense(reinterpret_cast<const std::byte*>(tensor.bytes.data()), type, wanted.rows,
+                 wanted.columns, wanted.flat);
   }
 
   std::vector<double> list(const std::string& name, Index size) {
-    const Matrix found = take(name, ElementType::float64, {size});
+    const Matrix found = take(name, ElementType::float64, {size, 1, true});
     std::vector<double> values(size);
     std::memcpy(values.data(), found.data, size * sizeof(double));
     return values;
@@ -125,8 +118,7 @@ Network read_network(const Json& description, Reader& reader) {
   refuse_unknown(description["architecture"], describe(bare).at("architecture"));
   const Architecture architecture =
       bare.scaled(reader.scaling("x", bare.inputs()), reader.scaling("y", bare.outputs()));
-  const auto [weights, biases] = reader.layers("", architecture);
-  Network network = make_network(architecture, weights, biases, false);
+  Network network = make_network(architecture, reader.parameters("", architecture), false);
   network.seen = reader.range(architecture.inputs());
   return network;
 }
@@ -141,8 +133,8 @@ void read_trainer(const Json& description, Reader& reader, Snapshot& trainer) {
   check_options(architecture, trainer.options);
   check_range("updates", trainer.state.updates, 0, most_iterations);
   for (Index moment = 0; moment < trainer.options.optimizer.moments; ++moment) {
-    const auto [weights, biases] = reader.layers(moment_prefix(moment), architecture);
-    trainer.state.moments.push_back(make_parameters(architecture, weights, biases));
+    trainer.state.moments.push_back(
+        make_parameters(architecture, reader.parameters(moment_prefix(moment), architecture)));
   }
 }
 

@@ -75,19 +75,21 @@ double inner_limit(double box, ElementType type) {
   });
 }
 
-void check_max_norm(const Layer& layer, Index l, ElementType type) {
-  if (!(layer.max_norm > 0)) {
-    refuse("max_norm must be positive, or None for a free layer, not ", layer.max_norm);
+void check_max_norm(const TensorInfo& weights, ElementType type) {
+  if (!(weights.max_norm > 0)) {
+    refuse("max_norm must be positive, or None for a free layer, not ", weights.max_norm);
   }
-  if (layer.max_norm < std::sqrt(smallest_value(type))) {
-    refuse("max_norm is ", layer.max_norm, ", which is too small for ", name_of(type));
+  if (weights.max_norm < std::sqrt(smallest_value(type))) {
+    refuse("max_norm is ", weights.max_norm, ", which is too small for ", name_of(type));
   }
-  if (std::isfinite(layer.box) && std::isfinite(layer.max_norm)) {
-    refuse("layer ", Position{l}, " has a box and a max_norm, but takes one or the other: ",
+  if (std::isfinite(weights.box) && std::isfinite(weights.max_norm)) {
+    refuse("layer ", Position{weights.layer},
+           " has a box and a max_norm, but takes one or the other: ",
            "in a list, None leaves a layer free of either");
   }
 }
 
+// The encoder and an untied decoder, so that the options of both are checked.
 NetworkOptions unfold(const AutoencoderOptions& options) {
   check_range("visible", options.visible, 1, most_units);
   check_range("hidden", options.hidden, 1, most_units);
@@ -149,14 +151,25 @@ Architecture::Architecture(const NetworkOptions& options)
              keep[l]);
     }
     if (keep[l] < 0x1p-32) refuse("keep is ", keep[l], ", but masks resolve nothing below 2^-32");
-    layers.push_back(
-        {widths[l], widths[l + 1], keep[l], box[l], inner_limit(box[l], type), max_norm[l]});
-    check_max_norm(layers.back(), l, type);
+    const Index inputs = widths[l];
+    const Index outputs = widths[l + 1];
+    const Index first = std::ssize(tensors);
+    tensors.push_back({Role::weight, l, inputs, outputs, l, false, box[l],
+                       inner_limit(box[l], type), max_norm[l]});
+    check_max_norm(tensors.back(), type);
+    tensors.push_back({Role::bias, l, 1, outputs, l, !bias});
+    layers.push_back({inputs, outputs, keep[l], first, first + 1, false});
   }
 }
 
+// The decoder gives up its own weights, and its biases move at the encoder's rate.
 Architecture::Architecture(const AutoencoderOptions& options) : Architecture(unfold(options)) {
-  tied = true;
+  Layer& decoder = layers.back();
+  tensors.erase(tensors.begin() + decoder.weights);
+  tensors.back().rate = 0;
+  decoder.weights = layers.front().weights;
+  decoder.biases = std::ssize(tensors) - 1;
+  decoder.transposed = true;
   notes = std::make_shared<Notes>(Notes{options});
 }
 
@@ -186,7 +199,8 @@ double Architecture::share_in_use() const {
 }
 
 Architecture Architecture::scaled(const SharedScaling& x, const SharedScaling& y) const {
-  if (tied && y) refuse("an autoencoder's targets are its inputs: it takes no scaling for y");
+  if (is_autoencoder() && y)
+    refuse("an autoencoder's targets are its inputs: it takes no scaling for y");
   const auto check = [](const char* name, const SharedScaling& scaling, Index width) {
     if (scaling && std::ssize(scaling->shift) != width) {
       refuse(name, "_shift and ", name, "_scale have ", scaling->shift.size(),
@@ -197,10 +211,10 @@ Architecture Architecture::scaled(const SharedScaling& x, const SharedScaling& y
   check("y", y, outputs());
   Architecture result = *this;
   result.x_scaling = x;
-  result.y_scaling = tied ? x : y;
+  result.y_scaling = is_autoencoder() ? x : y;
   if (result.y_scaling && !predicts_values()) {
     refuse(
-        tied
+        is_autoencoder()
             ? R"(standardized inputs leave [0, 1], so this autoencoder needs output="linear")"
             : R"(y can be standardized only for output="linear" under the squared loss: scale x alone)");
   }

@@ -1,6 +1,10 @@
-// Everything about a network but its weights.
+// Everything about a network but its weights: a list of stages over a table of named tensors.
+//
+// A row meets `x_scaling`, the dense `layers` and `y_scaling`, in that order. What computes walks
+// the stages. What stores, copies or constrains parameters walks `tensors`, and knows no layer.
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -77,13 +81,36 @@ enum class MaskPer : std::uint8_t { batch, sample, weight };
 
 const char* name_of(MaskPer mask_per);
 
+enum class Role : std::uint8_t { weight, bias };
+
+// One array of parameters, and what applies to it in training.
+struct TensorInfo {
+  Role role;
+  Index layer;   // in its name
+  Index inputs;  // 1 for biases
+  Index outputs;
+  Index rate;                  // which of the learning rates it takes
+  bool fixed = false;          // at zero
+  double box = HUGE_VAL;       // as given
+  double limit = HUGE_VAL;     // the largest number of the network's type that is inside the box
+  double max_norm = HUGE_VAL;  // of each output's weights
+
+  [[nodiscard]] bool decays() const { return role == Role::weight; }
+  [[nodiscard]] Index size() const { return inputs * outputs; }
+  // As users and files have it.
+  [[nodiscard]] ArrayName name() const {
+    return {role == Role::bias ? "biases" : "weights", layer};
+  }
+  [[nodiscard]] Shape shape() const { return {outputs, inputs, role == Role::bias}; }
+};
+
+// A dense stage.
 struct Layer {
   Index inputs;
   Index outputs;
-  double keep;      // the probability that an input, or with masks per weight a weight, is kept
-  double box;       // as given; infinity if the layer is free
-  double limit;     // the largest number of the network's type that is inside the box
-  double max_norm;  // infinity if there is none
+  double keep;  // the probability that an input, or with masks per weight a weight, is kept
+  Index weights, biases;  // in `tensors`
+  bool transposed;        // it reads the weights of the layer below, the other way round
 };
 
 // Checked options.
@@ -94,8 +121,17 @@ struct Architecture {
   [[nodiscard]] Index depth() const { return std::ssize(layers); }
   [[nodiscard]] Index inputs() const { return layers.front().inputs; }
   [[nodiscard]] Index outputs() const { return layers.back().outputs; }
-  // The layers that have weights, a mask and a learning rate of their own.
-  [[nodiscard]] Index matrices() const { return tied ? 1 : depth(); }
+  [[nodiscard]] const TensorInfo& weights_of(Index l) const { return tensors[layers[l].weights]; }
+  // How many layers, from the first on, have weights, a mask and a learning rate of their own.
+  [[nodiscard]] Index matrices() const { return tensors.back().rate + 1; }
+  // Whether the layer above reads layer l's weights too.
+  [[nodiscard]] bool shares_weights(Index l) const {
+    return l + 1 < depth() && layers[l + 1].transposed;
+  }
+  // Then its targets are its inputs.
+  [[nodiscard]] bool is_autoencoder() const {
+    return std::holds_alternative<AutoencoderOptions>(notes->given);
+  }
   [[nodiscard]] Index weights() const;  // that a row meets
   // The mean share of layer l's weights that a step touches, and that of all the weights.
   [[nodiscard]] double share_in_use(Index l) const;
@@ -115,7 +151,7 @@ struct Architecture {
   MaskPer mask_per;
   bool bias;
   ElementType type;
-  bool tied = false;  // an autoencoder: the second of two layers uses the first one's transpose
+  std::vector<TensorInfo> tensors;  // in the order of flat parameter vectors
   std::vector<Layer> layers;
   SharedScaling x_scaling;
   SharedScaling y_scaling;

@@ -88,9 +88,9 @@ void check_targets(const Architecture& architecture, const Batch& batch,
                    const TargetSummary& summary) {
   const Matrix& y = batch.examples.y;
   const Index outputs = architecture.outputs();
-  if (architecture.tied == batch.examples.labelled) {
-    refuse(architecture.tied ? "an autoencoder's targets are its inputs: leave y out"
-                             : "a network needs targets: pass y");
+  if (architecture.is_autoencoder() == batch.examples.labelled) {
+    refuse(architecture.is_autoencoder() ? "an autoencoder's targets are its inputs: leave y out"
+                                         : "a network needs targets: pass y");
   }
   if (!y.flat && y.columns != outputs) {
     refuse("y has shape ", y.shape(), ", but the network needs ", Shape{y.rows, outputs}, ", or ",

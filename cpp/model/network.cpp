@@ -9,30 +9,24 @@
 namespace rsg {
 namespace {
 
-// What the values of one array must obey.
-struct Constraint {
-  double allowed;  // a larger value is an error, unless it is to be projected
-  double limit;    // what values are clipped to
-  std::string name;
-};
-
-void copy_checked(const ArrayName& name, const Matrix& from, const OutputMatrix& to,
-                  const Constraint& constraint, bool project) {
-  if (from.shape() != to.shape()) {
-    refuse(name, " has shape ", from.shape(), ", but the network needs ", to.shape());
-  }
-  check_fits(name, from, all_rows(from), to.type);
-  for_each_place(from, [&](Index row, Index column) {
-    const double value = from.at(row, column);
-    if (!project && std::abs(value) > constraint.allowed) {
-      refuse(name, " has ", value, " at ", from.place(row, column), ", which ", constraint.name,
-             " does not allow: pass project=True to move it inside");
-    }
-    to.set(row, column, std::clamp(value, -constraint.limit, constraint.limit));
+void check_box(const TensorInfo& tensor, const Matrix& values) {
+  double allowed = tensor.fixed ? 0 : tensor.box;
+  if (!std::isfinite(allowed)) return;
+  // Clipping to 0.1 in float32 gives a hair more than 0.1. That is no error.
+  if (values.type == ElementType::float32 && allowed <= largest_value(values.type))
+    allowed = std::max<double>(allowed, static_cast<float>(allowed));
+  for_each_place(values, [&](Index row, Index column) {
+    const double value = values.at(row, column);
+    if (std::abs(value) <= allowed) return;
+    refuse(tensor.name(), " has ", value, " at ", values.place(row, column), ", which ",
+           tensor.fixed ? "bias=False" : text("box=", tensor.box),
+           " does not allow: pass project=True to move it inside");
   });
 }
 
-void check_norms(const ArrayName& name, const Matrix& weights, double max_norm, ElementType type) {
+void check_norms(const TensorInfo& tensor, const Matrix& weights, ElementType type) {
+  const double max_norm = tensor.max_norm;
+  if (!std::isfinite(max_norm)) return;
   // Weights that were scaled to the limit elsewhere can be a hair over it. That is no error.
   const bool single = type == ElementType::float32 || weights.type == ElementType::float32;
   const double slack =
@@ -43,79 +37,64 @@ void check_norms(const ArrayName& name, const Matrix& weights, double max_norm, 
       squares += weights.at(row, column) * weights.at(row, column);
     }
     if (std::sqrt(squares) > max_norm * (1 + slack)) {
-      refuse(name, " has a norm of ", std::sqrt(squares), " at ", Place{.row = row},
+      refuse(tensor.name(), " has a norm of ", std::sqrt(squares), " at ", Place{.row = row},
              ", which max_norm=", max_norm, " does not allow: pass project=True to move it inside");
     }
   }
 }
 
-void limit_layer_norms(Network& network, Index l) {
-  const Layer& layer = network.architecture.layers[l];
-  with_real(network.architecture.type, [&]<class T>(T) {
-    for (Index first = 0; first < layer.outputs; first += norm_strip) {
-      if (!limit_norms(network.parameters.layer<T>(l) + first, network.parameters.stride(l),
-                       layer.inputs, smaller(norm_strip, layer.outputs - first), layer.max_norm)) {
-        refuse("weights", Subscript{l}, " is too large to be scaled to max_norm=", layer.max_norm);
-      }
-    }
-  });
+template <class T>
+void constrain(const TensorInfo& tensor, std::span<T> values, Index stride) {
+  for (Index first = 0; std::isfinite(tensor.max_norm) && first < tensor.outputs;
+       first += norm_strip) {
+    if (!limit_norms(&values[first], stride, tensor.inputs,
+                     smaller(norm_strip, tensor.outputs - first), tensor.max_norm))
+      refuse(tensor.name(), " is too large to be scaled to max_norm=", tensor.max_norm);
+  }
+  const auto limit = static_cast<T>(tensor.fixed ? 0 : tensor.limit);
+  if (!std::isfinite(limit)) return;
+  for (T& value : values) value = std::clamp(value, -limit, limit);
 }
 
 void disconnect(Network& network, std::span<const Index> inputs, std::span<const Index> outputs) {
   const Index last = network.architecture.depth() - 1;
-  const OutputMatrix first_weights = network.parameters.weights(0);
+  const OutputMatrix first_weights = network.weights(0);
   for (const Index input : inputs) {
     for (Index unit = 0; unit < first_weights.rows; ++unit) first_weights.set(unit, input, 0);
   }
   for (const Index output : outputs) {
-    network.parameters.biases(last).set(output, 0, 0);
-    if (network.architecture.tied) continue;
-    const OutputMatrix weights = network.parameters.weights(last);
+    network.biases(last).set(output, 0, 0);
+    if (network.architecture.layers[last].transposed) continue;
+    const OutputMatrix weights = network.weights(last);
     for (Index unit = 0; unit < weights.columns; ++unit) weights.set(output, unit, 0);
-  }
-}
-
-void check_count(const char* name, std::span<const Matrix> arrays, Index wanted) {
-  if (std::ssize(arrays) != wanted) {
-    refuse(name, " needs ", wanted, " arrays, one for each layer, but has ", arrays.size());
   }
 }
 
 }  // namespace
 
-Network make_network(const Architecture& architecture, std::span<const Matrix> weights,
-                     std::span<const Matrix> biases, bool project) {
-  check_count("weights", weights, architecture.matrices());
-  check_count("biases", biases, architecture.depth());
-  Network network{architecture, Parameters(architecture)};
-  for (Index l = 0; l < architecture.matrices(); ++l) {
-    const Layer& layer = architecture.layers[l];
-    const ArrayName name("weights", l);
-    // Clipping to 0.1 in float32 gives a hair more than 0.1. That is no error.
-    double allowed = layer.box;
-    if (weights[l].type == ElementType::float32 && allowed <= largest_value(weights[l].type)) {
-      allowed = std::max<double>(allowed, static_cast<float>(allowed));
-    }
-    copy_checked(name, weights[l], network.parameters.weights(l),
-                 {allowed, layer.limit, text("box=", layer.box)}, project);
-    if (!std::isfinite(layer.max_norm)) continue;
-    if (!project) check_norms(name, weights[l], layer.max_norm, architecture.type);
-    limit_layer_norms(network, l);
+Parameters make_parameters(const Architecture& architecture, std::span<const Matrix> arrays) {
+  Parameters parameters(architecture);
+  for (Index t = 0; t < parameters.tensors(); ++t) {
+    const TensorInfo& tensor = architecture.tensors[t];
+    const Matrix& from = arrays[t];
+    if (from.shape() != tensor.shape())
+      refuse(tensor.name(), " has shape ", from.shape(), ", but the network needs ",
+             tensor.shape());
+    check_fits(tensor.name(), from, all_rows(from), architecture.type);
+    copy_elements(from, parameters.view(t));
   }
-  const double bias_limit = architecture.bias ? HUGE_VAL : 0;
-  for (Index l = 0; l < architecture.depth(); ++l) {
-    copy_checked({"biases", l}, biases[l], network.parameters.biases(l),
-                 {bias_limit, bias_limit, "bias=False"}, project);
-  }
-  return network;
+  return parameters;
 }
 
-Parameters make_parameters(const Architecture& architecture, std::span<const Matrix> weights,
-                           std::span<const Matrix> biases) {
-  Architecture unbound = architecture;
-  unbound.bias = true;
-  for (Layer& layer : unbound.layers) layer.box = layer.limit = layer.max_norm = HUGE_VAL;
-  return make_network(unbound, weights, biases, false).parameters;
+Network make_network(const Architecture& architecture, std::span<const Matrix> arrays,
+                     bool project) {
+  Network network{architecture, make_parameters(architecture, arrays)};
+  for (Index t = 0; !project && t < std::ssize(arrays); ++t) {
+    check_box(architecture.tensors[t], arrays[t]);
+    check_norms(architecture.tensors[t], arrays[t], architecture.type);
+  }
+  constrain(network);
+  return network;
 }
 
 Network standardized(const Network& network, const Dataset& data, bool must_scale_y) {
@@ -124,13 +103,14 @@ Network standardized(const Network& network, const Dataset& data, bool must_scal
   const Matrix& y = batch.examples.y;
   check_inputs(architecture, batch.examples.x, {});
   const bool classes = y.flat && architecture.outputs() > 1;
+  const bool autoencoder = architecture.is_autoencoder();
   const bool values =
-      batch.examples.labelled && !architecture.tied && architecture.predicts_values() && !classes;
+      batch.examples.labelled && !autoencoder && architecture.predicts_values() && !classes;
   if (must_scale_y && !values) {
     refuse(
         R"(y can be standardized only if it holds values for output="linear" under the squared loss: leave y out)");
   }
-  MeasuredScaling targets{architecture.tied ? nullptr : architecture.y_scaling, {}};
+  MeasuredScaling targets{autoencoder ? nullptr : architecture.y_scaling, {}};
   if (values) {
     check_dataset(architecture, data);
     targets = measure_scaling("y", y, batch);
@@ -140,7 +120,7 @@ Network standardized(const Network& network, const Dataset& data, bool must_scal
   Network result{architecture.scaled(inputs.scaling, targets.scaling), network.parameters.copy(),
                  network.seen};
   if (!network.seen.known() && !architecture.notes->imported) {
-    disconnect(result, inputs.constants, architecture.tied ? inputs.constants : targets.constants);
+    disconnect(result, inputs.constants, autoencoder ? inputs.constants : targets.constants);
   } else if (!same_scaling(result.architecture.x_scaling, architecture.x_scaling) ||
              !same_scaling(result.architecture.y_scaling, architecture.y_scaling)) {
     refuse(
@@ -151,18 +131,11 @@ Network standardized(const Network& network, const Dataset& data, bool must_scal
 }
 
 void constrain(Network& network) {
-  for (Index l = 0; l < network.architecture.matrices(); ++l) {
-    const Layer& layer = network.architecture.layers[l];
-    if (std::isfinite(layer.max_norm)) limit_layer_norms(network, l);
-    if (!std::isfinite(layer.limit)) continue;
-    with_real(network.architecture.type, [&]<class T>(T) {
-      const auto limit = static_cast<T>(layer.limit);
-      for (T& weight :
-           std::span(network.parameters.layer<T>(l), layer.inputs * network.parameters.stride(l))) {
-        weight = std::clamp(weight, -limit, limit);
-      }
-    });
-  }
+  Parameters& parameters = network.parameters;
+  with_real(network.architecture.type, [&]<class T>(T) {
+    for (Index t = 0; t < parameters.tensors(); ++t)
+      constrain(network.architecture.tensors[t], parameters.values<T>(t), parameters.stride(t));
+  });
 }
 
 double largest_difference(const Network& first, const Network& second) {

@@ -14,23 +14,35 @@ struct Network {
   InputRange seen = {};   // in training
 
   [[nodiscard]] Network copy() const { return {architecture, parameters.copy(), seen}; }
+
+  // Layer l's, as they are stored.
+  [[nodiscard]] OutputMatrix weights(Index l) {
+    return parameters.view(architecture.layers[l].weights);
+  }
+  [[nodiscard]] OutputMatrix biases(Index l) {
+    return parameters.view(architecture.layers[l].biases);
+  }
+  [[nodiscard]] Matrix weights(Index l) const {
+    return parameters.view(architecture.layers[l].weights);
+  }
+  [[nodiscard]] Matrix biases(Index l) const {
+    return parameters.view(architecture.layers[l].biases);
+  }
 };
 
-// A network with a caller's weights, (outputs, inputs), and biases, (outputs,). Values outside the
-// constraints are an error, unless `project` moves them inside.
-Network make_network(const Architecture& architecture, std::span<const Matrix> weights,
-                     std::span<const Matrix> biases, bool project);
+// From a caller's finite values, an array for each tensor. No constraint binds them.
+Parameters make_parameters(const Architecture& architecture, std::span<const Matrix> arrays);
 
-// Finite values of the same shapes that no constraint binds, such as an optimizer's state.
-Parameters make_parameters(const Architecture& architecture, std::span<const Matrix> weights,
-                           std::span<const Matrix> biases);
+// The same, but values outside the constraints are an error, unless `project` moves them inside.
+Network make_network(const Architecture& architecture, std::span<const Matrix> arrays,
+                     bool project);
 
 // An untrained network, with the scaling of these rows. Their targets are measured if they are
 // values; others keep their scaling, and are refused if `must_scale_y`. The weights from a constant
 // input and to a constant target become zero, where those rows give them no gradient.
 Network standardized(const Network& network, const Dataset& data, bool must_scale_y);
 
-// Moves finite weights to the nearest that meet their layers' boxes and norms.
+// Moves finite weights to the nearest that meet their tensors' boxes and norms.
 void constrain(Network& network);
 
 // Between the weights and biases of two networks of one shape. NaN if either has one.

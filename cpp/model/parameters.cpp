@@ -1,24 +1,17 @@
 #include "model/parameters.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
 namespace rsg {
-namespace {
-
-Index rows_of_weights(const Architecture& architecture, Index l) {
-  return l < architecture.matrices() ? architecture.layers[l].inputs : 0;
-}
-
-}  // namespace
 
 std::vector<Parameters::Place> Parameters::lay_out(const Architecture& architecture) {
   std::vector<Place> places;
   Index offset = 0;
-  for (const Layer& layer : architecture.layers) {
-    const Index stride = padded_stride(layer.outputs, bytes_of_element(architecture.type));
-    const Index inputs = rows_of_weights(architecture, std::ssize(places));
-    places.push_back({inputs, layer.outputs, offset, stride});
+  for (const TensorInfo& tensor : architecture.tensors) {
+    places.push_back({tensor.shape(), offset,
+                      padded_stride(tensor.outputs, bytes_of_element(architecture.type))});
     offset = places.back().end();
   }
   return places;
@@ -41,15 +34,8 @@ Parameters Parameters::copy() const {
 void Parameters::clear() { std::memset(memory_.as<void>(), 0, memory_.bytes()); }
 
 bool Parameters::suits(const Architecture& architecture) const {
-  if (type_ != architecture.type || std::ssize(places_) != architecture.depth()) return false;
-  for (Index l = 0; l < architecture.depth(); ++l) {
-    const Layer& layer = architecture.layers[l];
-    if (places_[l].inputs != rows_of_weights(architecture, l) ||
-        places_[l].outputs != layer.outputs) {
-      return false;
-    }
-  }
-  return true;
+  return type_ == architecture.type &&
+         std::ranges::equal(places_, architecture.tensors, {}, &Place::shape, &TensorInfo::shape);
 }
 
 bool Parameters::finite() const {

@@ -1,4 +1,4 @@
-// Weights and biases, or a gradient of the same shape, in the layout that kernels want.
+// The values of an architecture's tensors, or their gradient, in the layout that kernels want.
 #pragma once
 
 #include <span>
@@ -9,17 +9,18 @@
 
 namespace rsg {
 
-// A layer is a row for each input and a last row of biases, each with a column for each output:
-// the transpose of what users see. Dropping an input then skips a whole row, and the outputs of
-// even one example fill a vector. Rows are padded with zeros to `padded_stride`. The second
-// layer of an autoencoder has only its biases.
+// A tensor is a row for each input, with a column for each output: the transpose of what users see.
+// Dropping an input then skips a whole row, and the outputs of even one example fill a vector. Rows
+// are padded with zeros to `padded_stride`. `t` is a tensor's number in the architecture's table.
 class Parameters {
  public:
-  // Where a layer is, in elements.
+  // Where a tensor is, in elements.
   struct Place {
-    Index inputs, outputs, offset, stride;
+    Shape shape;  // as users see it
+    Index offset, stride;
 
-    [[nodiscard]] Index end() const { return offset + (inputs + 1) * stride; }
+    [[nodiscard]] Index size() const { return shape.columns * stride; }
+    [[nodiscard]] Index end() const { return offset + size(); }
   };
   static std::vector<Place> lay_out(const Architecture& architecture);
 
@@ -28,18 +29,20 @@ class Parameters {
   [[nodiscard]] Parameters copy() const;
   void clear();
 
-  template <class T>
-  [[nodiscard]] T* layer(Index l) {
-    return memory_.as<T>() + places_[l].offset;
-  }
-  template <class T>
-  [[nodiscard]] const T* layer(Index l) const {
-    return memory_.as<T>() + places_[l].offset;
-  }
-  [[nodiscard]] Index stride(Index l) const { return places_[l].stride; }
-  [[nodiscard]] Index bias_row(Index l) const { return places_[l].inputs; }
+  [[nodiscard]] Index tensors() const { return std::ssize(places_); }
+  [[nodiscard]] Index stride(Index t) const { return places_[t].stride; }
 
-  // Every layer, padding and all.
+  // One tensor, padding and all.
+  template <class T>
+  [[nodiscard]] std::span<T> values(Index t) {
+    return all<T>().subspan(places_[t].offset, places_[t].size());
+  }
+  template <class T>
+  [[nodiscard]] std::span<const T> values(Index t) const {
+    return all<T>().subspan(places_[t].offset, places_[t].size());
+  }
+
+  // Every tensor, padding and all.
   template <class T>
   [[nodiscard]] std::span<T> all() {
     return {memory_.as<T>(), static_cast<std::size_t>(memory_.bytes()) / sizeof(T)};
@@ -52,11 +55,9 @@ class Parameters {
   [[nodiscard]] std::span<std::byte> bytes() { return all<std::byte>(); }
   [[nodiscard]] std::span<const std::byte> bytes() const { return all<std::byte>(); }
 
-  // Views with the users' shapes: (outputs, inputs) and (outputs,).
-  [[nodiscard]] OutputMatrix weights(Index l) { return view<std::byte>(l, false); }
-  [[nodiscard]] OutputMatrix biases(Index l) { return view<std::byte>(l, true); }
-  [[nodiscard]] Matrix weights(Index l) const { return view<const std::byte>(l, false); }
-  [[nodiscard]] Matrix biases(Index l) const { return view<const std::byte>(l, true); }
+  // With the users' shape: (outputs, inputs) or (outputs,).
+  [[nodiscard]] OutputMatrix view(Index t) { return view_as<std::byte>(t); }
+  [[nodiscard]] Matrix view(Index t) const { return view_as<const std::byte>(t); }
 
   [[nodiscard]] bool suits(const Architecture& architecture) const;
   [[nodiscard]] bool finite() const;
@@ -65,17 +66,16 @@ class Parameters {
   Parameters(ElementType type, std::vector<Place> places);
 
   template <class Byte>
-  [[nodiscard]] BasicMatrix<Byte> view(Index l, bool biases) const {
-    const Place& place = places_[l];
+  [[nodiscard]] BasicMatrix<Byte> view_as(Index t) const {
+    const auto& [shape, offset, stride] = places_[t];
     const Index size = bytes_of_element(type_);
-    const Index start = place.offset + (biases ? place.inputs * place.stride : 0);
-    return {memory_.as<Byte>() + start * size,
+    return {memory_.as<Byte>() + offset * size,
             type_,
-            place.outputs,
-            biases ? 1 : place.inputs,
+            shape.rows,
+            shape.columns,
             size,
-            place.stride * size,
-            biases};
+            stride * size,
+            shape.flat};
   }
 
   ElementType type_;

@@ -15,10 +15,8 @@ Network in_float64(const Network& network) {
   Architecture architecture = network.architecture;
   architecture.type = ElementType::float64;
   Network wide{architecture, Parameters(architecture)};
-  for (Index l = 0; l < architecture.depth(); ++l) {
-    copy_elements(network.parameters.weights(l), wide.parameters.weights(l));
-    copy_elements(network.parameters.biases(l), wide.parameters.biases(l));
-  }
+  for (Index t = 0; t < wide.parameters.tensors(); ++t)
+    copy_elements(network.parameters.view(t), wide.parameters.view(t));
   return wide;
 }
 
@@ -120,12 +118,15 @@ double Diagnostics::better_share(double radius, Index points, double tolerance) 
 Parameters Diagnostics::direction(Index number) const {
   const Architecture& architecture = centre_.architecture;
   Parameters drawn(architecture);
-  for (Index l = 0; l < architecture.depth(); ++l) {
-    const Stream stream{masks_.seed, Purpose::directions, number, l};
-    for (Index input = 0; input < drawn.bias_row(l) + (architecture.bias ? 1 : 0); ++input) {
-      double* row = drawn.layer<double>(l) + input * drawn.stride(l);
-      for_each_draw(stream, input, architecture.layers[l].outputs,
-                    [&](Index output, std::uint64_t draw) { row[output] = signed_fraction(draw); });
+  Index row = 0;  // in its layer's stream, where the biases follow the weights
+  for (Index t = 0; t < drawn.tensors(); ++t) {
+    const TensorInfo& tensor = architecture.tensors[t];
+    if (t > 0 && tensor.layer != architecture.tensors[t - 1].layer) row = 0;
+    const Stream stream{masks_.seed, Purpose::directions, number, tensor.layer};
+    for (Index input = 0; !tensor.fixed && input < tensor.inputs; ++input) {
+      for_each_draw(stream, row++, tensor.outputs, [&](Index output, std::uint64_t draw) {
+        drawn.view(t).set(output, input, signed_fraction(draw));
+      });
     }
   }
   return drawn;

@@ -29,12 +29,13 @@ Network draw_network(const Architecture& architecture, std::uint64_t seed) {
     const bool hidden = l + 1 < architecture.depth();
     const double gain = hidden ? architecture.activation.gain : 1;
     const double glorot = std::sqrt(6 / static_cast<double>(layer.inputs + layer.outputs));
-    const double range = std::min(gain * glorot, layer.limit);
-    const double room = layer.limit - range;
+    const double limit = architecture.weights_of(l).limit;
+    const double range = std::min(gain * glorot, limit);
+    const double room = limit - range;
     const double centre = hidden ? 0 : std::clamp(output_centre(architecture), -room, room);
 
     const Stream stream{seed, Purpose::weights, 0, l};
-    const OutputMatrix weights = network.parameters.weights(l);
+    const OutputMatrix weights = network.weights(l);
     for (Index input = 0; input < layer.inputs; ++input) {
       for_each_draw(stream, input, layer.outputs, [&](Index output, std::uint64_t draw) {
         weights.set(output, input, centre + range * signed_fraction(draw));

@@ -66,7 +66,6 @@ std::vector<double> layer_rates(const Architecture& architecture, const PerLayer
   if (*std::max_element(rates.begin(), rates.end()) == 0) {
     refuse("learning_rate must be positive for at least one layer; 0 freezes a layer");
   }
-  if (architecture.tied) rates.push_back(rates.front());
   return rates;
 }
 
@@ -82,7 +81,7 @@ Update update_named(const std::string& name) {
 void check_options(const Architecture& architecture, const TrainerOptions& options) {
   check_range("batch_size", options.batch_size, 1, most_batch_rows);
   if (options.threads) check_range("threads", *options.threads, 1, most_threads);
-  if (architecture.tied && options.update == Update::sequential) {
+  if (architecture.is_autoencoder() && options.update == Update::sequential) {
     refuse(R"(update="sequential" orders a network's layers, but an autoencoder has one matrix)");
   }
   const JacobianPenalty& penalty = options.penalty;

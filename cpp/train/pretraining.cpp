@@ -17,7 +17,8 @@ bool inputs_in_unit_range(const Architecture& architecture, Index l, const Datas
 }  // namespace
 
 Index layers_to_pretrain(const Architecture& architecture) {
-  if (architecture.tied) refuse("pretraining is for a network: train an autoencoder directly");
+  if (architecture.is_autoencoder())
+    refuse("pretraining is for a network: train an autoencoder directly");
   if (architecture.depth() == 1)
     refuse("pretrain trains the hidden layers, and this network has none");
   return architecture.depth() - 1;
@@ -34,22 +35,22 @@ Network layer_autoencoder(const Network& network, Index l, double keep, const Da
                        .activation = whole.activation.name,
                        .output = bounded ? SigmoidOutput::output_name : LinearOutput::output_name,
                        .keep = keep,
-                       .box = layer.box,
-                       .max_norm = layer.max_norm,
+                       .box = whole.weights_of(l).box,
+                       .max_norm = whole.weights_of(l).max_norm,
                        .bias = whole.bias,
                        .dtype = name_of(whole.type)})
           .noted(whole.notes->seed, "{}")
           .scaled(l == 0 ? whole.x_scaling : nullptr, nullptr);
   Network result{architecture, Parameters(architecture), l == 0 ? network.seen : InputRange()};
-  copy_elements(network.parameters.weights(l), result.parameters.weights(0));
-  copy_elements(network.parameters.biases(l), result.parameters.biases(0));
+  copy_elements(network.weights(l), result.weights(0));
+  copy_elements(network.biases(l), result.biases(0));
   return result;
 }
 
 Network with_encoder(const Network& network, Index l, const Network& autoencoder) {
   Network result = network.copy();
-  copy_elements(autoencoder.parameters.weights(0), result.parameters.weights(l));
-  copy_elements(autoencoder.parameters.biases(0), result.parameters.biases(l));
+  copy_elements(autoencoder.weights(0), result.weights(l));
+  copy_elements(autoencoder.biases(0), result.biases(l));
   if (l == 0) result.seen = autoencoder.seen;
   return result;
 }

@@ -18,18 +18,18 @@ void project_on_box(const T* weights, T* gradient, Index count, double box, doub
 }
 
 template <class T>
-void project_on_norms(const T* weights, T* gradient, Index stride, const Layer& layer,
+void project_on_norms(const T* weights, T* gradient, Index stride, const TensorInfo& tensor,
                       double rate) {
-  std::vector<double> factors(layer.outputs);
-  for (Index row = 0; row < layer.inputs * stride; row += stride) {
-    for (Index unit = 0; unit < layer.outputs; ++unit) {
+  std::vector<double> factors(tensor.outputs);
+  for (Index row = 0; row < tensor.inputs * stride; row += stride) {
+    for (Index unit = 0; unit < tensor.outputs; ++unit) {
       const double moved = weights[row + unit] - rate * gradient[row + unit];
       factors[unit] += moved * moved;
     }
   }
-  for (double& factor : factors) factor = shrinkage(factor, layer.max_norm);
-  for (Index row = 0; row < layer.inputs * stride; row += stride) {
-    for (Index unit = 0; unit < layer.outputs; ++unit) {
+  for (double& factor : factors) factor = shrinkage(factor, tensor.max_norm);
+  for (Index row = 0; row < tensor.inputs * stride; row += stride) {
+    for (Index unit = 0; unit < tensor.outputs; ++unit) {
       gradient[row + unit] =
           slope_in_ball(weights[row + unit], gradient[row + unit], factors[unit], rate);
     }
@@ -42,11 +42,13 @@ void add_decay(const Architecture& architecture, const Parameters& weights, doub
                Parameters& gradient) {
   if (decay == 0) return;
   with_real(architecture.type, [&]<class T>(T) {
-    for (Index l = 0; l < architecture.matrices(); ++l) {
-      const auto factor = static_cast<T>(decay * architecture.share_in_use(l));
-      for (Index i = 0; i < architecture.layers[l].inputs * weights.stride(l); ++i) {
-        gradient.layer<T>(l)[i] += factor * weights.layer<T>(l)[i];
-      }
+    for (Index t = 0; t < weights.tensors(); ++t) {
+      const TensorInfo& tensor = architecture.tensors[t];
+      if (!tensor.decays()) continue;
+      const auto factor = static_cast<T>(decay * architecture.share_in_use(tensor.layer));
+      const std::span slopes = gradient.values<T>(t);
+      std::ranges::transform(slopes, weights.values<T>(t), slopes.begin(),
+                             [=](T slope, T weight) { return slope + factor * weight; });
     }
   });
 }
@@ -54,16 +56,17 @@ void add_decay(const Architecture& architecture, const Parameters& weights, doub
 void project_gradient(const Architecture& architecture, const Parameters& weights,
                       std::span<const double> rates, Parameters& gradient) {
   with_real(architecture.type, [&]<class T>(T) {
-    for (Index l = 0; l < architecture.matrices(); ++l) {
-      const Layer& layer = architecture.layers[l];
-      const Index stride = weights.stride(l);
-      T* slopes = gradient.layer<T>(l);
-      if (rates[l] == 0) {
-        std::fill_n(slopes, (layer.inputs + 1) * stride, T{0});
-      } else if (std::isfinite(layer.limit)) {
-        project_on_box(weights.layer<T>(l), slopes, layer.inputs * stride, layer.limit, rates[l]);
-      } else if (std::isfinite(layer.max_norm)) {
-        project_on_norms(weights.layer<T>(l), slopes, stride, layer, rates[l]);
+    for (Index t = 0; t < weights.tensors(); ++t) {
+      const TensorInfo& tensor = architecture.tensors[t];
+      const double rate = rates[tensor.rate];
+      const T* values = weights.values<T>(t).data();
+      const std::span slopes = gradient.values<T>(t);
+      if (rate == 0) {
+        std::ranges::fill(slopes, T{0});
+      } else if (std::isfinite(tensor.limit)) {
+        project_on_box(values, slopes.data(), std::ssize(slopes), tensor.limit, rate);
+      } else if (std::isfinite(tensor.max_norm)) {
+        project_on_norms(values, slopes.data(), weights.stride(t), tensor, rate);
       }
     }
   });

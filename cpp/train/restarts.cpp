@@ -103,7 +103,7 @@ double constant_loss(const Architecture& architecture, const Dataset& data,
   std::vector<Index> storage;
   const auto means = mean_targets(architecture, sample_of(data.batch(), curve_rows, storage));
   Network constant{architecture, Parameters(architecture)};
-  const OutputMatrix biases = constant.parameters.biases(architecture.depth() - 1);
+  const OutputMatrix biases = constant.biases(architecture.depth() - 1);
   for (Index output = 0; output < architecture.outputs(); ++output)
     biases.set(output, 0, bias_for(architecture, means[output]));
   return sampled_loss(*make_evaluator(constant), architecture, data, curve_rows);

@@ -15,7 +15,7 @@ struct Column {
         settings(run.settings(share.level)),
         unit(share.block * warp_threads + lane()),
         exists(unit < run.task.levels[share.level + 1].width),
-        inputs(run.mirrored(share.level) ? 0 : level.width) {}
+        inputs(level.transposed ? 0 : level.width) {}
 
   [[nodiscard]] RSG_DEVICE Index place(int input) const {
     return level.weights + Index{input} * level.weight_stride + unit;

@@ -22,14 +22,13 @@ class Passage {
     const Task& task = run.task;
     const Level& below = task.levels[l];
     const Level& above = task.levels[l + 1];
-    const bool mirrored = run.mirrored(l);
     T* const parameters = as<T>(run.parameters);
     from = down ? run.block(above, above.errors) : run.block(below, below.values);
     const Kept inputs = run.kept(below);
     const Kept outputs = run.kept(above);
-    weights = {parameters + below.weights, below.weight_stride, mirrored ? outputs : inputs,
-               mirrored ? inputs : outputs};
-    turned = down != mirrored;
+    weights = {parameters + below.weights, below.weight_stride, below.transposed ? outputs : inputs,
+               below.transposed ? inputs : outputs};
+    turned = down != below.transposed;
     units = down ? inputs : outputs;
     biases_ = parameters + below.biases;
     hidden_ = down ? task.first + l > 0 : task.first + l + 1 < task.depth;

@@ -56,9 +56,6 @@ struct Run {
            at<std::uint8_t>(level.mask)[Index{row} * level.stride + unit] == 0;
   }
 
-  // Whether the layer above the task's level `l` is an autoencoder's second.
-  [[nodiscard]] RSG_DEVICE bool mirrored(int l) const { return task.tied && task.first + l == 1; }
-
   [[nodiscard]] RSG_DEVICE const LayerSettings& settings(int l) const {
     return as<const LayerSettings>(job.settings)[task.first + l];
   }

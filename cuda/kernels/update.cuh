@@ -19,7 +19,7 @@ class Descent {
 
   // If `sums`, it adds the gradient to the job's, which is a plain step at a rate of -1.
   RSG_DEVICE Descent(const Run<T>& run, int l, bool sums)
-      : inputs(run.mirrored(l) ? Kept{nullptr, 0} : run.kept(run.task.levels[l])),
+      : inputs(run.task.levels[l].transposed ? Kept{nullptr, 0} : run.kept(run.task.levels[l])),
         outputs(run.kept(run.task.levels[l + 1])),
         rows(inputs.count + (run.task.bias ? 1 : 0)),
         run_(run),
@@ -91,13 +91,14 @@ __global__ void __launch_bounds__(block_threads, 1) update(const __grid_constant
   const Level& below = task.levels[share.level];
   const Level& above = task.levels[share.level + 1];
   const int outputs = descent.outputs.count;
-  // An autoencoder's weights have served to decode too, which adds a second product.
-  const int products = task.tied && share.level == 0 ? 2 : 1;
+  // A layer above that reads the same weights adds a second product.
+  const int products = above.transposed ? 2 : 1;
   for (Index number = share.block; number < Tile<T, Edge>::count(descent.rows, outputs);
        number += share.blocks) {
     Tile<T, Edge> tile(number, outputs);
     for (int product = 0; product < products; ++product) {
-      View<T> left = run.block(below, product == 0 ? below.values : task.levels[2].errors);
+      View<T> left =
+          run.block(below, product == 0 ? below.values : task.levels[share.level + 2].errors);
       left.columns.count = descent.inputs.count;
       const View<T> right = run.block(above, product == 0 ? above.errors : above.values);
       tile.add(OverExamples<T, Edge>(left, product == 0 ? 1 : 0), OverExamples<T, Edge>(right));

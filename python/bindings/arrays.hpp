@@ -102,11 +102,26 @@ inline py::array copy_of(const Matrix& matrix) {
 inline std::pair<Arrays, Arrays> copy_of(const Architecture& architecture,
                                          const Parameters& parameters) {
   std::pair<Arrays, Arrays> arrays;
-  for (Index l = 0; l < architecture.depth(); ++l) {
-    if (l < architecture.matrices()) arrays.first.push_back(copy_of(parameters.weights(l)));
-    arrays.second.push_back(copy_of(parameters.biases(l)));
+  for (Index t = 0; t < parameters.tensors(); ++t) {
+    const bool bias = architecture.tensors[t].role == Role::bias;
+    (bias ? arrays.second : arrays.first).push_back(copy_of(parameters.view(t)));
   }
   return arrays;
+}
+
+// The other way: from those two lists to an array for each tensor.
+inline std::vector<Matrix> view(const Architecture& architecture, const Arrays& weights,
+                                const Arrays& biases) {
+  const auto check = [](const char* name, const Arrays& arrays, Index wanted) {
+    if (std::ssize(arrays) != wanted)
+      refuse(name, " needs ", wanted, " arrays, one for each layer, but has ", arrays.size());
+  };
+  check("weights", weights, architecture.matrices());
+  check("biases", biases, architecture.depth());
+  std::vector<Matrix> views;
+  for (const TensorInfo& tensor : architecture.tensors)
+    views.push_back(view((tensor.role == Role::bias ? biases : weights)[tensor.layer]));
+  return views;
 }
 
 // A new array, on the device that x is on.

@@ -22,11 +22,26 @@ inline Columns columns_of(const InputRange& range) {
   return range.known() ? Columns({range.lowest(), range.highest()}) : std::nullopt;
 }
 
+// A layer's keep rate, and the constraints of the weights that are its own.
+struct LayerOptions {
+  double keep, box, max_norm;
+};
+
+inline std::vector<LayerOptions> layers_of(const Architecture& architecture) {
+  std::vector<LayerOptions> layers;
+  for (const Layer& layer : architecture.layers) {
+    const TensorInfo weights =
+        layer.transposed ? TensorInfo{} : architecture.tensors[layer.weights];
+    layers.push_back({layer.keep, weights.box, weights.max_norm});
+  }
+  return layers;
+}
+
 inline void bind_architecture(const py::module_& module) {
-  py::class_<Layer>(module, "Layer")
-      .def_readonly("keep", &Layer::keep)
-      .def_readonly("box", &Layer::box)
-      .def_readonly("max_norm", &Layer::max_norm);
+  py::class_<LayerOptions>(module, "Layer")
+      .def_readonly("keep", &LayerOptions::keep)
+      .def_readonly("box", &LayerOptions::box)
+      .def_readonly("max_norm", &LayerOptions::max_norm);
 
   py::class_<Architecture>(module, "Architecture")
       .def_static(
@@ -60,13 +75,14 @@ inline void bind_architecture(const py::module_& module) {
                              [](const Architecture& self) { return self.notes->metadata; })
       .def_property_readonly("x_scaling",
                              [](const Architecture& self) { return columns_of(self.x_scaling); })
-      .def_property_readonly(
-          "y_scaling",
-          [](const Architecture& self) { return columns_of(self.tied ? nullptr : self.y_scaling); })
+      .def_property_readonly("y_scaling",
+                             [](const Architecture& self) {
+                               return columns_of(self.is_autoencoder() ? nullptr : self.y_scaling);
+                             })
       .def_property_readonly("inputs", &Architecture::inputs)
       .def_property_readonly("outputs", &Architecture::outputs)
       .def_property_readonly("weights", &Architecture::weights)
-      .def_readonly("layers", &Architecture::layers)
+      .def_property_readonly("layers", &layers_of)
       .def_property_readonly("loss", [](const Architecture& self) { return self.objective.loss; })
       .def("check_masks", [](const Architecture& self, const Arrays& masks,
                              Index rows) { check_masks(self, view(masks), rows); })
@@ -96,7 +112,7 @@ inline void bind_network(const py::module_& module) {
                   [](const Architecture& architecture, const Arrays& weights, const Arrays& biases,
                      bool project, const Columns& seen) {
                     Network network =
-                        make_network(architecture, view(weights), view(biases), project);
+                        make_network(architecture, view(architecture, weights, biases), project);
                     if (seen) network.seen = {architecture.inputs(), seen->first, seen->second};
                     return network;
                   })

@@ -60,7 +60,8 @@ inline void bind_trainer(const py::module_& module) {
         TrainerState state;
         state.updates = updates;
         for (const auto& [weights, biases] : moments)
-          state.moments.push_back(make_parameters(architecture, view(weights), view(biases)));
+          state.moments.push_back(
+              make_parameters(architecture, view(architecture, weights, biases)));
         return state;
       }))
       .def_readonly("updates", &TrainerState::updates);
@@ -147,7 +148,8 @@ inline void bind_trainer(const py::module_& module) {
            })
       .def("set_parameters",
            [](Trainer& self, const Arrays& weights, const Arrays& biases) {
-             self.set_parameters(make_parameters(self.architecture(), view(weights), view(biases)));
+             self.set_parameters(
+                 make_parameters(self.architecture(), view(self.architecture(), weights, biases)));
            })
       .def("scale_moments", &Trainer::scale_moments)
       .def("set_learning_rate", &Trainer::set_learning_rate)

@@ -39,8 +39,9 @@ inline bool loads_soundly(std::string_view bytes) {
     Trainer trainer(saved.network, saved.options, saved.schedule, cpu::backend_factory(machine),
                     saved.state);
     try {
-      trainer.step(architecture.tied ? Examples::unlabelled(x)
-                                     : Examples{x, row(architecture.outputs()).read_only()});
+      trainer.step(architecture.is_autoencoder()
+                       ? Examples::unlabelled(x)
+                       : Examples{x, row(architecture.outputs()).read_only()});
     } catch (const Divergence&) {
       return true;
     } catch (const std::invalid_argument&) {  // zeros do not suit the hinge loss

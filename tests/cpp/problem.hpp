@@ -32,7 +32,7 @@ struct Problem {
 
   [[nodiscard]] Examples examples() const {
     const Matrix inputs = matrix_of(x.data(), rows, network.architecture.inputs());
-    if (network.architecture.tied) return Examples::unlabelled(inputs);
+    if (network.architecture.is_autoencoder()) return Examples::unlabelled(inputs);
     return {inputs, matrix_of(y.data(), rows, 1, true)};
   }
 

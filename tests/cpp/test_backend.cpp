@@ -94,7 +94,9 @@ RSG_TEST(backend, adams_moments_decay_to_zero_without_being_subnormal) {
   trainer.step(problem.examples());
   for (Index row = 0; row < problem.rows; ++row) problem.x[2 * row] = 0;
   const Dataset data(problem.examples());
-  const auto moment = [&](int m) { return trainer.snapshot().state.moments[m].layer<float>(0)[0]; };
+  const auto moment = [&](int m) {
+    return trainer.snapshot().state.moments[m].values<float>(0)[0];
+  };
   expect(moment(0) != 0 && moment(1) != 0, "the first batch left no trace");
   for (int look = 0; look < 2000; ++look) {
     trainer.run(data, 50);
