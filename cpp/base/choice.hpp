@@ -1,6 +1,8 @@
 // Options that name one of a few choices.
 #pragma once
 
+#include <algorithm>
+#include <functional>
 #include <string>
 
 #include "base/errors.hpp"
@@ -19,6 +21,21 @@ auto choose(const std::string& option, const std::string& name, const Choices& c
       allowed += (allowed.empty() ? "" : ", ") + quoted;
   }
   refuse(option, " must be one of ", allowed, ", not \"", name, '"');
+}
+
+// An enum whose values are 0, 1, ..., with a `names_of` that lists their names.
+template <class T>
+concept Choice = requires(T value) { names_of(value); };
+
+constexpr const char* name_of(Choice auto value) {
+  return names_of(value)[static_cast<std::size_t>(value)];
+}
+
+template <Choice T>
+T named(const std::string& option, const std::string& name) {
+  constexpr auto names = names_of(T{});
+  const char* chosen = choose(option, name, names, std::identity());
+  return static_cast<T>(std::ranges::find(names, chosen) - names.begin());
 }
 
 }  // namespace rsg

@@ -95,7 +95,7 @@ Index whole(const char* name, double value) {
 
 std::string_view one_of(const char* option, const char* name,
                         std::initializer_list<const char*> names) {
-  return choose(option, name, names, [](const char* each) { return each; });
+  return choose(option, name, names, std::identity());
 }
 
 Stopping stopping_from(const rsg_run_options& run) {
@@ -107,6 +107,36 @@ Stopping stopping_from(const rsg_run_options& run) {
   if (name == "gamma") return Stopping::gamma(run.stopping_parameter);
   const double* weights = &given("stopping_weights", run.stopping_weights);
   return Stopping::custom({weights, weights + run.iterations});
+}
+
+Optimizer optimizer_from(const rsg_trainer_options& own) {
+  const Optimizer optimizer =
+      Optimizer::named(word(own.optimizer, Sgd::name), own.beta1, own.beta2, own.epsilon);
+  const int moments = optimizer.moments;
+  refuse_unused("beta1", own.beta1 != trainer_defaults.beta1, moments > 0, "optimizer");
+  refuse_unused("beta2", own.beta2 != trainer_defaults.beta2, moments > 1, "optimizer");
+  refuse_unused("epsilon", own.epsilon != trainer_defaults.epsilon, moments > 1, "optimizer");
+  return optimizer;
+}
+
+// A null name leaves the default. Some options take further fields of `own`.
+template <class T>
+void read(const char* name, auto field, const rsg_trainer_options& own, Index layers, T& option) {
+  if constexpr (Choice<T>) {
+    if (field != nullptr) option = named<T>(name, field);
+  } else if constexpr (std::is_same_v<T, DeviceId>) {
+    if (field != nullptr) option = DeviceId::named(field);
+  } else if constexpr (std::is_same_v<T, PerLayer>) {
+    option = per_layer(field, own.learning_rate_per_layer, layers);
+  } else if constexpr (std::is_same_v<T, Probes>) {
+    option = field == 0 ? Probes(exact_probes) : Probes(field);
+  } else if constexpr (std::is_same_v<T, Schedule>) {
+    option = schedule_from(field, own.schedule_parameter);
+  } else if constexpr (std::is_same_v<T, Optimizer>) {
+    option = optimizer_from(own);
+  } else {
+    option = field;
+  }
 }
 
 }  // namespace
@@ -139,27 +169,11 @@ Architecture architecture_from(const std::int64_t* widths, Index count,
 
 RunPlan plan_from(const Architecture& architecture, const rsg_trainer_options* options) {
   const rsg_trainer_options own = checked(options, trainer_defaults);
-  const TrainerOptions all{
-      .learning_rate =
-          per_layer(own.learning_rate, own.learning_rate_per_layer, architecture.matrices()),
-      .batch_size = own.batch_size,
-      .seed = own.seed,
-      .threads = own.threads,
-      .update = update_named(word(own.update, trainer_defaults.update)),
-      .penalty = {own.jacobian_penalty, own.jacobian_probes == 0
-                                            ? std::nullopt
-                                            : std::optional<Index>(own.jacobian_probes)},
-      .optimizer = Optimizer::named(word(own.optimizer, trainer_defaults.optimizer), own.beta1,
-                                    own.beta2, own.epsilon),
-      .weight_decay = own.weight_decay,
-      .sampling = sampling_named(word(own.sampling, trainer_defaults.sampling)),
-      .device = DeviceId::named(word(own.device, trainer_defaults.device))};
-  const int moments = all.optimizer.moments;
-  refuse_unused("beta1", own.beta1 != trainer_defaults.beta1, moments > 0, "optimizer");
-  refuse_unused("beta2", own.beta2 != trainer_defaults.beta2, moments > 1, "optimizer");
-  refuse_unused("epsilon", own.epsilon != trainer_defaults.epsilon, moments > 1, "optimizer");
-  return {all, schedule_from(own.schedule, own.schedule_parameter),
-          own.learning_rate == 0 && own.learning_rate_per_layer == nullptr, 0, std::nullopt};
+  TrainerOptions all;
+#define RSG_READ(name, ...) read(#name, own.name, own, architecture.matrices(), all.name);
+  RSG_TRAINER_OPTIONS(RSG_READ)
+#undef RSG_READ
+  return {all, own.learning_rate == 0 && own.learning_rate_per_layer == nullptr, 0, std::nullopt};
 }
 
 void add_run_options(const rsg_run_options& run, RunPlan& plan) {

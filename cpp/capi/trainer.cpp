@@ -8,10 +8,8 @@ using namespace rsg;
 using namespace rsg::capi;
 
 struct rsg_trainer {  // NOLINT(readability-identifier-naming): the name is C's
-  rsg_trainer(const Network& network, const TrainerOptions& options, const Schedule& schedule,
-              const TrainerState& state)
-      : core(network, options, schedule, device_for(network.architecture, options).make_backend,
-             state),
+  rsg_trainer(const Network& network, const TrainerOptions& options, const TrainerState& state)
+      : core(network, options, device_for(network.architecture, options).make_backend, state),
         backup_bytes(backup_size(network.architecture, options)) {
     core.predict_in_batches();
   }
@@ -43,12 +41,12 @@ std::unique_ptr<rsg_trainer> resumed(const io::Contents& contents, Index threads
   const Snapshot& saved = contents.snapshot;
   TrainerOptions options = saved.options;
   options.threads = threads;
-  return std::make_unique<rsg_trainer>(saved.network, options, saved.schedule, saved.state);
+  return std::make_unique<rsg_trainer>(saved.network, options, saved.state);
 }
 
 std::string encoded(Trainer& trainer) {
   const Snapshot snapshot = trainer.snapshot();
-  return io::encode(snapshot.network, snapshot.options, snapshot.schedule, snapshot.state);
+  return io::encode(snapshot.network, snapshot.options, snapshot.state);
 }
 
 }  // namespace
@@ -59,7 +57,7 @@ rsg_status rsg_trainer_create(const rsg_network* network, const rsg_trainer_opti
     const Network& own = network_of(network);
     const RunPlan plan = plan_from(own.architecture, options);
     if (plan.auto_rate) refuse("a trainer needs a learning_rate: only a whole run can choose one");
-    return std::make_unique<rsg_trainer>(own, plan.options, plan.schedule, TrainerState());
+    return std::make_unique<rsg_trainer>(own, plan.options, TrainerState());
   });
 }
 

@@ -43,7 +43,7 @@ class CpuBackend final : public Backend {
         seed_(options.seed),
         update_(options.update),
         sampling_(options.sampling),
-        penalty_(options.penalty),
+        penalty_(options.penalty()),
         mover_{options.optimizer, options.weight_decay, {}} {
     for (int m = 0; m < options.optimizer.moments; ++m)
       mover_.moments.emplace_back(network.architecture);

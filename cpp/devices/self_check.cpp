@@ -33,7 +33,7 @@ void check_against(const BackendFactory& trusted, const BackendFactory& suspect,
     const Dataset data(examples);
     const auto trained = [&](const BackendFactory& make_backend) {
       Trainer trainer(network, {.learning_rate = 0.5, .batch_size = rows, .optimizer = optimizer},
-                      {}, make_backend);
+                      make_backend);
       for (Index step = 0; step < steps; ++step) trainer.run(data, 1);  // the second is a replay
       return trainer.network();
     };

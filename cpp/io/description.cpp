@@ -3,8 +3,6 @@
 namespace rsg::io {
 namespace {
 
-constexpr const char* exact = "exact";
-
 Json json_of(const PerLayer& option) {
   const auto* list = std::get_if<std::vector<double>>(&option);
   return list != nullptr ? Json::list(*list) : Json(std::get<double>(option));
@@ -70,12 +68,62 @@ Json json_of(const Schedule& schedule) {
   return {};
 }
 
+Json json_of(const Optimizer& optimizer) {
+  return Json::Object{{"name", optimizer.name},
+                      {"beta1", optimizer.beta1},
+                      {"beta2", optimizer.beta2},
+                      {"epsilon", optimizer.epsilon}};
+}
+
+template <class T>
+Json option_json(const T& option) {
+  if constexpr (Choice<T>) {
+    return name_of(option);
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    return option;
+  } else if constexpr (std::is_same_v<T, Probes>) {
+    return std::visit([](const auto& value) { return Json(value); }, option);
+  } else {
+    return json_of(option);
+  }
+}
+
+void read(const Json& given, double& option) { option = given.number(); }
+void read(const Json& given, Index& option) { option = given.count(); }
+void read(const Json& given, std::uint64_t& option) { option = given.seed(); }
+void read(const Json& given, PerLayer& option) { option = per_layer(given); }
+
+void read(const Json& given, Probes& option) {
+  option = given.is_string() ? Probes(given.string()) : Probes(given.count());
+}
+
 // The name comes first, since an optimizer that this release lacks may have other entries.
-Optimizer described_optimizer(const Json& optimizer) {
-  const std::string& name = optimizer["name"].string();
+void read(const Json& given, Optimizer& option) {
+  const std::string& name = given["name"].string();
   if (!Optimizer::exists(name)) refuse("it has the unknown optimizer ", excerpt(name));
-  return Optimizer::named(name, optimizer["beta1"].number(), optimizer["beta2"].number(),
-                          optimizer["epsilon"].number());
+  option = Optimizer::named(name, given["beta1"].number(), given["beta2"].number(),
+                            given["epsilon"].number());
+}
+
+void read(const Json& given, Schedule& option) {
+  if (given.is_null()) return;
+  const std::string& name = given["name"].string();
+  if (name == "power") {
+    option = Schedule::power(given["exponent"].number());
+  } else if (name == "cosine") {
+    option = Schedule::cosine(given["iterations"].count());
+  } else {
+    refuse("it has the unknown schedule ", excerpt(name));
+  }
+}
+
+template <class T>
+void read(const Json& trainer, const char* name, T& option) {
+  if constexpr (Choice<T>) {
+    option = named<T>(name, trainer[name].string());
+  } else {
+    read(trainer[name], option);
+  }
 }
 
 }  // namespace
@@ -122,45 +170,18 @@ Architecture described_architecture(const Json& description) {
              description.object().contains("imported") && description["imported"].flag());
 }
 
-Json describe(const TrainerOptions& options, const Schedule& schedule) {
-  const Optimizer& optimizer = options.optimizer;
-  const auto& probes = options.penalty.probes;
-  return Json::Object{{"learning_rate", json_of(options.learning_rate)},
-                      {"schedule", json_of(schedule)},
-                      {"batch_size", options.batch_size},
-                      {"sampling", name_of(options.sampling)},
-                      {"optimizer", Json::Object{{"name", optimizer.name},
-                                                 {"beta1", optimizer.beta1},
-                                                 {"beta2", optimizer.beta2},
-                                                 {"epsilon", optimizer.epsilon}}},
-                      {"weight_decay", options.weight_decay},
-                      {"jacobian_penalty", options.penalty.strength},
-                      {"jacobian_probes", probes ? Json(*probes) : Json(exact)},
-                      {"update", name_of(options.update)},
-                      {"seed", options.seed}};
+Json describe(const TrainerOptions& options) {
+#define RSG_ENTRY(name, ...) {#name, option_json(options.name)},
+  return Json::Object{RSG_STORED_OPTIONS(RSG_ENTRY)};
+#undef RSG_ENTRY
 }
 
 TrainerOptions described_options(const Json& trainer) {
-  const Json& probes = trainer["jacobian_probes"];
-  const bool all_probes = probes.is_string() && probes.string() == exact;
-  return {.learning_rate = per_layer(trainer["learning_rate"]),
-          .batch_size = trainer["batch_size"].count(),
-          .seed = trainer["seed"].seed(),
-          .update = update_named(trainer["update"].string()),
-          .penalty = {trainer["jacobian_penalty"].number(),
-                      all_probes ? std::nullopt : std::optional(probes.count())},
-          .optimizer = described_optimizer(trainer["optimizer"]),
-          .weight_decay = trainer["weight_decay"].number(),
-          .sampling = sampling_named(trainer["sampling"].string())};
-}
-
-Schedule described_schedule(const Json& trainer) {
-  const Json& schedule = trainer["schedule"];
-  if (schedule.is_null()) return {};
-  const std::string& name = schedule["name"].string();
-  if (name == "power") return Schedule::power(schedule["exponent"].number());
-  if (name != "cosine") refuse("it has the unknown schedule ", excerpt(name));
-  return Schedule::cosine(schedule["iterations"].count());
+  TrainerOptions options;
+#define RSG_READ(name, ...) read(trainer, #name, options.name);
+  RSG_STORED_OPTIONS(RSG_READ)
+#undef RSG_READ
+  return options;
 }
 
 }  // namespace rsg::io

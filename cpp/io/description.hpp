@@ -15,10 +15,8 @@ std::string checked_metadata(std::string_view json);
 Json::Object describe(const Architecture& architecture);
 Architecture described_architecture(const Json& description);
 
-// The number of threads belongs to a machine, and is left out.
-Json describe(const TrainerOptions& options, const Schedule& schedule);
+Json describe(const TrainerOptions& options);
 TrainerOptions described_options(const Json& trainer);
-Schedule described_schedule(const Json& trainer);
 
 // Refuses an entry, at any depth, that the description of what was read lacks. To pass over it
 // would give another model or trainer than the one that was saved.

@@ -126,8 +126,7 @@ Network read_network(const Json& description, Reader& reader) {
 void read_trainer(const Json& description, Reader& reader, Snapshot& trainer) {
   const Architecture& architecture = trainer.network.architecture;
   trainer.options = described_options(description["trainer"]);
-  trainer.schedule = described_schedule(description["trainer"]);
-  refuse_unknown(description["trainer"], describe(trainer.options, trainer.schedule));
+  refuse_unknown(description["trainer"], describe(trainer.options));
   trainer.state.updates = description["updates"].count();
   layer_rates(architecture, trainer.options.learning_rate);
   check_options(architecture, trainer.options);
@@ -141,8 +140,7 @@ void read_trainer(const Json& description, Reader& reader, Snapshot& trainer) {
 Contents contents_of(Archive archive) {
   const Json description(std::move(archive.description));
   Reader reader(std::move(archive.tensors));
-  Contents contents{
-      {read_network(description, reader), {}, {}, {}}, description.has("trainer"), {}};
+  Contents contents{{read_network(description, reader), {}, {}}, description.has("trainer"), {}};
   if (contents.is_trainer) {
     read_trainer(description, reader, contents.snapshot);
     if (description.has("run")) contents.run.description = description["run"].object();
@@ -155,10 +153,10 @@ Contents contents_of(Archive archive) {
 
 std::string encode(const Network& network) { return pack(archive_of(network)); }
 
-std::string encode(const Network& network, const TrainerOptions& options, const Schedule& schedule,
-                   const TrainerState& state, const Attachment& run) {
+std::string encode(const Network& network, const TrainerOptions& options, const TrainerState& state,
+                   const Attachment& run) {
   Archive archive = archive_of(network);
-  archive.description["trainer"] = describe(options, schedule);
+  archive.description["trainer"] = describe(options);
   archive.description["updates"] = state.updates;
   for (Index moment = 0; moment < options.optimizer.moments; ++moment)
     put(archive.tensors, moment_prefix(moment), network.architecture, state.moments.at(moment));

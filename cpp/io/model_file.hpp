@@ -19,8 +19,8 @@ struct Contents {
 };
 
 std::string encode(const Network& network);
-std::string encode(const Network& network, const TrainerOptions& options, const Schedule& schedule,
-                   const TrainerState& state, const Attachment& run = {});
+std::string encode(const Network& network, const TrainerOptions& options, const TrainerState& state,
+                   const Attachment& run = {});
 
 // Throws `BadFile`, whose message calls the source by this name.
 Contents decode(const Source& source, const std::string& name = "the data");

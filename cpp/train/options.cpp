@@ -1,10 +1,6 @@
 #include "train/options.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
-
-#include "base/choice.hpp"
 
 namespace rsg {
 namespace {
@@ -15,14 +11,36 @@ constexpr auto describe_optimizers(TypeList<Each...> /*list*/) {
   return std::array{Optimizer{index++, Each::name, Each::moments}...};
 }
 
-void check_strength(const char* name, double value, ElementType type) {
-  if (!(value >= 0 && value <= largest_value(type))) {
-    refuse(name, " must be 0 or a positive ", name_of(type), " number, not ", value);
-  }
-}
-
 void check_share(const char* name, double value) {
   if (!(value >= 0 && value < 1)) refuse(name, " must be at least 0 and below 1, not ", value);
+}
+
+// The checks of the option table. `type` is the network's.
+
+void any(const char* /*name*/, const auto& /*value*/, ElementType /*type*/) {}
+
+auto up_to(Index most) {
+  return [most](const char* name, std::optional<Index> value, ElementType /*type*/) {
+    if (value) check_range(name, *value, 1, most);
+  };
+}
+
+void not_negative(const char* name, double value, ElementType type) {
+  if (!(value >= 0 && value <= largest_value(type)))
+    refuse(name, " must be 0 or a positive ", name_of(type), " number, not ", value);
+}
+
+void held_by_type(const char* /*name*/, const Optimizer& optimizer, ElementType type) {
+  if (optimizer.epsilon < smallest_value(type) || optimizer.epsilon > largest_value(type))
+    refuse("epsilon is ", optimizer.epsilon, ", which ", name_of(type), " cannot hold");
+}
+
+void count_or_exact(const char* name, const Probes& probes, ElementType /*type*/) {
+  if (const auto* count = std::get_if<Index>(&probes)) {
+    check_range(name, *count, 1, most_probes);
+  } else if (const auto& word = std::get<std::string>(probes); word != exact_probes) {
+    refuse(name, " must be a count or \"", exact_probes, "\", not \"", word, '"');
+  }
 }
 
 }  // namespace
@@ -47,13 +65,6 @@ Optimizer Optimizer::named(const std::string& name, double beta1, double beta2, 
   return optimizer;
 }
 
-const char* name_of(Sampling sampling) { return sampling == Sampling::iid ? "iid" : "shuffle"; }
-
-Sampling sampling_named(const std::string& name) {
-  return choose("sampling", name, std::array{Sampling::iid, Sampling::shuffle},
-                [](Sampling sampling) { return name_of(sampling); });
-}
-
 std::vector<double> layer_rates(const Architecture& architecture, const PerLayer& learning_rate) {
   auto rates = for_each_layer("learning_rate", learning_rate, architecture.matrices());
   for (const double rate : rates) {
@@ -69,33 +80,18 @@ std::vector<double> layer_rates(const Architecture& architecture, const PerLayer
   return rates;
 }
 
-const char* name_of(Update update) {
-  return update == Update::simultaneous ? "simultaneous" : "sequential";
-}
-
-Update update_named(const std::string& name) {
-  return choose("update", name, std::array{Update::simultaneous, Update::sequential},
-                [](Update update) { return name_of(update); });
-}
-
 void check_options(const Architecture& architecture, const TrainerOptions& options) {
-  check_range("batch_size", options.batch_size, 1, most_batch_rows);
-  if (options.threads) check_range("threads", *options.threads, 1, most_threads);
+#define RSG_CHECK(name, Type, initial, check, meaning) \
+  check(#name, options.name, architecture.type);
+  RSG_TRAINER_OPTIONS(RSG_CHECK)
+#undef RSG_CHECK
   if (architecture.is_autoencoder() && options.update == Update::sequential) {
     refuse(R"(update="sequential" orders a network's layers, but an autoencoder has one matrix)");
   }
-  const JacobianPenalty& penalty = options.penalty;
-  check_strength("jacobian_penalty", penalty.strength, architecture.type);
-  check_strength("weight_decay", options.weight_decay, architecture.type);
-  const double epsilon = options.optimizer.epsilon;
-  if (epsilon < smallest_value(architecture.type) || epsilon > largest_value(architecture.type)) {
-    refuse("epsilon is ", epsilon, ", which ", name_of(architecture.type), " cannot hold");
-  }
-  if (penalty.probes) check_range("jacobian_probes", *penalty.probes, 1, most_probes);
-  if (penalty.strength > 0 && architecture.depth() == 1) {
+  if (options.jacobian_penalty > 0 && architecture.depth() == 1) {
     refuse("jacobian_penalty acts on the last hidden layer, and this network has none");
   }
-  if (penalty.strength > 0 && !options.device.is_cpu())
+  if (options.jacobian_penalty > 0 && !options.device.is_cpu())
     refuse(R"(jacobian_penalty does not run on a GPU: use device="cpu")");
   check_masks_on(architecture, options.device);
 }

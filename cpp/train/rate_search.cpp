@@ -50,7 +50,7 @@ class Race {
  public:
   Race(const RateSearch& search, Index steps, const BackendFactory& make_backend, Pacer& pacer)
       : search_(search),
-        steps_(std::min(steps, search.schedule.length().value_or(steps))),
+        steps_(std::min(steps, search.options.schedule.length().value_or(steps))),
         make_backend_(make_backend),
         pacer_(pacer) {}
 
@@ -60,7 +60,7 @@ class Race {
     TrainerOptions options = search_.options;
     options.learning_rate = rate_of(rung);
     if (rate_of(rung) > search_.highest || rung > highest_rung) return;
-    Trainer trainer(search_.network, options, search_.schedule, make_backend_);
+    Trainer trainer(search_.network, options, make_backend_);
     try {
       Losses early;
       Losses late;

@@ -10,7 +10,6 @@ struct RateSearch {
   const Network& network;
   const Dataset& data;
   const TrainerOptions& options;
-  Schedule schedule;
   Index iterations;
   double highest = HUGE_VAL;  // that may be chosen
 };

@@ -3,10 +3,13 @@
 
 #include <cmath>
 #include <numbers>
+#include <optional>
 
-#include "train/options.hpp"
+#include "base/errors.hpp"
 
 namespace rsg {
+
+constexpr Index most_iterations = (Index{1} << 44) - 1;  // what the random streams can count
 
 class Schedule {
  public:

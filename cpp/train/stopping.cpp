@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/random.hpp"
-#include "train/options.hpp"
 
 namespace rsg {
 namespace {

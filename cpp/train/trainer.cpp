@@ -45,11 +45,10 @@ class Trainer::Turn {
   bool nested_ = false;
 };
 
-Trainer::Trainer(const Network& network, const TrainerOptions& options, const Schedule& schedule,
+Trainer::Trainer(const Network& network, const TrainerOptions& options,
                  const BackendFactory& make_backend, const TrainerState& state)
     : architecture_(network.architecture),
       rates_(layer_rates(architecture_, options.learning_rate)),
-      schedule_(schedule),
       options_(options),
       seen_(architecture_.inputs()),
       updates_(state.updates) {
@@ -74,7 +73,7 @@ void Trainer::run(const Dataset& data, Index iterations) {
 void Trainer::run(const Dataset& data, Index iterations, Pacer& pacer, Losses& losses) {
   const Turn turn(*this);
   check_range("iterations", iterations, 0, most_iterations - updates_);
-  schedule_.check_reaches(updates_, iterations);
+  options_.schedule.check_reaches(updates_, iterations);
   check_dataset(architecture_, data);
   pacer.in_slices(iterations, backend_->least_slice(), [&](Index count) {
     const Progress progress = backend_->run(data, rates(), updates_ + 1, count, losses.sum);
@@ -99,7 +98,7 @@ EpochSums Trainer::epoch(const Dataset& data, std::span<const Index> order, doub
     const auto positions = order.subspan(first, smaller(size, count - first));
     const Batch batch = batch_at(examples, data.members(), positions, weighted_rows_);
     if (batch.rows.count == 0) continue;
-    schedule_.check_reaches(updates_, 1);
+    options_.schedule.check_reaches(updates_, 1);
     Rates sizes = rates();
     sizes.more_decay = alpha / batch.mean_weight / static_cast<double>(batch.rows.count);
     sizes.epsilon_factor = options_.optimizer.root_correction(updates_ + 1);
@@ -116,7 +115,7 @@ EpochSums Trainer::epoch(const Dataset& data, std::span<const Index> order, doub
 double Trainer::step(const Examples& examples, const GivenMasks& masks) {
   const Turn turn(*this);
   const Batch batch = checked_batch(architecture_, examples, weighted_rows_);
-  schedule_.check_reaches(updates_, 1);
+  options_.schedule.check_reaches(updates_, 1);
   Masks chosen = coming_masks();
   if (masks) {
     check_masks(architecture_, *masks, examples.x.rows);
@@ -145,7 +144,7 @@ void Trainer::apply(const Parameters& gradient) {
   if (options_.update == Update::sequential)
     refuse(R"(update="sequential" has no one gradient to apply)");
   if (!gradient.finite()) refuse("gradient has a value that is not finite");
-  schedule_.check_reaches(updates_, 1);
+  options_.schedule.check_reaches(updates_, 1);
   const Fault fault = backend_->apply(gradient, coming_masks(), rates());
   record({.steps = fault == Fault::none ? 1 : 0, .fault = fault});
 }
@@ -203,7 +202,7 @@ Snapshot Trainer::snapshot() {
   TrainerState state;
   state.updates = updates_;
   for (const Parameters& moment : backend_->moments()) state.moments.push_back(moment.copy());
-  return {live_network(), options_, schedule_, std::move(state)};
+  return {live_network(), options_, std::move(state)};
 }
 
 void Trainer::set_parameters(const Parameters& parameters) {
@@ -254,7 +253,7 @@ void Trainer::set_learning_rate(const PerLayer& learning_rate) {
 
 void Trainer::set_schedule(const Schedule& schedule) {
   const Turn turn(*this, Turn::Need::no_weights);
-  schedule_ = schedule;
+  options_.schedule = schedule;
 }
 
 void Trainer::check_shape(const Parameters& gradient) const {

@@ -38,7 +38,6 @@ struct TrainerState {
 struct Snapshot {
   Network network;
   TrainerOptions options;
-  Schedule schedule;
   TrainerState state;
 };
 
@@ -47,8 +46,8 @@ struct Snapshot {
 // the weights, and every later call that needs them throws the same `Divergence` again.
 class Trainer {
  public:
-  Trainer(const Network& network, const TrainerOptions& options, const Schedule& schedule,
-          const BackendFactory& make_backend, const TrainerState& state = {});
+  Trainer(const Network& network, const TrainerOptions& options, const BackendFactory& make_backend,
+          const TrainerState& state = {});
 
   void run(const Dataset& data, Index iterations);
 
@@ -112,13 +111,12 @@ class Trainer {
 
   void check_shape(const Parameters& gradient) const;
   [[nodiscard]] Masks coming_masks() const;
-  [[nodiscard]] Rates rates() const { return {rates_, schedule_}; }
+  [[nodiscard]] Rates rates() const { return {rates_, options_.schedule}; }
   [[nodiscard]] Network live_network() const;
   void record(const Progress& progress);
 
   Architecture architecture_;
   std::vector<double> rates_;
-  Schedule schedule_;
   TrainerOptions options_;
   InputRange seen_;
   std::unique_ptr<Backend> backend_;

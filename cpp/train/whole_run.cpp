@@ -21,10 +21,11 @@ Tried train_at(const Network& network, const Dataset& data, const RunPlan& plan,
   options.learning_rate = rate;
   const std::vector<double> rates = layer_rates(network.architecture, rate);
   const Index stopped_at =
-      plan.stopping ? plan.stopping->draw(plan.iterations, rates, plan.schedule, options.seed) : 0;
+      plan.stopping ? plan.stopping->draw(plan.iterations, rates, options.schedule, options.seed)
+                    : 0;
   const Index planned = plan.stopping ? stopped_at - 1 : plan.iterations;
   const auto spacing = plan.auto_rate ? curve_spacing(planned) : std::nullopt;
-  Trainer trainer(network, options, plan.schedule, device.make_backend);
+  Trainer trainer(network, options, device.make_backend);
   std::vector<double> curve;
   double score = HUGE_VAL;
   bool harmed = false;
@@ -53,13 +54,13 @@ Tried train_at(const Network& network, const Dataset& data, const RunPlan& plan,
 RunResult train(const Network& network, const Dataset& data, const RunPlan& plan,
                 const Device& device, Pacer& pacer) {
   check_range("iterations", plan.iterations, 0, most_iterations);
-  plan.schedule.check_reaches(0, plan.stopping ? plan.iterations - 1 : plan.iterations);
+  plan.options.schedule.check_reaches(0, plan.stopping ? plan.iterations - 1 : plan.iterations);
   if (!plan.auto_rate)
     return train_at(network, data, plan, plan.options.learning_rate, device, pacer).result;
   check_options(network.architecture, plan.options);
   double rate = 0;
   try {
-    rate = choose_rate({network, data, plan.options, plan.schedule, plan.iterations,
+    rate = choose_rate({network, data, plan.options, plan.iterations,
                         plan.stopping ? plan.stopping->highest_rate() : HUGE_VAL},
                        device.make_evaluator, device.make_backend, pacer);
   } catch (const Cancelled&) {

@@ -15,7 +15,6 @@ struct Cancelled : std::runtime_error {
 
 struct RunPlan {
   TrainerOptions options;
-  Schedule schedule;
   bool auto_rate;  // then `options.learning_rate` is not read
   Index iterations;
   std::optional<Stopping> stopping;

@@ -14,7 +14,7 @@ using RawTensors = std::map<std::string, std::tuple<std::string, std::vector<Ind
 inline py::tuple opened(io::Contents contents) {
   Snapshot& saved = contents.snapshot;
   io::Json::Object description{{"run", contents.run.description}};
-  if (contents.is_trainer) description["trainer"] = io::describe(saved.options, saved.schedule);
+  if (contents.is_trainer) description["trainer"] = io::describe(saved.options);
   RawTensors tensors;
   for (const auto& [name, tensor] : contents.run.tensors)
     tensors[name] = {tensor.dtype, tensor.shape, py::bytes(tensor.bytes)};
@@ -27,13 +27,12 @@ inline void bind_files(py::module_& module) {
     return py::bytes(unlocked([&] { return io::encode(network); }));
   });
   module.def("encode_trainer", [](const Network& network, const TrainerOptions& options,
-                                  const Schedule& schedule, const TrainerState& state,
-                                  const std::string& run, const RawTensors& tensors) {
+                                  const TrainerState& state, const std::string& run,
+                                  const RawTensors& tensors) {
     io::Attachment attachment{io::Json::parse(run), {}};
     for (const auto& [name, parts] : tensors)
       attachment.tensors[name] = {std::get<0>(parts), std::get<1>(parts), std::get<2>(parts)};
-    return py::bytes(
-        unlocked([&] { return io::encode(network, options, schedule, state, attachment); }));
+    return py::bytes(unlocked([&] { return io::encode(network, options, state, attachment); }));
   });
   module.def("decode", [](const py::bytes& data) {
     const io::Source source = io::Source::in_memory(data);

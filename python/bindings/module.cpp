@@ -1,6 +1,7 @@
 // rsgcore._core: arrays in, arrays out. python/rsgcore/_core.pyi describes it.
 #include "datasets.hpp"
 #include "files.hpp"
+#include "options.hpp"
 #include "recorder.hpp"
 #include "training.hpp"
 

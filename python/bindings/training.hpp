@@ -8,50 +8,6 @@
 
 namespace rsg::python {
 
-inline void bind_options(py::module_& module) {
-  module.def("derived_seed", &derived_seed);
-
-  py::class_<Optimizer>(module, "Optimizer").def(py::init(&Optimizer::named));
-
-  py::class_<TrainerOptions>(module, "TrainerOptions")
-      .def(py::init([](const PerLayer& learning_rate, Index batch_size, std::uint64_t seed,
-                       std::optional<Index> threads, const std::string& update, double penalty,
-                       std::optional<Index> probes, const Optimizer& optimizer, double weight_decay,
-                       const std::string& sampling, const std::string& device) {
-        return TrainerOptions{learning_rate,
-                              batch_size,
-                              seed,
-                              threads,
-                              update_named(update),
-                              {penalty, probes},
-                              optimizer,
-                              weight_decay,
-                              sampling_named(sampling),
-                              DeviceId::named(device)};
-      }));
-
-  py::class_<Schedule>(module, "Schedule")
-      .def(py::init<>())
-      .def_static("power", &Schedule::power)
-      .def_static("cosine", &Schedule::cosine)
-      .def("check_reaches", &Schedule::check_reaches);
-
-  py::class_<Stopping>(module, "Stopping")
-      .def_static("uniform", &Stopping::uniform)
-      .def_static("tail", &Stopping::tail)
-      .def_static("step_weighted", &Stopping::step_weighted)
-      .def_static("gamma", &Stopping::gamma)
-      .def_static("custom", &Stopping::custom)
-      .def_property_readonly("highest_rate", &Stopping::highest_rate)
-      .def("draw", [](const Stopping& self, Index iterations, const Architecture& architecture,
-                      const TrainerOptions& options, const Schedule& schedule) {
-        return unlocked([&] {
-          return self.draw(iterations, layer_rates(architecture, options.learning_rate), schedule,
-                           options.seed);
-        });
-      });
-}
-
 inline void bind_trainer(const py::module_& module) {
   py::class_<TrainerState>(module, "TrainerState")
       .def(py::init<>())
@@ -67,13 +23,13 @@ inline void bind_trainer(const py::module_& module) {
       .def_readonly("updates", &TrainerState::updates);
 
   py::class_<Trainer>(module, "Trainer")
-      .def(py::init([](const Network& network, const TrainerOptions& options,
-                       const Schedule& schedule, const TrainerState& state) {
-        check_options(network.architecture, options);  // whether or not the device is there
-        const BackendFactory factory = device_for(options.device).make_backend;
-        return unlocked(
-            [&] { return std::make_unique<Trainer>(network, options, schedule, factory, state); });
-      }))
+      .def(py::init(
+          [](const Network& network, const TrainerOptions& options, const TrainerState& state) {
+            check_options(network.architecture, options);  // whether or not the device is there
+            const BackendFactory factory = device_for(options.device).make_backend;
+            return unlocked(
+                [&] { return std::make_unique<Trainer>(network, options, factory, state); });
+          }))
       .def("run",
            [](Trainer& self, const Dataset& data, Index iterations, const py::object& poll) {
              Losses losses;
@@ -195,15 +151,15 @@ inline void bind_whole_runs(py::module_& module) {
   module.def("layers_to_pretrain", &layers_to_pretrain);
   module.def("layer_autoencoder", &layer_autoencoder);
   module.def("with_encoder", &with_encoder);
-  module.def("choose_rate", [](const Network& network, const Dataset& data,
-                               const TrainerOptions& options, const Schedule& schedule,
-                               Index iterations, double highest, const py::object& poll) {
-    const Device device = device_for(options.device, machine().limited_to(options.threads));
-    return paced(poll, [&](Pacer& pacer) {
-      return choose_rate({network, data, options, schedule, iterations, highest},
-                         device.make_evaluator, device.make_backend, pacer);
-    });
-  });
+  module.def(
+      "choose_rate", [](const Network& network, const Dataset& data, const TrainerOptions& options,
+                        Index iterations, double highest, const py::object& poll) {
+        const Device device = device_for(options.device, machine().limited_to(options.threads));
+        return paced(poll, [&](Pacer& pacer) {
+          return choose_rate({network, data, options, iterations, highest}, device.make_evaluator,
+                             device.make_backend, pacer);
+        });
+      });
 }
 
 }  // namespace rsg::python

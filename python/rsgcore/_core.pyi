@@ -22,6 +22,7 @@ score_rows: int
 most_threads: int
 most_gpu_runs: int
 cuda_built: bool
+trainer_options: dict[str, tuple[str, list[str]]]  # the meaning, and the names to choose from
 
 def instruction_set() -> str: ...
 def available_instruction_sets() -> list[str]: ...
@@ -44,7 +45,6 @@ def encode_network(network: Network, /) -> bytes: ...
 def encode_trainer(
     network: Network,
     options: TrainerOptions,
-    schedule: Schedule,
     state: TrainerState,
     run: str,
     tensors: _Tensors,
@@ -73,7 +73,6 @@ def choose_rate(
     network: Network,
     data: Dataset,
     options: TrainerOptions,
-    schedule: Schedule,
     iterations: int,
     highest: float,
     poll: _Poll,
@@ -99,21 +98,7 @@ class TrainerState:
     ) -> None: ...
 
 class TrainerOptions:
-    def __init__(
-        self,
-        learning_rate: _PerLayer,
-        batch_size: int,
-        seed: int,
-        threads: int | None,
-        update: str,
-        penalty: float,
-        probes: int | None,
-        optimizer: Optimizer,
-        weight_decay: float,
-        sampling: str,
-        device: str,
-        /,
-    ) -> None: ...
+    def __init__(self, given: dict[str, object], /) -> None: ...
 
 class Schedule:
     @staticmethod
@@ -139,7 +124,6 @@ class Stopping:
         iterations: int,
         architecture: Architecture,
         options: TrainerOptions,
-        schedule: Schedule,
         /,
     ) -> int: ...
 
@@ -243,7 +227,7 @@ class Trainer:
     architecture: Architecture
     updates: int
     def __init__(
-        self, network: Network, options: TrainerOptions, schedule: Schedule, state: TrainerState, /
+        self, network: Network, options: TrainerOptions, state: TrainerState, /
     ) -> None: ...
     def run(self, data: Dataset, iterations: int, poll: _Poll, /) -> None: ...
     def epoch(

@@ -149,3 +149,11 @@ def test_options_from_before_there_was_a_device_still_work(call):
     options.learning_rate = 0.1
     trainer = call.made("trainer_create", call.network(problem()[0]), byref(options))
     assert call.saved(trainer).batch_size == 100
+
+
+def test_c_has_the_defaults_of_python(call):
+    net, _, _ = problem()
+    call("trainer_options_init", byref(options := Options()), c_size_t(sizeof(Options)))
+    options.learning_rate = 1
+    trainer = call.made("trainer_create", call.network(net), byref(options))
+    assert call.saved(trainer).to_bytes() == rsg.Trainer(net, learning_rate=1, seed=0).to_bytes()

@@ -11,7 +11,7 @@ namespace rsg::testing {
 inline std::string encoded(const io::Contents& contents) {
   const Snapshot& saved = contents.snapshot;
   if (!contents.is_trainer) return io::encode(saved.network);
-  return io::encode(saved.network, saved.options, saved.schedule, saved.state, contents.run);
+  return io::encode(saved.network, saved.options, saved.state, contents.run);
 }
 
 // Whether the bytes load. What loads must save, load again unchanged, and compute. Any other error
@@ -36,8 +36,7 @@ inline bool loads_soundly(std::string_view bytes) {
   };
   const Matrix x = row(architecture.inputs()).read_only();
   if (contents->is_trainer && saved.options.batch_size <= 1024) {
-    Trainer trainer(saved.network, saved.options, saved.schedule, cpu::backend_factory(machine),
-                    saved.state);
+    Trainer trainer(saved.network, saved.options, cpu::backend_factory(machine), saved.state);
     try {
       trainer.step(architecture.is_autoencoder()
                        ? Examples::unlabelled(x)

@@ -21,7 +21,9 @@ struct Problem {
   Problem(const NetworkOptions& given, Index count) : Problem(Architecture(given), count) {}
 
   Problem(const Architecture& architecture, Index count)
-      : network(draw_network(architecture, 1)), rows(count), options{0.05, rows, 7} {
+      : network(draw_network(architecture, 1)),
+        rows(count),
+        options{.learning_rate = 0.05, .batch_size = rows, .seed = 7} {
     std::mt19937_64 generator(rows);
     const Index classes = std::max<Index>(2, architecture.outputs());
     for (Index i = 0; i < rows * architecture.inputs(); ++i) {
@@ -37,7 +39,9 @@ struct Problem {
   }
 
   [[nodiscard]] Trainer trainer(const cpu::InstructionSet* set, Index threads = 1) const {
-    return {network, options, Schedule::power(0.25), cpu::backend_factory({set, threads})};
+    TrainerOptions scheduled = options;
+    scheduled.schedule = Schedule::power(0.25);
+    return {network, scheduled, cpu::backend_factory({set, threads})};
   }
 
   Network network;
@@ -67,8 +71,10 @@ void for_each_kind(const std::vector<Index>& widths, Index rows, const Check& ch
           rows);
       if (tied) problem.options.learning_rate = 0.002;
       if (extra == "sequential" && !tied) problem.options.update = Update::sequential;
-      if (extra == "probes") problem.options.penalty = {0.1, 2};
-      if (extra == "exact") problem.options.penalty = {0.1, std::nullopt};
+      if (extra == "probes" || extra == "exact") {
+        problem.options.jacobian_penalty = 0.1;
+        problem.options.jacobian_probes = extra == "exact" ? Probes(extra) : Probes(2);
+      }
       if (extra == "adam") {
         problem.options.optimizer = Optimizer::named("adam", 0.9, 0.999, 0.1);
         problem.options.weight_decay = 0.01;

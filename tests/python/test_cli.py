@@ -4,9 +4,9 @@ import sys
 
 import numpy as np
 import pytest
+from test_datasets import write_idx
 
 from rsgcore import cli
-from test_datasets import write_idx
 
 
 def test_the_demo_learns_the_digits_and_reports():

@@ -51,7 +51,6 @@ class AutoRate:
                     plan.net._core,
                     self._data._core,
                     options.compiled(),
-                    options.compiled_schedule(),
                     plan.iterations,
                     highest,
                     poll,

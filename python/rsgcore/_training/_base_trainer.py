@@ -2,8 +2,10 @@
 
 import abc
 import dataclasses
-from collections.abc import Sequence
-from typing import Any, Generic
+import inspect
+import operator
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from .. import _core, optimizers
 from .._files._saving import Savable
@@ -11,22 +13,37 @@ from .._models._model import M, checked_model
 from .._support import _arguments
 from ..schedules import Schedule
 
-
-def _probes(value: object) -> int | str:
-    if isinstance(value, str):
-        return _arguments.choice("jacobian_probes, if not a count,", value, ["exact"])
-    return _arguments.integer("jacobian_probes", value)
+T = TypeVar("T")
 
 
-def _schedule(value: Schedule | None) -> Schedule | None:
-    if value is not None:
-        _arguments.instance("schedule", value, Schedule, "one of rsgcore.schedules, or None")
-    return value
+def _rate(name: str, value: object) -> _arguments.PerLayer:
+    if isinstance(value, str) and value == "auto":
+        raise TypeError(f'{name}="auto" is for train, which has the data. A Trainer needs a number')
+    return _arguments.per_layer(name, value)
+
+
+def _schedule(name: str, value: object) -> object:
+    return _arguments.instance(name, value, Schedule, "one of rsgcore.schedules, or None")
+
+
+# From an argument to a field of each type. The core checks the values.
+_CONVERTERS: dict[object, Callable[[str, Any], Any]] = {
+    int: _arguments.integer,
+    float: _arguments.number,
+    str: _arguments.text,
+    int | str: lambda name, value: (
+        value if isinstance(value, str) else _arguments.integer(name, value)
+    ),
+    int | None: lambda name, value: _arguments.optional(name, value, _arguments.integer),
+    _arguments.PerLayer: _rate,
+    Schedule | None: lambda name, value: _arguments.optional(name, value, _schedule),
+    optimizers.Optimizer: lambda _, value: optimizers._checked(value),
+}
 
 
 @dataclasses.dataclass(frozen=True)
 class Options:
-    """A trainer's options, in plain types."""
+    """The rows of the core's option table, in plain types."""
 
     learning_rate: _arguments.PerLayer
     schedule: Schedule | None
@@ -45,40 +62,18 @@ class Options:
     def checked(cls, **given: Any) -> "Options":
         """From a learning rate and any other keywords of `Trainer`."""
         given = _DEFAULTS | given
-        if isinstance(given["learning_rate"], str) and given["learning_rate"] == "auto":
-            raise TypeError(
-                'learning_rate="auto" is for train, which has the data. A Trainer needs a number'
-            )
         return cls(
-            _arguments.per_layer("learning_rate", given["learning_rate"]),
-            _schedule(given["schedule"]),
-            _arguments.integer("batch_size", given["batch_size"]),
-            _arguments.text("sampling", given["sampling"]),
-            optimizers._checked(given["optimizer"]),
-            _arguments.number("weight_decay", given["weight_decay"]),
-            _arguments.number("jacobian_penalty", given["jacobian_penalty"]),
-            _probes(given["jacobian_probes"]),
-            _arguments.text("update", given["update"]),
-            _arguments.seed(given["seed"]),
-            _arguments.optional("threads", given["threads"], _arguments.integer),
-            _arguments.text("device", given["device"]),
+            **{
+                name: convert(name, given[name])
+                for name, convert in _FIELDS.items()
+                if name != "seed"
+            },
+            seed=_arguments.seed(given["seed"]),
         )
 
     def compiled(self) -> _core.TrainerOptions:
-        probes = self.jacobian_probes if isinstance(self.jacobian_probes, int) else None
-        return _core.TrainerOptions(
-            self.learning_rate,
-            self.batch_size,
-            self.seed,
-            self.threads,
-            self.update,
-            self.jacobian_penalty,
-            probes,
-            self.optimizer._compiled(),
-            self.weight_decay,
-            self.sampling,
-            self.device,
-        )
+        objects = {"optimizer": self.optimizer._compiled(), "schedule": self.compiled_schedule()}
+        return _core.TrainerOptions(vars(self) | objects)
 
     def on(self, threads: int | None) -> "Options":
         """With at most this many threads."""
@@ -97,9 +92,20 @@ class Options:
         tensors: dict[str, tuple[str, list[int], bytes]] | None = None,
     ) -> bytes:
         """The file of a trainer with these options."""
-        return _core.encode_trainer(
-            network, self.compiled(), self.compiled_schedule(), state, run, tensors or {}
-        )
+        return _core.encode_trainer(network, self.compiled(), state, run, tensors or {})
+
+
+_FIELDS = {field.name: _CONVERTERS[field.type] for field in dataclasses.fields(Options)}
+
+
+def documents_options(kind: type[T]) -> type[T]:
+    """Put the table's meanings in the place of ``{options}`` in the docstring."""
+    lines = (
+        f"{name}{f' : {choices}' if choices else ''}\n    {meaning[0].upper()}{meaning[1:]}."
+        for name, (meaning, choices) in _core.trainer_options.items()
+    )
+    kind.__doc__ = inspect.cleandoc(kind.__doc__ or "").format(options="\n".join(lines))
+    return kind
 
 
 class BaseTrainer(Savable, Generic[M]):
@@ -123,20 +129,7 @@ class BaseTrainer(Savable, Generic[M]):
         threads: int | None = None,
         device: str = "cpu",
     ) -> None:
-        self._options = Options.checked(
-            learning_rate=learning_rate,
-            schedule=schedule,
-            batch_size=batch_size,
-            sampling=sampling,
-            optimizer=optimizer,
-            weight_decay=weight_decay,
-            jacobian_penalty=jacobian_penalty,
-            jacobian_probes=jacobian_probes,
-            update=update,
-            seed=seed,
-            threads=threads,
-            device=device,
-        )
+        self._options = Options.checked(**_arguments.only(locals(), _FIELDS))
         self._start(checked_model(net))
 
     @abc.abstractmethod
@@ -148,6 +141,7 @@ class BaseTrainer(Savable, Generic[M]):
         """Check a new learning rate or schedule, and adopt it."""
 
     def _change(self, **changed: Any) -> None:
+        changed = {name: _FIELDS[name](name, value) for name, value in changed.items()}
         options = dataclasses.replace(self._options, **changed)
         self._change_rate(options)
         self._options = options
@@ -164,7 +158,7 @@ class BaseTrainer(Savable, Generic[M]):
 
     @learning_rate.setter
     def learning_rate(self, value: float | Sequence[float]) -> None:
-        self._change(learning_rate=_arguments.per_layer("learning_rate", value))
+        self._change(learning_rate=value)
 
     @property
     def schedule(self) -> Schedule | None:
@@ -173,51 +167,20 @@ class BaseTrainer(Savable, Generic[M]):
 
     @schedule.setter
     def schedule(self, value: Schedule | None) -> None:
-        self._change(schedule=_schedule(value))
+        self._change(schedule=value)
 
-    @property
-    def batch_size(self) -> int:
-        return self._options.batch_size
+    if TYPE_CHECKING:
 
-    @property
-    def sampling(self) -> str:
-        return self._options.sampling
-
-    @property
-    def optimizer(self) -> optimizers.Optimizer:
-        return self._options.optimizer
-
-    @property
-    def weight_decay(self) -> float:
-        return self._options.weight_decay
-
-    @property
-    def jacobian_penalty(self) -> float:
-        return self._options.jacobian_penalty
-
-    @property
-    def jacobian_probes(self) -> int | str:
-        return self._options.jacobian_probes
-
-    @property
-    def update(self) -> str:
-        return self._options.update
-
-    @property
-    def seed(self) -> int:
-        """The seed of the rows and masks: the given one, or the one that was drawn."""
-        return self._options.seed
-
-    @property
-    def threads(self) -> int | None:
-        return self._options.threads
-
-    @property
-    def device(self) -> str:
-        return self._options.device
+        def __getattr__(self, name: str) -> Any:
+            """The other options, which the end of this file adds."""
 
     def __repr__(self) -> str:
         return f"<Trainer after {self.updates} updates, at learning_rate={self.learning_rate}>"
 
 
 _DEFAULTS = _arguments.defaults_of(BaseTrainer.__init__)
+for _name, (_meaning, _) in _core.trainer_options.items():
+    if not hasattr(BaseTrainer, _name):
+        setattr(
+            BaseTrainer, _name, property(operator.attrgetter(f"_options.{_name}"), doc=_meaning)
+        )

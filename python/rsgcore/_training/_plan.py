@@ -78,9 +78,7 @@ class Plan(Generic[M]):
             if stopping is None:
                 stops.append(Stop(None, None, self.iterations))
             else:
-                drawn = stopping._compiled().draw(
-                    self.iterations, architecture, options.compiled(), options.compiled_schedule()
-                )
+                drawn = stopping._compiled().draw(self.iterations, architecture, options.compiled())
                 stops.append(Stop(stopping, drawn, drawn - 1))
         return stops
 

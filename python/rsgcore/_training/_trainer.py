@@ -11,10 +11,11 @@ from .. import _core
 from .._models._dataset import Dataset, checked_dataset
 from .._models._model import M, Template
 from .._support import _arguments, _arrays, _workers
-from ._base_trainer import BaseTrainer, Options
+from ._base_trainer import BaseTrainer, Options, documents_options
 from ._loading import Source, read
 
 
+@documents_options
 class Trainer(BaseTrainer[M]):
     """Randomized stochastic gradients (Algorithms 1 to 3) on its own copy of a network's weights.
 
@@ -24,34 +25,7 @@ class Trainer(BaseTrainer[M]):
     Parameters
     ----------
     net : Network or Autoencoder
-    learning_rate : float or list of L floats
-        The step size (gamma). In a list, 0 freezes a layer.
-    schedule : rsgcore.schedules.Schedule, optional
-        A factor on the rate at each step.
-    batch_size : int
-        Rows in a drawn batch (B), and the most that `step` takes without allocating.
-    sampling : {"iid", "shuffle"}
-        Rows are drawn with replacement, as the theory assumes, or in a new order for each pass.
-    optimizer : {"sgd", "momentum", "nesterov", "adam"} or rsgcore.optimizers.Optimizer
-    weight_decay : float
-        Adds this times each kept weight to its gradient. Biases do not decay.
-    jacobian_penalty : float
-        Adds this times the mean Frobenius norm of the last hidden layer's Jacobian to the
-        objective. The losses that are reported leave it out.
-    jacobian_probes : int or "exact"
-        How many random vectors estimate that norm for each row. The estimate is slightly low.
-        "exact" costs a probe for each input.
-    update : {"simultaneous", "sequential"}
-        Whether the error passes down through a layer's old weights, which gives the gradient, or
-        through its updated ones, in the order of Algorithm 3.
-    seed : int, optional
-        For the rows, masks and probes. By default a fresh one.
-    threads : int, optional
-        At most this many, and never more than ``rsgcore.info()["threads"]``. The count changes no
-        result.
-    device : {"cpu", "cuda", "cuda:N"}
-        Where to train. A GPU refuses ``mask_per="weight"`` and `jacobian_penalty`. If it cannot be
-        used, that is a `DeviceError`.
+    {options}
     """
 
     __slots__ = ("_core", "_template")
@@ -59,13 +33,8 @@ class Trainer(BaseTrainer[M]):
     def _start(
         self, net: M, state: _core.TrainerState | None = None, threads: int | None = None
     ) -> None:
-        options = self._options.on(threads)
-        self._core = _core.Trainer(
-            net._core,
-            options.compiled(),
-            options.compiled_schedule(),
-            state or _core.TrainerState(),
-        )
+        options = self._options.on(threads).compiled()
+        self._core = _core.Trainer(net._core, options, state or _core.TrainerState())
         self._template: Template[M] = net._template
 
     @classmethod
