@@ -21,7 +21,7 @@ CHOICES = {
     "weights": [({"weighted": True}, {})],
     "update": [({}, {"update": "sequential"})],
     "penalty": [({}, {"jacobian_penalty": 0.2, "jacobian_probes": n}) for n in (1, 3, "exact")],
-    "schedule": [({}, {"schedule": each}) for each in (Power(0.5), Cosine(15))],
+    "schedule": [({}, {"schedule": each}) for each in (Power(0.5), Cosine(20))],
     # At Adam's usual epsilon, a gradient that is all rounding error would make a whole step.
     "optimizer": [
         ({}, {"optimizer": each}) for each in ("momentum", "nesterov", Adam(epsilon=0.1))

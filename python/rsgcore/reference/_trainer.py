@@ -252,7 +252,7 @@ class Trainer(BaseTrainer[M]):
                 _streams.signs(self.seed, self._updates + 1, probe, *x.shape)
                 for probe in range(count)
             )
-            connected = (self._layers.weights[0] != 0).any(axis=0)
+            connected = ~(self._layers.weights[0] == 0).all(axis=0)
             probes = [
                 self._xp.asarray(signs.astype(x.dtype)) * connected / math.sqrt(count)
                 for signs in drawn
