@@ -45,10 +45,12 @@ add_library(rsg_host OBJECT
   train/rate_search.cpp
   train/recorder.cpp
   train/restarts.cpp
+  train/run.cpp
   train/stopping.cpp
   train/trainer.cpp
   train/whole_run.cpp
   io/archive.cpp
+  io/checkpoint.cpp
   io/description.cpp
   io/disk.cpp
   io/json.cpp

@@ -90,6 +90,9 @@ class Message {
     }
   }
   void add(const ArrayName& name);
+  void add(const Message& other) {
+    for (const Part& part : other.parts_) append(part);
+  }
   void append(Part part);
 
   std::vector<Part> parts_;

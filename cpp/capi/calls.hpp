@@ -104,6 +104,10 @@ constexpr std::size_t first_size = sizeof(Struct);
 template <>
 inline constexpr std::size_t first_size<rsg_trainer_options> =
     offsetof(rsg_trainer_options, device);
+template <>
+inline constexpr std::size_t first_size<rsg_run_options> = offsetof(rsg_run_options, validation_x);
+template <>
+inline constexpr std::size_t first_size<rsg_run_report> = offsetof(rsg_run_report, validation_loss);
 
 template <class Struct>
 void check_size(const char* name, std::size_t size) {

@@ -173,18 +173,27 @@ RunPlan plan_from(const Architecture& architecture, const rsg_trainer_options* o
 #define RSG_READ(name, ...) read(#name, own.name, own, architecture.matrices(), all.name);
   RSG_TRAINER_OPTIONS(RSG_READ)
 #undef RSG_READ
-  return {all, own.learning_rate == 0 && own.learning_rate_per_layer == nullptr, 0, std::nullopt};
+  return {all, own.learning_rate == 0 && own.learning_rate_per_layer == nullptr};
 }
 
-void add_run_options(const rsg_run_options& run, RunPlan& plan) {
-  check_size<rsg_run_options>("run", run.size);
+rsg_run_options add_run_options(const rsg_run_options* options, RunPlan& plan) {
+  check_size<rsg_run_options>("run", given("run", options).size);
+  const rsg_run_options run = checked(options, run_defaults);
   check_range("iterations", run.iterations, 0, most_iterations);
   plan.iterations = run.iterations;
-  if (run.stopping != nullptr) plan.stopping = stopping_from(run);
+  if (run.stopping != nullptr) plan.stoppings = {stopping_from(run)};
   const std::string_view name = run.stopping != nullptr ? run.stopping : "";
   refuse_unused("stopping_parameter", run.stopping_parameter != 0,
                 name == "tail" || name == "gamma", "stopping");
   refuse_unused("stopping_weights", run.stopping_weights != nullptr, name == "custom", "stopping");
+  check_range("patience", run.patience, 0, most_iterations);
+  if (run.patience > 0) plan.patience = run.patience;
+  if (run.record_every != 0) plan.record_every = run.record_every;
+  refuse_unused("record_every", run.record_every != 0, run.patience > 0, "patience");
+  if (run.validation_x == nullptr &&
+      (run.validation_y != nullptr || run.validation_weight != nullptr))
+    refuse("validation_y and validation_weight need validation_x");
+  return run;
 }
 
 }  // namespace rsg::capi

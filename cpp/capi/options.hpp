@@ -16,6 +16,7 @@ Architecture architecture_from(const std::int64_t* widths, Index count,
 // With no stopping and no iterations.
 RunPlan plan_from(const Architecture& architecture, const rsg_trainer_options* options);
 
-void add_run_options(const rsg_run_options& run, RunPlan& plan);
+// Returns them, with the defaults of any fields that the caller's header lacks.
+rsg_run_options add_run_options(const rsg_run_options* options, RunPlan& plan);
 
 }  // namespace rsg::capi

@@ -1,12 +1,30 @@
+#include <cstring>
+
 #include "capi/arrays.hpp"
 #include "capi/options.hpp"
+#include "train/pretraining.hpp"
 
 using namespace rsg;
 using namespace rsg::capi;
 
 namespace {
 
-// Calls `work(network, plan, device, pacer)`, and hands over its result even if it was cancelled.
+// Null if there are none.
+std::unique_ptr<Dataset> validation_of(const rsg_run_options& run,
+                                       const Architecture& architecture) {
+  if (run.validation_x == nullptr) return nullptr;
+  try {
+    auto rows = std::make_unique<Dataset>(
+        examples(run.validation_x, run.validation_y, run.validation_weight));
+    check_dataset(architecture, *rows);
+    return rows;
+  } catch (const BadArgument& error) {
+    refuse("validation: ", error.message());
+  }
+}
+
+// Calls `work(network, run, plan, device, pacer)`, and hands over its result even if it was
+// cancelled.
 template <class Work>
 rsg_status running(const rsg_network* network, const rsg_trainer_options* options,
                    const rsg_run_options* run, rsg_network** result, rsg_run_report* report,
@@ -15,13 +33,15 @@ rsg_status running(const rsg_network* network, const rsg_trainer_options* option
   const rsg_status status = making(result, [&] {
     const Network& own = network_of(network);
     RunPlan plan = plan_from(own.architecture, options);
-    add_run_options(given("run", run), plan);
+    const rsg_run_options whole = add_run_options(run, plan);
     if (report != nullptr) check_size<rsg_run_report>("report", report->size);
-    Pacer pacer = pacer_for(run->cancel);
-    RunResult done = work(own, plan, device_for(own.architecture, plan.options), pacer);
-    if (report != nullptr)
-      *report = {report->size, done.updates, done.stopped_at, done.learning_rate,
-                 done.harmed ? 1 : 0};
+    Pacer pacer = pacer_for(whole.cancel);
+    Trained done = work(own, whole, plan, device_for(own.architecture, plan.options), pacer);
+    if (report != nullptr) {
+      const rsg_run_report filled{report->size,       done.updates,        done.stopped_at,
+                                  done.learning_rate, done.harmed ? 1 : 0, done.validation_loss};
+      std::memcpy(report, &filled, filled.size);
+    }
     cancelled = done.cancelled;
     return handle_for(std::move(done.network));
   });
@@ -34,8 +54,11 @@ rsg_status rsg_train(const rsg_network* network, const rsg_matrix* x, const rsg_
                      const rsg_matrix* sample_weight, const rsg_trainer_options* options,
                      const rsg_run_options* run, rsg_network** result, rsg_run_report* report) {
   return running(network, options, run, result, report,
-                 [&](const Network& own, const RunPlan& plan, const Device& device, Pacer& pacer) {
-                   return train(own, Dataset(examples(x, y, sample_weight)), plan, device, pacer);
+                 [&](const Network& own, const rsg_run_options& whole, const RunPlan& plan,
+                     const Device& device, Pacer& pacer) {
+                   const Dataset data(examples(x, y, sample_weight));
+                   return train(own, data, validation_of(whole, own.architecture).get(), plan,
+                                device, pacer);
                  });
 }
 
@@ -44,11 +67,15 @@ rsg_status rsg_pretrain(const rsg_network* network, const rsg_matrix* x,
                         const rsg_run_options* run, rsg_network** result, rsg_run_report* report) {
   return running(
       network, options, run, result, report,
-      [&](const Network& own, const RunPlan& plan, const Device& device, Pacer& pacer) {
+      [&](const Network& own, const rsg_run_options& whole, const RunPlan& plan,
+          const Device& device, Pacer& pacer) {
         if (std::holds_alternative<std::vector<double>>(plan.options.learning_rate))
           refuse("pretraining takes one learning_rate, not learning_rate_per_layer");
+        const Dataset data(examples(x, nullptr, sample_weight));
+        layers_to_pretrain(own.architecture);
+        const Network first = layer_autoencoder(own, 0, whole.denoise_keep, data);
         return pretrain(
-            own, Dataset(examples(x, nullptr, sample_weight)), plan, run->denoise_keep, device,
-            cpu::evaluator_factory(machine_with(plan.options.threads.value_or(1))), pacer);
+            own, data, validation_of(whole, first.architecture).get(), plan, whole.denoise_keep,
+            device, cpu::evaluator_factory(machine_with(plan.options.threads.value_or(1))), pacer);
       });
 }

@@ -21,8 +21,8 @@ module rsg
 
   integer(c_int32_t), parameter :: f32 = 1, f64 = 2
 
-  ! What is left blank or unallocated takes its default. `stopping`, its parameter and
-  ! `denoise_keep` are for whole runs.
+  ! What is left blank or unallocated takes its default. `stopping`, its parameter,
+  ! `denoise_keep`, `patience` and `record_every` are for whole runs.
   type, public :: rsg_options
     real(c_double), allocatable :: learning_rate, schedule_parameter, beta1, beta2, epsilon
     real(c_double), allocatable :: weight_decay, jacobian_penalty
@@ -32,6 +32,7 @@ module rsg
     character(32) :: stopping = ''
     real(c_double), allocatable :: stopping_parameter, denoise_keep
     character(32) :: device = ''
+    integer :: patience = 0, record_every = 0
   end type
 
   type, public, bind(c) :: rsg_run_report
@@ -39,6 +40,7 @@ module rsg
     integer(c_int64_t) :: updates = 0, stopped_at = 0
     real(c_double) :: learning_rate = 0
     integer(c_int64_t) :: worse = 0
+    real(c_double) :: validation_loss = 0
   end type
 
   type, bind(c) :: ticket
@@ -145,7 +147,8 @@ module rsg
     real(c_double) :: stopping_parameter
     type(c_ptr) :: stopping_weights
     real(c_double) :: denoise_keep
-    type(c_ptr) :: cancel
+    type(c_ptr) :: cancel, validation_x, validation_y, validation_weight
+    integer(c_int64_t) :: patience, record_every
   end type
 
   ! Room for the C strings that a struct of options points at.
@@ -832,7 +835,7 @@ contains
   end function
 
   ! Pretrains if there is no y.
-  subroutine whole_run(self, x, iterations, given, report, stat, y)
+  subroutine whole_run(self, x, iterations, given, report, stat, y, watched_x, watched_y)
     class(rsg_network), intent(inout) :: self
     type(matrix), intent(in) :: x
     integer, intent(in) :: iterations
@@ -840,6 +843,7 @@ contains
     type(rsg_run_report), intent(out), optional :: report
     integer, intent(out), optional :: stat
     type(matrix), intent(in), optional :: y
+    type(matrix), intent(in), optional, target :: watched_x, watched_y
     character(word, c_char), target :: words(6)
     type(c_trainer_options) :: options
     type(c_run_options) :: run
@@ -854,7 +858,11 @@ contains
       call set_word(run%stopping, words(6), given%stopping)
       if (allocated(given%stopping_parameter)) run%stopping_parameter = given%stopping_parameter
       if (allocated(given%denoise_keep)) run%denoise_keep = given%denoise_keep
+      run%patience = given%patience
+      run%record_every = given%record_every
     end if
+    if (present(watched_x)) run%validation_x = c_loc(watched_x)
+    if (present(watched_y)) run%validation_y = c_loc(watched_y)
     own%size = c_sizeof(own)
     if (status == rsg_ok .and. present(y)) then
       status = rsg_train(net, x, beside(x, y), options=options, run=run, made=made, report=own)
@@ -866,44 +874,60 @@ contains
     call adopt(self, made, status, stat)
   end subroutine
 
-  subroutine train32(self, x, y, iterations, options, report, stat)
+  subroutine train32(self, x, y, iterations, options, report, stat, validation_x, validation_y)
     class(rsg_network), intent(inout) :: self
     real(c_float), intent(in), target :: x(:, :), y(..)
     integer, intent(in) :: iterations
     type(rsg_options), intent(in), optional :: options
     type(rsg_run_report), intent(out), optional :: report
     integer, intent(out), optional :: stat
-    call whole_run(self, view(x), iterations, options, report, stat, view(y))
+    real(c_float), intent(in), optional, target :: validation_x(:, :), validation_y(..)
+    type(matrix), allocatable :: watched_x, watched_y
+    if (present(validation_x)) watched_x = view(validation_x)
+    if (present(validation_y)) watched_y = view(validation_y)
+    if (present(validation_x) .and. present(validation_y)) watched_y = beside(watched_x, watched_y)
+    call whole_run(self, view(x), iterations, options, report, stat, view(y), watched_x, watched_y)
   end subroutine
 
-  subroutine train64(self, x, y, iterations, options, report, stat)
+  subroutine train64(self, x, y, iterations, options, report, stat, validation_x, validation_y)
     class(rsg_network), intent(inout) :: self
     real(c_double), intent(in), target :: x(:, :), y(..)
     integer, intent(in) :: iterations
     type(rsg_options), intent(in), optional :: options
     type(rsg_run_report), intent(out), optional :: report
     integer, intent(out), optional :: stat
-    call whole_run(self, view(x), iterations, options, report, stat, view(y))
+    real(c_double), intent(in), optional, target :: validation_x(:, :), validation_y(..)
+    type(matrix), allocatable :: watched_x, watched_y
+    if (present(validation_x)) watched_x = view(validation_x)
+    if (present(validation_y)) watched_y = view(validation_y)
+    if (present(validation_x) .and. present(validation_y)) watched_y = beside(watched_x, watched_y)
+    call whole_run(self, view(x), iterations, options, report, stat, view(y), watched_x, watched_y)
   end subroutine
 
-  subroutine pretrain32(self, x, iterations, options, report, stat)
+  subroutine pretrain32(self, x, iterations, options, report, stat, validation_x)
     class(rsg_network), intent(inout) :: self
     real(c_float), intent(in), target :: x(:, :)
     integer, intent(in) :: iterations
     type(rsg_options), intent(in), optional :: options
     type(rsg_run_report), intent(out), optional :: report
     integer, intent(out), optional :: stat
-    call whole_run(self, view(x), iterations, options, report, stat)
+    real(c_float), intent(in), optional, target :: validation_x(:, :)
+    type(matrix), allocatable :: watched_x
+    if (present(validation_x)) watched_x = view(validation_x)
+    call whole_run(self, view(x), iterations, options, report, stat, watched_x=watched_x)
   end subroutine
 
-  subroutine pretrain64(self, x, iterations, options, report, stat)
+  subroutine pretrain64(self, x, iterations, options, report, stat, validation_x)
     class(rsg_network), intent(inout) :: self
     real(c_double), intent(in), target :: x(:, :)
     integer, intent(in) :: iterations
     type(rsg_options), intent(in), optional :: options
     type(rsg_run_report), intent(out), optional :: report
     integer, intent(out), optional :: stat
-    call whole_run(self, view(x), iterations, options, report, stat)
+    real(c_double), intent(in), optional, target :: validation_x(:, :)
+    type(matrix), allocatable :: watched_x
+    if (present(validation_x)) watched_x = view(validation_x)
+    call whole_run(self, view(x), iterations, options, report, stat, watched_x=watched_x)
   end subroutine
 
   ! ---- Predictors ----

@@ -6,7 +6,7 @@
 
 namespace rsg::io {
 
-// What a whole run adds to its trainer's file. Only rsgcore.train reads it.
+// What a whole run adds to its trainer's file. See checkpoint.hpp.
 struct Attachment {
   Json description;  // null if there is none
   Tensors tensors;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/remote.hpp"
 #include "train/inference.hpp"
 
 namespace rsg {
@@ -55,33 +56,42 @@ Network with_encoder(const Network& network, Index l, const Network& autoencoder
   return result;
 }
 
-Codes::Codes(const Network& autoencoder, const Dataset& data,
-             const EvaluatorFactory& make_evaluator, Pacer& pacer) {
-  const Architecture& architecture = autoencoder.architecture;
-  const Batch& batch = data.batch();
-  const Matrix& x = batch.examples.x;
-  const Index rows = batch.rows.count;
-  const Index hidden = architecture.layers[0].outputs;
-  values_ = Buffer(rows * hidden * bytes_of_element(architecture.type));
-  const OutputMatrix codes = dense(values_.as<std::byte>(), architecture.type, rows, hidden);
-  const Buffer gathered(smaller(rows, encoded_at_once) * x.columns * bytes_of_element(x.type));
+void encode_rows(const Network& autoencoder, const Dataset& data,
+                 const EvaluatorFactory& make_evaluator, const OutputMatrix& codes, Pacer& pacer) {
+  const RowSet rows = data.batch().rows;
+  const OnHost readable(data.batch().examples.x);
+  const Matrix& x = readable.matrix();
+  const Buffer gathered(smaller(rows.count, encoded_at_once) * x.columns *
+                        bytes_of_element(x.type));
   const auto evaluator = make_evaluator(autoencoder);
-  for (Index first = 0; first < rows; first += encoded_at_once, pacer.pause()) {
-    const Index count = smaller(encoded_at_once, rows - first);
+  for (Index first = 0; first < rows.count; first += encoded_at_once, pacer.pause()) {
+    const Index count = smaller(encoded_at_once, rows.count - first);
     const OutputMatrix some = dense(gathered.as<std::byte>(), x.type, count, x.columns);
     for_each_place(some.read_only(), [&](Index row, Index column) {
-      some.set(row, column, x.at(batch.rows[first + row], column));
+      some.set(row, column, x.at(rows[first + row], column));
     });
-    predict(*evaluator, architecture, some.read_only(), 1,
-            dense(codes.address(first, 0), codes.type, count, hidden));
+    predict(*evaluator, autoencoder.architecture, some.read_only(), 1,
+            dense(codes.address(first, 0), codes.type, count, codes.columns));
   }
-  examples_ = Examples::unlabelled(codes.read_only());
+}
+
+Codes::Codes(const Network& autoencoder, const Dataset& data,
+             const EvaluatorFactory& make_evaluator, Pacer& pacer) {
+  const ElementType type = autoencoder.architecture.type;
+  const Batch& batch = data.batch();
+  const Index rows = batch.rows.count;
+  const Index hidden = autoencoder.architecture.layers[0].outputs;
+  values_ = Buffer(rows * hidden * bytes_of_element(type));
+  const OutputMatrix codes = dense(values_.as<std::byte>(), type, rows, hidden);
+  encode_rows(autoencoder, data, make_evaluator, codes, pacer);
+  Examples examples = Examples::unlabelled(codes.read_only());
   if (const auto& given = batch.examples.sample_weight) {
     weights_ = Buffer(rows * bytes_of_element(given->type));
     const OutputMatrix weights = dense(weights_.as<std::byte>(), given->type, rows, 1, true);
     for (Index row = 0; row < rows; ++row) weights.set(row, 0, given->at(batch.rows[row], 0));
-    examples_.sample_weight = weights.read_only();
+    examples.sample_weight = weights.read_only();
   }
+  dataset_ = std::make_unique<Dataset>(examples);
 }
 
 }  // namespace rsg

@@ -14,18 +14,22 @@ Network layer_autoencoder(const Network& network, Index l, double keep, const Da
 // The network with a trained autoencoder's encoder as its layer l.
 Network with_encoder(const Network& network, Index l, const Network& autoencoder);
 
-// The next layer's rows: the codes of those rows of `data` that count, with their weights.
+// Writes the codes of those rows of `data` that count.
+void encode_rows(const Network& autoencoder, const Dataset& data,
+                 const EvaluatorFactory& make_evaluator, const OutputMatrix& codes, Pacer& pacer);
+
+// The next layer's rows: those codes, with their weights.
 class Codes {
  public:
   Codes(const Network& autoencoder, const Dataset& data, const EvaluatorFactory& make_evaluator,
         Pacer& pacer);
 
-  [[nodiscard]] Examples examples() const { return examples_; }
+  [[nodiscard]] const Dataset& dataset() const { return *dataset_; }
 
  private:
   Buffer values_;
   Buffer weights_;
-  Examples examples_;
+  std::unique_ptr<Dataset> dataset_;
 };
 
 }  // namespace rsg

@@ -10,6 +10,13 @@
 namespace rsg {
 namespace {
 
+struct RateSearch {
+  const Network& network;
+  const Dataset& data;
+  const TrainerOptions& options;
+  double highest = HUGE_VAL;  // that may be chosen
+};
+
 // Rates lie on a ladder with four rungs to a decade.
 using Rung = int;
 constexpr Rung lowest_rung = -140;
@@ -93,11 +100,15 @@ class Race {
 
 }  // namespace
 
-double choose_rate(const RateSearch& search, const EvaluatorFactory& make_evaluator,
-                   const BackendFactory& make_backend, Pacer& pacer) {
-  check_range("iterations", search.iterations, 0, most_iterations);
-  check_dataset(search.network.architecture, search.data);
-  const Index horizon = std::clamp<Index>(search.iterations, 1, longest_horizon);
+double choose_rate(const Network& network, const Dataset& data, const RunPlan& plan,
+                   const Device& device, Pacer& pacer) {
+  check_dataset(network.architecture, data);
+  RateSearch search{network, data, plan.options};
+  for (const auto& stopping : plan.stoppings) {
+    if (stopping) search.highest = std::min(search.highest, stopping->highest_rate());
+  }
+  const auto& [make_evaluator, make_backend] = device;
+  const Index horizon = std::clamp<Index>(plan.iterations, 1, longest_horizon);
   const bool adam = search.options.optimizer.moments == Adam::moments;
   const double guess =
       adam ? rate_of(adams_rung) : first_guess(search, horizon, make_evaluator, pacer);

@@ -112,6 +112,7 @@ double constant_loss(const Architecture& architecture, const Dataset& data,
 std::optional<Attempt> next_attempt(const Attempt& attempt, double score,
                                     std::span<const double> curve, double constant) {
   if (attempt.number > most_rates) return std::nullopt;  // it repeated the best
+  const double rate = std::get<double>(attempt.rate);
   const Symptoms seen = symptoms_of(curve, constant);
   const double gain = attempt.best_score / score;
   const bool promising = (seen.unsteady && gain > same_score) ||
@@ -119,8 +120,8 @@ std::optional<Attempt> next_attempt(const Attempt& attempt, double score,
   if (attempt.number < most_rates &&
       (std::isinf(score) || seen.dead || (seen.unfitted && promising))) {
     const bool best = score < attempt.best_score;
-    return Attempt{lowered(attempt.rate), attempt.number + 1,
-                   best ? attempt.rate : attempt.best_rate, best ? score : attempt.best_score};
+    return Attempt{lowered(rate), attempt.number + 1, best ? rate : attempt.best_rate,
+                   best ? score : attempt.best_score};
   }
   if (score <= same_score * attempt.best_score) return std::nullopt;
   return Attempt{attempt.best_rate, most_rates + 1};

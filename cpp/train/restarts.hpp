@@ -28,8 +28,8 @@ double constant_loss(const Architecture& architecture, const Dataset& data,
 
 // One go at a run.
 struct Attempt {
-  double rate;
-  int number = 1;
+  PerLayer rate;  // one number, if it is automatic
+  Index number = 1;
   double best_rate = 0;  // of the attempts before it, and that one's score
   double best_score = HUGE_VAL;
 };

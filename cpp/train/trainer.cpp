@@ -14,6 +14,13 @@ Measurement unless_overflowed(const Measurement& measured) {
 
 }  // namespace
 
+Snapshot Snapshot::copy() const {
+  Snapshot twin{network.copy(), options, {}};
+  twin.state.updates = state.updates;
+  for (const Parameters& moment : state.moments) twin.state.moments.push_back(moment.copy());
+  return twin;
+}
+
 // Holds the trainer for the length of one call.
 class Trainer::Turn {
  public:

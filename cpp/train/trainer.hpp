@@ -39,6 +39,8 @@ struct Snapshot {
   Network network;
   TrainerOptions options;
   TrainerState state;
+
+  [[nodiscard]] Snapshot copy() const;
 };
 
 // One user at a time: a call made during another throws `Busy`. A loss that overflows throws

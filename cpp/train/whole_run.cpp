@@ -1,113 +1,74 @@
 #include "train/whole_run.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "base/random.hpp"
 #include "train/pretraining.hpp"
+#include "train/rate_search.hpp"
 
 namespace rsg {
 namespace {
 
-struct Tried {
-  RunResult result;
-  std::vector<double> curve;  // at an automatic rate
-  double score;
-};
-
-Tried train_at(const Network& network, const Dataset& data, const RunPlan& plan,
-               const PerLayer& rate, const Device& device, Pacer& pacer) {
-  TrainerOptions options = plan.options;
-  options.learning_rate = rate;
-  const std::vector<double> rates = layer_rates(network.architecture, rate);
-  const Index stopped_at =
-      plan.stopping ? plan.stopping->draw(plan.iterations, rates, options.schedule, options.seed)
-                    : 0;
-  const Index planned = plan.stopping ? stopped_at - 1 : plan.iterations;
-  const auto spacing = plan.auto_rate ? curve_spacing(planned) : std::nullopt;
-  Trainer trainer(network, options, device.make_backend);
-  std::vector<double> curve;
-  double score = HUGE_VAL;
-  bool harmed = false;
-  bool cancelled = false;
-  try {
-    Losses losses;
-    if (spacing) curve.push_back(trainer.sampled_loss(data, curve_rows, pacer));
-    do {
-      const Index left = planned - trainer.updates();
-      trainer.run(data, smaller(spacing.value_or(left), left), pacer, losses);
-      if (spacing) curve.push_back(trainer.sampled_loss(data, curve_rows, pacer));
-    } while (trainer.updates() < planned);
-    harmed = harm_done(network, trainer, data, device.make_evaluator, pacer).has_value();
-    if (plan.auto_rate && !harmed) score = trainer.sampled_loss(data, score_rows, pacer);
-  } catch (const Cancelled&) {
-    cancelled = true;
-  }
-  return {{trainer.network(), trainer.updates(), stopped_at, std::ranges::max(rates), harmed,
-           cancelled},
-          std::move(curve),
-          score};
+Trained summary_of(RunResult result, bool cancelled) {
+  Snapshot& at = result.at.snapshot;
+  const double rate = std::ranges::max(layer_rates(at.network.architecture, result.learning_rate));
+  return {std::move(at.network),
+          at.state.updates,
+          result.stopped_at.value_or(0),
+          rate,
+          result.at.loss,
+          result.harm.has_value(),
+          cancelled};
 }
 
 }  // namespace
 
-RunResult train(const Network& network, const Dataset& data, const RunPlan& plan,
-                const Device& device, Pacer& pacer) {
-  check_range("iterations", plan.iterations, 0, most_iterations);
-  plan.options.schedule.check_reaches(0, plan.stopping ? plan.iterations - 1 : plan.iterations);
-  if (!plan.auto_rate)
-    return train_at(network, data, plan, plan.options.learning_rate, device, pacer).result;
-  check_options(network.architecture, plan.options);
-  double rate = 0;
+Trained train(const Network& network, const Dataset& data, const Dataset* validation, RunPlan plan,
+              const Device& device, Pacer& pacer) {
+  if (!plan.patience) plan.record_every = most_iterations;  // nothing reads the history
+  if (plan.auto_rate) plan.options.learning_rate = 0.5;     // until it is chosen
+  static_cast<void>(plan.stops(network.architecture));
+  std::optional<Run> run;
   try {
-    rate = choose_rate({network, data, plan.options, plan.iterations,
-                        plan.stopping ? plan.stopping->highest_rate() : HUGE_VAL},
-                       device.make_evaluator, device.make_backend, pacer);
+    if (plan.auto_rate)
+      plan.options.learning_rate = choose_rate(network, data, plan, device, pacer);
+    run.emplace(network, data, validation, plan, device);
+    while (run->advance(pacer) != Run::Event::finished) continue;
+    return summary_of(std::move(run->take_results().front()), false);
   } catch (const Cancelled&) {
-    return {.network = network.copy(), .cancelled = true};
-  }
-  const double constant = constant_loss(network.architecture, data, device.make_evaluator);
-  for (Attempt attempt{rate};;) {
-    try {
-      Tried tried = train_at(network, data, plan, attempt.rate, device, pacer);
-      const auto next = next_attempt(attempt, tried.score, tried.curve, constant);
-      if (!next || tried.result.cancelled) return std::move(tried.result);
-      attempt = *next;
-    } catch (const Divergence&) {
-      const auto next = next_attempt(attempt, HUGE_VAL);
-      if (!next) throw;
-      attempt = *next;
-    }
+    auto result = run ? run->so_far() : std::nullopt;
+    return result ? summary_of(*std::move(result), true)
+                  : Trained{.network = network.copy(), .cancelled = true};
   }
 }
 
-RunResult pretrain(const Network& network, const Dataset& data, const RunPlan& plan,
-                   double denoise_keep, const Device& device, const EvaluatorFactory& make_encoder,
-                   Pacer& pacer) {
+Trained pretrain(const Network& network, const Dataset& data, const Dataset* validation,
+                 const RunPlan& plan, double denoise_keep, const Device& device,
+                 const EvaluatorFactory& make_encoder, Pacer& pacer) {
   const Index layers = layers_to_pretrain(network.architecture);
-  RunResult whole{network.copy()};
-  std::optional<Codes> codes;
-  std::optional<Dataset> encoded;
+  Trained whole{network.copy()};
+  std::unique_ptr<Codes> codes;
+  std::unique_ptr<Codes> watched_codes;
   for (Index l = 0; l < layers && !whole.cancelled; ++l) {
-    const Dataset& rows = encoded ? *encoded : data;
+    const Dataset& rows = codes ? codes->dataset() : data;
+    const Dataset* watched = watched_codes ? &watched_codes->dataset() : validation;
     RunPlan own = plan;
     own.options.seed = derived_seed(plan.options.seed, l);
-    const RunResult stage =
-        train(layer_autoencoder(network, l, denoise_keep, data), rows, own, device, pacer);
-    whole = {with_encoder(whole.network, l, stage.network),
-             whole.updates + stage.updates,
-             stage.stopped_at,
-             stage.learning_rate,
-             whole.harmed || stage.harmed,
-             stage.cancelled};
-    if (whole.cancelled || l + 1 == layers) break;
+    Trained stage =
+        train(layer_autoencoder(network, l, denoise_keep, data), rows, watched, own, device, pacer);
     try {
-      Codes next(stage.network, rows, make_encoder, pacer);
-      encoded.emplace(next.examples());
-      codes = std::move(next);
+      if (!stage.cancelled && l + 1 < layers) {
+        codes = std::make_unique<Codes>(stage.network, rows, make_encoder, pacer);
+        if (watched != nullptr)
+          watched_codes = std::make_unique<Codes>(stage.network, *watched, make_encoder, pacer);
+      }
     } catch (const Cancelled&) {
-      whole.cancelled = true;
+      stage.cancelled = true;
     }
+    stage.network = with_encoder(whole.network, l, stage.network);
+    stage.updates += whole.updates;
+    stage.harmed = stage.harmed || whole.harmed;
+    whole = std::move(stage);
   }
   return whole;
 }

@@ -1,10 +1,7 @@
-// One whole run of Algorithms 1 to 3, for hosts that have no Python. rsgcore.train adds histories
-// and choices to the same rules, and gives the same bits.
+// Runs from start to end, for hosts that take no part in them.
 #pragma once
 
-#include "train/rate_search.hpp"
-#include "train/restarts.hpp"
-#include "train/stopping.hpp"
+#include "train/run.hpp"
 
 namespace rsg {
 
@@ -13,29 +10,24 @@ struct Cancelled : std::runtime_error {
   Cancelled() : std::runtime_error("the call was cancelled") {}
 };
 
-struct RunPlan {
-  TrainerOptions options;
-  bool auto_rate;  // then `options.learning_rate` is not read
-  Index iterations;
-  std::optional<Stopping> stopping;
-};
-
-struct RunResult {
+struct Trained {
   Network network;
   Index updates = 0;
   Index stopped_at = 0;      // R, if one was drawn
   double learning_rate = 0;  // the largest of the layers', once there is one
+  double validation_loss = NAN;
   bool harmed = false;
   bool cancelled = false;
 };
 
-RunResult train(const Network& network, const Dataset& data, const RunPlan& plan,
-                const Device& device, Pacer& pacer);
+// The plan has one stop. Under `auto_rate`, this also searches for the first rate.
+Trained train(const Network& network, const Dataset& data, const Dataset* validation, RunPlan plan,
+              const Device& device, Pacer& pacer);
 
-// The plan is for each hidden layer, and the result has the last one's R and rate. `make_encoder`
-// turns each layer's rows into the next one's.
-RunResult pretrain(const Network& network, const Dataset& data, const RunPlan& plan,
-                   double denoise_keep, const Device& device, const EvaluatorFactory& make_encoder,
-                   Pacer& pacer);
+// The plan is for each hidden layer, and the result has the last one's R, rate and validation loss.
+// `make_encoder` turns each layer's rows into the next one's.
+Trained pretrain(const Network& network, const Dataset& data, const Dataset* validation,
+                 const RunPlan& plan, double denoise_keep, const Device& device,
+                 const EvaluatorFactory& make_encoder, Pacer& pacer);
 
 }  // namespace rsg

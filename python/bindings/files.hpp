@@ -8,32 +8,22 @@
 
 namespace rsg::python {
 
-// By name: the type, the shape and the bytes.
-using RawTensors = std::map<std::string, std::tuple<std::string, std::vector<Index>, py::bytes>>;
-
 inline py::tuple opened(io::Contents contents) {
   Snapshot& saved = contents.snapshot;
   io::Json::Object description{{"run", contents.run.description}};
   if (contents.is_trainer) description["trainer"] = io::describe(saved.options);
-  RawTensors tensors;
-  for (const auto& [name, tensor] : contents.run.tensors)
-    tensors[name] = {tensor.dtype, tensor.shape, py::bytes(tensor.bytes)};
   return py::make_tuple(io::Json(description).dump(), std::move(saved.network),
-                        std::move(saved.state), tensors);
+                        std::move(saved.state));
 }
 
 inline void bind_files(py::module_& module) {
   module.def("encode_network", [](const Network& network) {
     return py::bytes(unlocked([&] { return io::encode(network); }));
   });
-  module.def("encode_trainer", [](const Network& network, const TrainerOptions& options,
-                                  const TrainerState& state, const std::string& run,
-                                  const RawTensors& tensors) {
-    io::Attachment attachment{io::Json::parse(run), {}};
-    for (const auto& [name, parts] : tensors)
-      attachment.tensors[name] = {std::get<0>(parts), std::get<1>(parts), std::get<2>(parts)};
-    return py::bytes(unlocked([&] { return io::encode(network, options, state, attachment); }));
-  });
+  module.def("encode_trainer",
+             [](const Network& network, const TrainerOptions& options, const TrainerState& state) {
+               return py::bytes(unlocked([&] { return io::encode(network, options, state); }));
+             });
   module.def("decode", [](const py::bytes& data) {
     const io::Source source = io::Source::in_memory(data);
     return opened(unlocked([&] { return io::decode(source); }));

@@ -2,7 +2,7 @@
 #include "datasets.hpp"
 #include "files.hpp"
 #include "options.hpp"
-#include "recorder.hpp"
+#include "runs.hpp"
 #include "training.hpp"
 
 namespace rsg::python {
@@ -41,9 +41,8 @@ PYBIND11_MODULE(_core, module) {
   bind_network(module);
   bind_dataset(module);
   bind_trainer(module);
-  bind_recorder(module);
   bind_diagnostics(module);
-  bind_whole_runs(module);
+  bind_runs(module);
   bind_files(module);
 }
 

@@ -60,15 +60,7 @@ inline void bind_options(py::module_& module) {
       .def_static("tail", &Stopping::tail)
       .def_static("step_weighted", &Stopping::step_weighted)
       .def_static("gamma", &Stopping::gamma)
-      .def_static("custom", &Stopping::custom)
-      .def_property_readonly("highest_rate", &Stopping::highest_rate)
-      .def("draw", [](const Stopping& self, Index iterations, const Architecture& architecture,
-                      const TrainerOptions& options) {
-        return unlocked([&] {
-          return self.draw(iterations, layer_rates(architecture, options.learning_rate),
-                           options.schedule, options.seed);
-        });
-      });
+      .def_static("custom", &Stopping::custom);
 }
 
 }  // namespace rsg::python

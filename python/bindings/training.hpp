@@ -3,8 +3,7 @@
 
 #include "models.hpp"
 #include "train/diagnostics.hpp"
-#include "train/pretraining.hpp"
-#include "train/whole_run.hpp"
+#include "train/restarts.hpp"
 
 namespace rsg::python {
 
@@ -22,13 +21,13 @@ inline void bind_trainer(const py::module_& module) {
       }))
       .def_readonly("updates", &TrainerState::updates);
 
-  py::class_<Trainer>(module, "Trainer")
+  py::class_<Trainer, std::shared_ptr<Trainer>>(module, "Trainer")
       .def(py::init(
           [](const Network& network, const TrainerOptions& options, const TrainerState& state) {
             check_options(network.architecture, options);  // whether or not the device is there
             const BackendFactory factory = device_for(options.device).make_backend;
             return unlocked(
-                [&] { return std::make_unique<Trainer>(network, options, factory, state); });
+                [&] { return std::make_shared<Trainer>(network, options, factory, state); });
           }))
       .def("run",
            [](Trainer& self, const Dataset& data, Index iterations, const py::object& poll) {
@@ -75,26 +74,12 @@ inline void bind_trainer(const py::module_& module) {
              }
              return std::pair(loss, copy_of(architecture, gradient));
            })
-      .def("gradient_norm2",
-           [](Trainer& self, const Dataset& data, const py::object& poll) {
-             check_dataset(self.architecture(), data);
-             std::optional<Parameters> scratch;
-             return paced(poll, [&](Pacer& pacer) {
-               return self.measure_norm(data.batch(), scratch, pacer).gradient_norm2;
-             });
-           })
+      .def("describe", [](const Trainer& self) { return io::describe(self.options()).dump(); })
       .def("network", &Trainer::network)
       .def("snapshot",
            [](Trainer& self) {
              Snapshot snapshot = self.snapshot();
              return std::pair(std::move(snapshot.network), std::move(snapshot.state));
-           })
-      .def("harm_done",
-           [](Trainer& self, const Network& start, const Dataset& data, const py::object& poll) {
-             const EvaluatorFactory factory =
-                 device_for(self.options().device, machine().limited_to(1)).make_evaluator;
-             return paced(
-                 poll, [&](Pacer& pacer) { return harm_done(start, self, data, factory, pacer); });
            })
       .def("constant_loss",
            [](const Trainer& self, const Dataset& data) {
@@ -131,35 +116,6 @@ inline void bind_diagnostics(py::module_& module) {
   module.def("smoothness", diagnostic(&Diagnostics::smoothness));
   module.def("batch_variance", diagnostic(&Diagnostics::batch_variance));
   module.def("better_share", diagnostic(&Diagnostics::better_share));
-}
-
-using PlainAttempt = std::tuple<double, int, double, double>;
-
-inline void bind_whole_runs(py::module_& module) {
-  module.attr("curve_rows") = curve_rows;
-  module.attr("score_rows") = score_rows;
-  module.def("curve_spacing", &curve_spacing);
-  module.def("next_attempt", [](const PlainAttempt& plain, double score,
-                                const std::vector<double>& curve, double constant) {
-    const auto& [rate, number, best_rate, best_score] = plain;
-    std::optional<PlainAttempt> result;
-    if (const auto next =
-            next_attempt({rate, number, best_rate, best_score}, score, curve, constant))
-      result = {next->rate, next->number, next->best_rate, next->best_score};
-    return result;
-  });
-  module.def("layers_to_pretrain", &layers_to_pretrain);
-  module.def("layer_autoencoder", &layer_autoencoder);
-  module.def("with_encoder", &with_encoder);
-  module.def(
-      "choose_rate", [](const Network& network, const Dataset& data, const TrainerOptions& options,
-                        Index iterations, double highest, const py::object& poll) {
-        const Device device = device_for(options.device, machine().limited_to(options.threads));
-        return paced(poll, [&](Pacer& pacer) {
-          return choose_rate({network, data, options, iterations, highest}, device.make_evaluator,
-                             device.make_backend, pacer);
-        });
-      });
 }
 
 }  // namespace rsg::python

@@ -63,8 +63,10 @@ program use_module
   call net%load('created')
   y = reshape(list(:9), [3, 3])**2
   call net%standardize(x, y)
-  call net%pretrain(x, 10, rsg_options(learning_rate=0.01_real64, denoise_keep=0.5_real64))
-  call net%train(x, y, 30, rsg_options(stopping='tail', stopping_parameter=5.0_real64, seed=2), report)
+  call net%pretrain(x, 10, rsg_options(learning_rate=0.01_real64, denoise_keep=0.5_real64, &
+    patience=3), validation_x=x(:, 2:))
+  call net%train(x, y, 30, rsg_options(stopping='tail', stopping_parameter=5.0_real64, seed=2, &
+    patience=2, record_every=3), report, validation_x=x(:, :2), validation_y=y(:, :2) / 2 + 12)
   print *, report%stopped_at, report%learning_rate, net%count_outside(2 * x)
   call trainer%create(net, rsg_options(learning_rate=0.01_real64, optimizer='adam', beta1=0.5_real64, &
     weight_decay=0.25_real64, batch_size=3, seed=2_int64**40, device='cpu'))

@@ -1,5 +1,6 @@
 /* Does in C what test_embedding.py does in Python, and saves the results for it to compare. */
 #include <rsg/rsg.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -39,7 +40,7 @@ static void whole_runs(const rsg_matrix* x, const rsg_matrix* y, const rsg_matri
   rsg_run_options run;
   check(rsg_run_options_init(&run, sizeof run));
   run.iterations = 200;
-  rsg_run_report report = {sizeof report, 0, 0, 0, 0};
+  rsg_run_report report = {sizeof report, 0, 0, 0, 0, 0};
 
   rsg_network* nets[4];
   check(rsg_network_create(widths, 4, &shape, &nets[0]));
@@ -55,6 +56,30 @@ static void whole_runs(const rsg_matrix* x, const rsg_matrix* y, const rsg_matri
                              report.learning_rate};
   print(reported, 3);
   save_and_free(nets[3], "trained");
+
+  rsg_matrix watched_x = *x;
+  rsg_matrix watched_y = *y;
+  watched_x.rows = watched_y.rows = 7;
+  run.stopping = NULL;
+  run.stopping_parameter = 0;
+  run.validation_x = &watched_x;
+  run.patience = 4;
+  check(rsg_pretrain(nets[1], x, NULL, &options, &run, &nets[3], NULL));
+  save_and_free(nets[3], "pretrained");
+  run.validation_y = &watched_y;
+  check(rsg_train(nets[2], x, y, NULL, &options, &run, &nets[3], &report));
+  const double watched[] = {(double)report.updates, report.validation_loss};
+  print(watched, 2);
+  save_and_free(nets[3], "patient");
+
+  /* A program that was built with the first header knows none of the fields after these. */
+  run.size = offsetof(rsg_run_options, validation_x);
+  report.size = offsetof(rsg_run_report, validation_loss);
+  report.validation_loss = -1;
+  check(rsg_train(nets[2], x, y, NULL, &options, &run, &nets[3], &report));
+  const double earlier[] = {(double)report.updates, report.validation_loss};
+  print(earlier, 2);
+  rsg_network_free(nets[3]);
   for (int i = 0; i < 3; ++i) rsg_network_free(nets[i]);
 }
 

@@ -30,6 +30,7 @@ PACKAGES = [
     "_design",
     "_studies",
     "_old_modules",
+    "__init__",
     "estimators",
     "_app",
     "cli",
@@ -68,8 +69,8 @@ def test_no_modules_import_each_other_in_a_circle():
 
 def test_a_package_imports_only_those_before_it():
     graph = imports()
-    del graph["rsgcore"]
-    pairs = {(user.split(".")[1], used.split(".")[1]) for user in graph for used in graph[user]}
+    package = {name: f"{name}.__init__".split(".")[1] for name in graph}
+    pairs = {(package[user], package[used]) for user in graph for used in graph[user]}
     assert [pair for pair in pairs if PACKAGES.index(pair[0]) < PACKAGES.index(pair[1])] == []
     assert {user for user, used in pairs if used == "estimators"} == {"estimators"}
 

@@ -258,9 +258,15 @@ typedef struct rsg_run_options {
   int64_t iterations;        /* N; for pretraining, of each layer. It must be set. */
   const char* stopping;      /* NULL, "uniform", "tail", "step_weighted", "gamma" or "custom" */
   double stopping_parameter; /* the tail's length, or the gamma's shape */
-  const double* stopping_weights; /* for "custom": N of them */
-  double denoise_keep;            /* 0.7; only pretraining reads it */
-  const rsg_cancel* cancel;       /* NULL */
+  const double* stopping_weights;      /* for "custom": N of them */
+  double denoise_keep;                 /* 0.7; only pretraining reads it */
+  const rsg_cancel* cancel;            /* NULL */
+  const rsg_matrix* validation_x;      /* NULL, or rows to watch */
+  const rsg_matrix* validation_y;      /* their targets; NULL for pretraining and autoencoders */
+  const rsg_matrix* validation_weight; /* NULL */
+  int64_t patience; /* 0, or stop after this many points without a new least validation loss. The
+                       result is then the network that had the least. */
+  int64_t record_every; /* updates between those points; 0 for about 100 points */
 } rsg_run_options;
 
 rsg_status rsg_run_options_init(rsg_run_options* options, size_t size);
@@ -269,9 +275,10 @@ rsg_status rsg_run_options_init(rsg_run_options* options, size_t size);
 typedef struct rsg_run_report {
   size_t size;
   int64_t updates;
-  int64_t stopped_at;   /* R, or 0 */
-  double learning_rate; /* the largest of the layers' */
-  int64_t worse;        /* 1 if the loss ended more than ten times higher than it began */
+  int64_t stopped_at;     /* R, or 0 */
+  double learning_rate;   /* the largest of the layers' */
+  int64_t worse;          /* 1 if the loss ended more than ten times higher than it began */
+  double validation_loss; /* of the result; NaN without validation rows */
 } rsg_run_report;
 
 /* A whole run of RSG, and layer-wise denoising pretraining on rows with no labels. They give the

@@ -149,7 +149,12 @@ def _train(
     rate: float,
     tell: Callable[..., None],
 ) -> None:
-    trainer: Trainer[Any] = Trainer(measuring.net, **recipe.training(rate))
+    last, poll = recipe.settings.iterations, _workers.signal_poll()
+    options = recipe.training(rate) | {"iterations": last, "record_every": max(last, 1)}
+    plan = _plan.plan("the page", measuring.net, options)
+    run = plan.begin(data, plan.options)
+    run.advance(poll)
+    trainer: Trainer[Any] = Trainer._around(run.trainer, plan.net, plan.options)
     x, y = arrays["x_test"], arrays["y_test"]
     points: list[Point] = []
 
@@ -166,11 +171,10 @@ def _train(
         points.append(point)
         tell(points=tuple(points))
 
-    last = recipe.settings.iterations
     places = np.r_[np.geomspace(1, last, _POINTS), np.linspace(0, last, _POINTS + 1)]
     try:
         for updates in np.unique(places.round().astype(int)).tolist():
-            trainer.run(data, updates - trainer.updates)
+            run.advance(poll, updates)
             measure()
         tell(model=trainer.network.to_bytes())
     except KeyboardInterrupt:
@@ -179,5 +183,5 @@ def _train(
                 measure()
             tell(points=tuple(points), model=trainer.network.to_bytes())
         raise
-    if harm := trainer._core.harm_done(measuring.net._core, data._core, _workers.signal_poll()):
+    if harm := run.take_results()[0].harm:
         warnings.warn(harm, RuntimeWarning, stacklevel=1)

@@ -2,11 +2,10 @@
 
 import numpy as np
 
+from .. import _core
 from .._support import _arrays
 from ._autoencoder import Autoencoder
 from ._dataset import Dataset
-
-_ENCODED_AT_ONCE = 4096
 
 
 def counted_x(data: Dataset) -> _arrays.Array:
@@ -22,9 +21,5 @@ def without_targets(data: Dataset) -> Dataset:
 
 def encoded(encoder: Autoencoder, data: Dataset) -> Dataset:
     """On the CPU, so that the next layer's checkpoint finds the same rows from any device."""
-    x, rows = _arrays.on_host(data._x), data._core.rows()
-    codes = np.empty((len(rows), encoder.hidden), encoder.dtype)
-    for first in range(0, len(rows), _ENCODED_AT_ONCE):
-        part = slice(first, first + _ENCODED_AT_ONCE)
-        codes[part] = encoder.encode(x[rows[part]])
+    codes, rows = _core.encode_rows(encoder._core, data._core), data._core.rows()
     return Dataset(codes, None, None if data._weight is None else data._weight[rows])

@@ -84,15 +84,9 @@ class Options:
     def compiled_schedule(self) -> _core.Schedule:
         return _core.Schedule() if self.schedule is None else self.schedule._compiled()
 
-    def encode(
-        self,
-        network: _core.Network,
-        state: _core.TrainerState,
-        run: str = "null",
-        tensors: dict[str, tuple[str, list[int], bytes]] | None = None,
-    ) -> bytes:
+    def encode(self, network: _core.Network, state: _core.TrainerState) -> bytes:
         """The file of a trainer with these options."""
-        return _core.encode_trainer(network, self.compiled(), state, run, tensors or {})
+        return _core.encode_trainer(network, self.compiled(), state)
 
 
 _FIELDS = {field.name: _CONVERTERS[field.type] for field in dataclasses.fields(Options)}

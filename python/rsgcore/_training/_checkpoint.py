@@ -1,26 +1,22 @@
 """`checkpoint=path`: a trainer's file, with what its run needs to go on. See docs/files.md."""
 
 import contextlib
-import dataclasses
 import json
 import os
 import tempfile
 import time
 from collections.abc import Iterator
-from typing import Any, Generic
+from typing import Any
 
 import numpy as np
 
 from .. import _core, stopping
-from .._files import _saving
 from .._models._dataset import Dataset
 from .._models._digests import data_digest, digest, network_digest
-from .._models._model import M, Model
+from .._models._model import Model
 from .._support import _arguments
 from .._support._errors import FileFormatError
 from . import _loading
-from ._auto_rate import Attempt
-from ._course import Rules, Snapshot, Standing
 from ._plan import Plan
 
 # Between two saves, this many times the length of one goes to training.
@@ -96,8 +92,8 @@ def _well_formed(path: str) -> Iterator[None]:
         raise FileFormatError(f"cannot resume from {path}: its run is malformed") from error
 
 
-class Checkpoint(Generic[M]):
-    def __init__(self, path: str, plan: Plan[M], own_identity: dict[str, Any]) -> None:
+class Checkpoint:
+    def __init__(self, path: str, plan: Plan[Any], own_identity: dict[str, Any]) -> None:
         """Refuses a file that belongs to another run."""
         self._path, self._plan, self._identity = path, plan, own_identity
         self._due = 0.0
@@ -134,70 +130,16 @@ class Checkpoint(Generic[M]):
             return bool(saved == network_digest(_as_drawn(plan.net)))
         return False
 
-    def resume(self) -> tuple[Attempt, Standing[M]] | None:
-        if not (found := self._own()):
-            return None
-        contents, run = found
-        with _well_formed(self._path):
-            tensors = {name: data for name, (_, _, data) in contents.tensors.items()}
-            loss_sum, best_loss = np.frombuffer(tensors["losses"], "<f8").tolist()
-            points = np.frombuffer(tensors["history"], "<f8").reshape(-1, 5).tolist()
-            best = None
-            if self._plan.patience:
-                best = self._snapshot(_loading.read(tensors["best"]), best_loss)
-            recorder = points, int(run["spacing"]), loss_sum, int(run["batches"])
-            attempt = Attempt(
-                _arguments.per_layer("rate", run["learning_rate"]),
-                int(run["attempt"]),
-                *np.frombuffer(tensors.get("attempts", b""), "<f8").tolist(),
-            )
-            curve = tuple(np.frombuffer(tensors.get("curve", b""), "<f8").tolist())
-            return attempt, Standing(
-                self._snapshot(contents), best, recorder, Rules(**run["rules"]), curve
-            )
-
-    def _snapshot(self, contents: _loading.Contents, loss: float | None = None) -> Snapshot[M]:
-        """On the plan's own network, whose metadata may be newer."""
-        names = ("weights", "biases", "x_lowest", "x_highest")
-        network = self._plan.net.replace(**{name: getattr(contents.model, name) for name in names})
-        if contents.options is None:
-            raise ValueError("it is not a trainer")
-        own = self._plan.options
-        options = dataclasses.replace(contents.options, threads=own.threads, device=own.device)
-        return Snapshot(network, options, contents.state, loss)
+    def to_resume(self) -> bytes | None:
+        """The path, if there is a file."""
+        return os.fsencode(self._path) if self._own() else None
 
     @property
     def due(self) -> bool:
         return time.monotonic() >= self._due
 
-    def save(self, attempt: Attempt, stopped_at: int | None, standing: Standing[M]) -> None:
+    def save(self, run: _core.Run) -> None:
         started = time.monotonic()
-        points, spacing, loss_sum, batches = standing.recorder
-        best = standing.best
-        arrays: dict[str, Any] = {
-            "history": points,
-            "losses": [loss_sum, best.validation_loss if best else np.nan],
-        }
-        if standing.curve:
-            arrays["curve"] = standing.curve
-        if attempt.number > 1:
-            arrays["attempts"] = attempt.best_rate, attempt.best_score
-        tensors = {
-            name: ("F64", list(np.shape(values)), np.array(values, "<f8").tobytes())
-            for name, values in arrays.items()
-        }
-        if best:
-            inner = best.encode()
-            tensors["best"] = "U8", [len(inner)], inner
-        run = {
-            "identity": self._identity,
-            "learning_rate": attempt.learning_rate,
-            "attempt": attempt.number,
-            "stopped_at": stopped_at,
-            "spacing": spacing,
-            "batches": batches,
-            "rules": vars(standing.rules),
-        }
-        _saving.write(self._path, standing.present.encode(json.dumps(run), tensors))
+        run.save(os.fsencode(self._path), json.dumps(self._identity))
         ended = time.monotonic()
         self._due = ended + _WORK_PER_SAVE * (ended - started)

@@ -24,7 +24,6 @@ class Contents:
     options: Options | None  # if it is a trainer's
     state: _core.TrainerState
     run: dict[str, Any] | None  # if it is a checkpoint's
-    tensors: dict[str, tuple[str, list[int], bytes]]
 
 
 def read(source: Source) -> Contents:
@@ -35,10 +34,10 @@ def read(source: Source) -> Contents:
     else:
         path = checked_path("source", source, "a path, bytes or a binary file")
         opened = _core.load(os.fsencode(path))
-    text, network, state, tensors = opened
+    text, network, state = opened
     description = json.loads(text)
-    options = _options(description["trainer"]) if "trainer" in description else None
-    return Contents(model_around(network), options, state, description["run"], tensors)
+    options = options_from(description["trainer"]) if "trainer" in description else None
+    return Contents(model_around(network), options, state, description["run"])
 
 
 def model_around(core: _core.Network) -> Any:
@@ -57,7 +56,7 @@ _OPTIMIZERS: _Makers = {
 }
 
 
-def _options(saved: dict[str, Any]) -> Options:
+def options_from(saved: dict[str, Any]) -> Options:
     for option, makers in {"schedule": _SCHEDULES, "optimizer": _OPTIMIZERS}.items():
         if (entries := saved[option]) is not None:
             if (name := entries.pop("name")) not in makers:

@@ -17,10 +17,10 @@ from .._support import _arguments, _arrays
 from .._support._errors import add_note
 from .._support._workers import Executor
 from . import _checkpoint, _executors, _plan
-from ._contest import Contest, keeping
-from ._holding import hold
+from ._best_of import BestOf, keeping
 from ._run import Run
-from ._trajectory import Outcome
+from ._scheduling import run_here
+from ._single_run import Outcome
 
 
 class Job(Generic[M]):
@@ -71,14 +71,14 @@ class Job(Generic[M]):
     def options(self) -> Mapping[str, Any]:
         return types.MappingProxyType(self._options)
 
-    def _contest(self, data: Dataset) -> Contest[M]:
+    def _training_on(self, data: Dataset) -> BestOf[M]:
         plan = self._plan
         seed = _checkpoint.seed(self._options.get("seed"), plan.checkpoint)  # not the plan's own
         plan = dataclasses.replace(plan, options=dataclasses.replace(plan.options, seed=seed))
         data = data if self._rows is None else data.subset(self._rows)
         if self._standardize:
             plan = dataclasses.replace(plan, net=plan.net.standardized(data))
-        return Contest(plan, data)
+        return BestOf(plan, data)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """With the validation rows and the path as they were when it was made."""
@@ -164,16 +164,16 @@ def train_many(
     if any(data._ordered_for(job.net._core) is not data for job in listed):
         raise ValueError("the jobs' networks name other columns than each other: train them apart")
     entries = [_entered(job, data) for job in listed]
-    contests = {place: each for place, each in enumerate(entries) if isinstance(each, Contest)}
+    trainings = {place: each for place, each in enumerate(entries) if isinstance(each, BestOf)}
     messages: list[str] = []
     with keeping("results", lambda: _results(entries, [])):
-        if executor is None or not contests or _executors.runs_here(executor):
-            hold(list(contests.values()), threads, progress, "training", executor)
+        if executor is None or not trainings or _executors.runs_here(executor):
+            run_here(list(trainings.values()), threads, progress, "training", executor)
         else:
             from ._executors._dispatch import send
 
             rows = [job.rows for job in listed]
-            send(executor, contests, rows, data, threads, progress, entries.__setitem__)
+            send(executor, trainings, rows, data, threads, progress, entries.__setitem__)
     results = _results(entries, messages)
     with keeping("results", lambda: results):
         for message in messages:
@@ -184,20 +184,20 @@ def train_many(
     return results
 
 
-def _entered(job: Job[M], data: Dataset) -> Contest[M] | Outcome[M] | Exception:
+def _entered(job: Job[M], data: Dataset) -> BestOf[M] | Outcome[M] | Exception:
     try:
-        return job._contest(data)
+        return job._training_on(data)
     except Exception as error:
         return error
 
 
 def _results(
-    entries: list[Contest[M] | Outcome[M] | Exception], messages: list[str]
+    entries: list[BestOf[M] | Outcome[M] | Exception], messages: list[str]
 ) -> list[Run[M] | Exception]:
     results: list[Run[M] | Exception] = []
     noted = set()
     for place, entry in enumerate(entries):
-        result = entry.result() if isinstance(entry, Contest) else entry
+        result = entry.result() if isinstance(entry, BestOf) else entry
         if isinstance(result, Exception):
             if id(result) not in noted:  # a broken pool gives all its jobs one exception
                 add_note(result, f"It came from jobs[{place}]. The other jobs were not stopped.")

@@ -36,13 +36,6 @@ OPTIONS = [
 
 
 @dataclasses.dataclass(frozen=True)
-class Stop:
-    stopping: Distribution | None
-    stopped_at: int | None
-    updates: int
-
-
-@dataclasses.dataclass(frozen=True)
 class Plan(Generic[M]):
     net: M
     options: Options
@@ -63,24 +56,31 @@ class Plan(Generic[M]):
     def chooses(self) -> bool:
         return self.runs * len(self.stoppings) > 1
 
+    def compiled(self, options: Options) -> _core.RunPlan:
+        return _core.RunPlan(
+            options.compiled(),
+            self.auto_rate,
+            self.iterations,
+            [None if each is None else each._compiled() for each in self.stoppings],
+            self.record_every,
+            self.patience,
+            self.alpha,
+            self.chooses or self.alpha is not None,
+            self.callback is not None or self.checkpoint is not None,
+        )
+
+    def begin(self, data: Dataset, options: Options, checkpoint: bytes | None = None) -> _core.Run:
+        """It borrows the network and the rows, so keep this plan and `data` while it lives."""
+        validation = None if self.validation is None else self.validation._core
+        return _core.Run(self.net._core, data._core, validation, self.compiled(options), checkpoint)
+
+    def stops(self, options: Options) -> list[tuple[int | None, int]]:
+        """For each stopping distribution, its R and its count of updates."""
+        return self.compiled(options).stops(self.net._core.architecture)
+
     def check(self) -> None:
         """Refuse what can be refused before any work."""
-        self.net._core.architecture.check_options(self.options.compiled())
         self.stops(self.options)
-        _core.Recorder.check(self.iterations, self.record_every)
-        most = self.iterations - (None not in self.stoppings)  # a drawn R makes R - 1 updates
-        self.options.compiled_schedule().check_reaches(0, most)
-
-    def stops(self, options: Options) -> list[Stop]:
-        architecture = self.net._core.architecture
-        stops = []
-        for stopping in self.stoppings:
-            if stopping is None:
-                stops.append(Stop(None, None, self.iterations))
-            else:
-                drawn = stopping._compiled().draw(self.iterations, architecture, options.compiled())
-                stops.append(Stop(stopping, drawn, drawn - 1))
-        return stops
 
     def check_for(self, data: Dataset) -> None:
         self.check()

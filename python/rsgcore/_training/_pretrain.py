@@ -17,9 +17,9 @@ from .._models._network import Network, checked_network
 from .._support import _arguments
 from .._support._errors import DivergenceError
 from . import _checkpoint, _history, _loading, _plan
-from ._contest import Contest, keeping
-from ._holding import hold
+from ._best_of import BestOf, keeping
 from ._run import Run
+from ._scheduling import run_here
 
 T = TypeVar("T")
 
@@ -100,10 +100,10 @@ def pretrain(
             _options=None,
         )
 
-    contests: list[Contest[Autoencoder]] = []
+    trainings: list[BestOf[Autoencoder]] = []
 
     def so_far() -> Run[Network]:
-        stages.extend(filter(None, (contest.so_far() for contest in contests)))
+        stages.extend(filter(None, (training.so_far() for training in trainings)))
         return result()
 
     with keeping("run", so_far):
@@ -111,13 +111,13 @@ def pretrain(
             if stages:
                 data = encoded(stages[-1].network, data)
                 validation = validation and encoded(stages[-1].network, validation)
-            contests.append(Contest(dataclasses.replace(plan, validation=validation), data))
-            hold(contests, plan.options.threads, progress, f"pretraining layer {layer}")
+            trainings.append(BestOf(dataclasses.replace(plan, validation=validation), data))
+            run_here(trainings, plan.options.threads, progress, f"pretraining layer {layer}")
             try:
-                outcome = contests[0].outcome()
+                outcome = trainings[0].outcome()
             except DivergenceError as error:
                 raise DivergenceError(f"layer {layer}: {error}", error.iteration) from None
-            contests.clear()
+            trainings.clear()
             stages.append(outcome.run)
             for message in (*outcome.warnings, *_shortfall(outcome.run, plan.alpha)):
                 messages.append(f"layer {layer}: {message}")

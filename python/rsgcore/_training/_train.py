@@ -12,10 +12,10 @@ from .._models._model import M
 from .._support import _arguments
 from ..stopping import Distribution
 from . import _checkpoint, _plan
-from ._contest import Contest, keeping
+from ._best_of import BestOf, keeping
 from ._history import History
-from ._holding import hold
 from ._run import Run
+from ._scheduling import run_here
 from ._trainer import Trainer
 
 
@@ -103,10 +103,10 @@ def train(
     )
     plan = _plan.plan("train", net, options)
     progress = _arguments.optional("progress", progress, _arguments.flag)
-    contest = Contest(plan, as_dataset(x, y, net._core))
-    with keeping("run", contest.so_far):
-        hold([contest], plan.options.threads, progress, "training")
-        outcome = contest.outcome()
+    training = BestOf(plan, as_dataset(x, y, net._core))
+    with keeping("run", training.so_far):
+        run_here([training], plan.options.threads, progress, "training")
+        outcome = training.outcome()
         for message in outcome.warnings:
             warnings.warn(message, RuntimeWarning, stacklevel=2)
     return outcome.run

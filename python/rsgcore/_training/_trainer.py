@@ -47,6 +47,13 @@ class Trainer(BaseTrainer[M]):
         trainer._start(net, state, threads)
         return trainer
 
+    @classmethod
+    def _around(cls, core: _core.Trainer, start: M, options: Options) -> "Trainer[M]":
+        """The trainer of one of the core's runs."""
+        trainer = object.__new__(cls)
+        trainer._core, trainer._template, trainer._options = core, start._template, options
+        return trainer
+
     def _change_rate(self, options: Options) -> None:
         self._core.set_learning_rate(options.learning_rate)
         self._core.set_schedule(options.compiled_schedule())

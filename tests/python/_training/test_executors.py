@@ -18,6 +18,7 @@ import rsgcore as rsg
 from executors import DATA, NET, OPTIONS, PROMISES, Meeting, X, Y, assert_same, eventually
 from rsgcore._support import _workers
 from rsgcore._training._executors import _messages, _worker
+from rsgcore._training._plan import Plan
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork:DeprecationWarning")
 
@@ -128,14 +129,14 @@ def test_a_worker_lets_the_rows_go(tmp_path, monkeypatch, folder, idle):
 
 def test_a_job_takes_one_thread_of_a_worker_unless_it_asks_for_more(monkeypatch):
     given = []
-    start = rsg.Trainer._start
+    begin = Plan.begin
 
-    def noting(trainer, net, state=None, threads=None):
-        given.append(threads)
-        start(trainer, net, state, threads)
+    def noting(plan, data, options, checkpoint):
+        given.append(options.threads)
+        return begin(plan, data, options, checkpoint)
 
     monkeypatch.setenv("RSG_THREADS", "8")
-    monkeypatch.setattr(rsg.Trainer, "_start", noting)
+    monkeypatch.setattr(Plan, "begin", noting)
     jobs = [rsg.Job(NET, **OPTIONS), rsg.Job(NET, threads=4, **OPTIONS)]
     rsg.train_many(jobs, DATA, executor=Pickling())
     rsg.train_many(jobs, DATA, executor=Pickling(), threads=3)

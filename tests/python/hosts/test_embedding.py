@@ -99,9 +99,14 @@ def test_c_and_python_give_the_same_bits():
         metadata={"a": "é", "z": 1},
         seed=7,
     ).standardized(x)
+    watching = {"iterations": 200, "optimizer": "nesterov", "patience": 4, "seed": 8}
+    watching["schedule"] = rsg.schedules.Cosine(200)
+    pretrained = rsg.pretrain(net, x, validation=x[:7], **watching).network
     net = rsg.pretrain(net, rsg.Dataset(x, None, weights), iterations=200, seed=8).network
     options = {"schedule": rsg.schedules.Cosine(200), "stopping": rsg.stopping.Gamma(3), "seed": 8}
     run = rsg.train(net, x, y, iterations=200, optimizer="nesterov", **options)
+    patient = rsg.train(net, x, y, validation=(x[:7], y[:7]), **watching)
+    assert patient.updates < 200
     given = trainer.network
     halved = given.replace(
         weights=[w / 2 for w in given.weights], biases=[b / 2 for b in given.biases]
@@ -109,11 +114,14 @@ def test_c_and_python_give_the_same_bits():
     trainer.step(x, y)
     trainer.learning_rate = 0.125
     trainer.run(rsg.Dataset(x, y), 10)
-    for name, saved in {"trained": run.network, "continued": trainer, "halved": halved}.items():
+    files = {"trained": run.network, "pretrained": pretrained, "patient": patient.network}
+    for name, saved in (files | {"continued": trainer, "halved": halved}).items():
         assert Path(name).read_bytes() == saved.to_bytes(), name
     layers = zip(given.weights, given.biases, strict=True)
     expected = [
         [run.updates, run.stopped_at, run.learning_rate],
+        [patient.updates, patient.validation_loss],
+        [200, -1],
         given.predict(x),
         given.transform(x),
         given.jacobian(x),
@@ -140,8 +148,12 @@ def test_fortran_passes_the_right_elements(optimisation):
     net = rsg.Network([2, 4, 3], dtype="float64", seed=5, **shape)
     assert Path("created").read_bytes() == net.to_bytes()
     options = {"learning_rate": 0.01, "seed": 0}
-    start = rsg.pretrain(net.standardized(x, y), x, iterations=10, denoise_keep=0.5, **options)
-    run = rsg.train(start.network, x, y, iterations=30, stopping=rsg.stopping.Tail(5), seed=2)
+    pretraining = {"iterations": 10, "denoise_keep": 0.5, "validation": x[1:], "patience": 3}
+    start = rsg.pretrain(net.standardized(x, y), x, **pretraining, **options)
+    watching = {"validation": (x[:2], y[:2] / 2 + 12), "patience": 2, "record_every": 3}
+    tail = rsg.stopping.Tail(5)
+    run = rsg.train(start.network, x, y, iterations=30, stopping=tail, seed=2, **watching)
+    assert run.updates < 20
     options.update(optimizer=rsg.optimizers.Adam(0.5), weight_decay=0.25, batch_size=3, seed=2**40)
     trainer = rsg.Trainer(run.network, **options)
     expected = [

@@ -14,7 +14,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..._models._dataset import Packed
-from .._contest import Tally
+from .._best_of import Tally
 
 _TALLY = struct.Struct("3d")  # the updates of many runs may not fit in 64 bits
 _ALIGNMENT = 64

@@ -14,8 +14,8 @@ from typing import Any
 from ..._models._dataset import Dataset, Packed, pack
 from ..._models._digests import data_digest
 from ..._support._workers import Executor
-from .._contest import Contest, Tally
-from .._holding import bar
+from .._best_of import BestOf, Tally
+from .._scheduling import bar
 from . import _boards, _messages, is_dask
 from ._messages import Order, Reply
 from ._worker import train_job
@@ -26,19 +26,19 @@ _GRACE_SECONDS = 3.0  # for jobs that were told to stop to hand in their runs so
 
 def send(
     executor: Executor,
-    contests: Mapping[int, Contest[Any]],
+    trainings: Mapping[int, BestOf[Any]],
     rows: Sequence[object],
     data: Dataset,
     threads: int | None,
     progress: bool | None,
     keep: Callable[[int, Any], None],
 ) -> None:
-    """Hold each contest on a worker, and `keep` its outcome or exception under its place."""
+    """Run each training on a worker, and `keep` its outcome or exception under its place."""
     board = _boards.Scheduler(executor) if is_dask(executor) else _boards.Folder()
-    datasets, validations = _distinct(data, [each.plan.validation for each in contests.values()])
+    datasets, validations = _distinct(data, [each.plan.validation for each in trainings.values()])
     orders = []
-    for (place, contest), validation in zip(contests.items(), validations, strict=True):
-        plan = dataclasses.replace(contest.plan, validation=None)
+    for (place, training), validation in zip(trainings.items(), validations, strict=True):
+        plan = dataclasses.replace(training.plan, validation=None)
         try:
             job = _messages.dumps((plan, rows[place], validation))
         except Exception as error:
@@ -47,7 +47,7 @@ def send(
             ) from error
         own = plan.options.threads or (1 if plan.options.device == "cpu" else plan.runs)
         orders.append(Order(board, place, job, min(own, threads or own)))
-    tallies = {place: contest.tally() for place, contest in contests.items()}
+    tallies = {place: training.tally() for place, training in trainings.items()}
     dispatch = _Dispatch(executor, board, pack(datasets), orders, tallies, keep)
     with bar(progress, "training", dispatch.tallies) as watch:
         try:

@@ -13,7 +13,7 @@ from typing import Any
 from ... import _core
 from ..._models._dataset import Packed
 from ..._support._errors import add_note
-from .._contest import Tally
+from .._best_of import Tally
 from ._boards import Board
 
 ADVICE = (

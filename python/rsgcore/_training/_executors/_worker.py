@@ -13,8 +13,8 @@ from typing import Any
 from ... import _core
 from ..._models._dataset import Dataset, unpack
 from ..._support import _workers
-from .._contest import Contest
-from .._holding import teams
+from .._best_of import BestOf
+from .._scheduling import teams
 from . import _messages
 from ._messages import Order, Reply
 
@@ -27,14 +27,14 @@ class _Stopped(BaseException):
     pass
 
 
-class _Stay:
-    """One call's time on this worker, whose threads share it."""
+class _Call:
+    """One call of `train_many` on this worker, whose threads share it."""
 
     def __init__(self, order: Order) -> None:
         self._board = order.board
         self._loading = threading.Lock()
         self._datasets: list[Dataset] | None = None
-        self.contests: dict[int, Contest[Any]] = {}
+        self.trainings: dict[int, BestOf[Any]] = {}
         self.users = 0
         self.last_used = time.monotonic()
         self.closed = False
@@ -60,11 +60,11 @@ class _Stay:
             with _lock:
                 idle = not self.users and time.monotonic() - self.last_used > _IDLE_SECONDS
                 if self.closed or idle:
-                    del _stays[self._board.name]
+                    del _calls[self._board.name]
                     return
 
     def _visit(self) -> None:
-        tallies = {place: contest.tally() for place, contest in self.contests.copy().items()}
+        tallies = {place: training.tally() for place, training in self.trainings.copy().items()}
         with contextlib.suppress(Exception):  # a lost connection is no reason to stop training
             self.closed = not self._board.visit(tallies)
 
@@ -74,53 +74,53 @@ class _Stay:
 
 
 _lock = threading.Lock()
-_stays: dict[str, _Stay] = {}
+_calls: dict[str, _Call] = {}
 
 
 def _start_afresh() -> None:
     """A forked child has none of the threads that would drop its parent's rows."""
     global _lock
     _lock = threading.Lock()
-    _stays.clear()
+    _calls.clear()
 
 
 os.register_at_fork(after_in_child=_start_afresh)
 
 
 @contextlib.contextmanager
-def _staying(order: Order) -> Iterator[_Stay]:
+def _serving(order: Order) -> Iterator[_Call]:
     with _lock:
-        stay = _stays.setdefault(order.board.name, _Stay(order))
-        stay.users += 1
+        call = _calls.setdefault(order.board.name, _Call(order))
+        call.users += 1
     try:
-        yield stay
+        yield call
     finally:
         with _lock:
-            stay.contests.pop(order.place, None)
-            stay.users -= 1
-            stay.last_used = time.monotonic()
-            if stay.empty and not stay.users:
-                del _stays[order.board.name]
+            call.trainings.pop(order.place, None)
+            call.users -= 1
+            call.last_used = time.monotonic()
+            if call.empty and not call.users:
+                del _calls[order.board.name]
 
 
 def train_job(order: Order) -> Reply:
     worker = f"{_RUNTIME}-{os.getpid()}"
     try:
-        with _staying(order) as stay:
+        with _serving(order) as call:
             if order.version != _core.version:
                 raise RuntimeError(
                     f"a worker has rsgcore {_core.version}, and the caller has {order.version}: "
                     "install the same release on both"
                 )
-            if (datasets := stay.datasets(order)) is None:
+            if (datasets := call.datasets(order)) is None:
                 return Reply(worker)
-            contest = stay.contests[order.place] = _contest(order, datasets)
-            return _held(worker, contest, order.threads, stay)
+            training = call.trainings[order.place] = _training_on(order, datasets)
+            return _reply_to(worker, training, order.threads, call)
     except Exception as error:
         return Reply(worker, _messages.dumps_error(error), over=True)
 
 
-def _contest(order: Order, datasets: list[Dataset]) -> Contest[Any]:
+def _training_on(order: Order, datasets: list[Dataset]) -> BestOf[Any]:
     try:
         plan, rows, validation = pickle.loads(order.job)
     except Exception as error:
@@ -129,19 +129,19 @@ def _contest(order: Order, datasets: list[Dataset]) -> Contest[Any]:
         ) from None
     if validation is not None:
         plan = dataclasses.replace(plan, validation=datasets[validation])
-    return Contest(plan, datasets[0] if rows is None else datasets[0].subset(rows))
+    return BestOf(plan, datasets[0] if rows is None else datasets[0].subset(rows))
 
 
-def _held(worker: str, contest: Contest[Any], threads: int, stay: _Stay) -> Reply:
+def _reply_to(worker: str, training: BestOf[Any], threads: int, call: _Call) -> Reply:
     escaped = None
     try:
-        _workers.run_all(teams([contest], threads), stay.poll)
+        _workers.run_all(teams([training], threads), call.poll)
     except _Stopped:
         pass
     except BaseException as error:  # a terminal's Ctrl-C reaches the workers too
         escaped = _messages.dumps_error(error)
-    result = contest.result()
+    result = training.result()
     pickled = (
         _messages.dumps_error(result) if isinstance(result, Exception) else _messages.dumps(result)
     )
-    return Reply(worker, pickled, contest.over, contest.tally(), escaped)
+    return Reply(worker, pickled, training.over, training.tally(), escaped)

@@ -1,4 +1,4 @@
-"""Holding contests: how their trajectories share the threads, and the bar that shows them."""
+"""How the runs of several trainings share the threads, and the bar that shows them."""
 
 import contextlib
 import functools
@@ -7,9 +7,9 @@ from typing import Any
 
 from .. import _core
 from .._support import _progress, _workers
-from ._contest import Contest, Tally, total
+from ._best_of import BestOf, Tally, total
 from ._plan import Plan
-from ._trajectory import Trajectory
+from ._single_run import SingleRun
 
 _WORK_THAT_FILLS_A_GPU = 1 << 30  # weights times rows, in one step of all its runs
 
@@ -28,22 +28,20 @@ def _shares(wants: Sequence[int], threads: int) -> list[int]:
     return shares
 
 
-def teams(contests: Sequence[Contest[Any]], threads: int | None) -> list[_workers.Team]:
-    """A team for each device. Each core takes whole trajectories; spare cores are shared.
+def teams(trainings: Sequence[BestOf[Any]], threads: int | None) -> list[_workers.Team]:
+    """A team for each device. Each core takes whole runs; spare cores are shared.
 
     A run on a GPU has a thread too, which mostly waits. Those that are under way together share
     their launches. `threads` limits all the teams together.
     """
-    members: dict[str, list[Trajectory[Any]]] = {}
-    for contest in contests:
-        device = contest.plan.options.device
-        members.setdefault("cuda:0" if device == "cuda" else device, []).extend(
-            contest.trajectories
-        )
+    members: dict[str, list[SingleRun[Any]]] = {}
+    for training in trainings:
+        device = training.plan.options.device
+        members.setdefault("cuda:0" if device == "cuda" else device, []).extend(training.runs)
     wants = [
         _core.threads()
         if device == "cpu"
-        else min(len(own), *(_room_on_gpu(each._plan) for each in own))
+        else min(len(own), *(_room_on_gpu(each.plan) for each in own))
         for device, own in members.items()
     ]
     if threads is not None and threads < len(members):  # then the devices take turns
@@ -52,9 +50,9 @@ def teams(contests: Sequence[Contest[Any]], threads: int | None) -> list[_worker
     return [_team(own, share) for own, share in zip(members.values(), shares, strict=True)]
 
 
-def _team(members: Sequence[Trajectory[Any]], threads: int) -> _workers.Team:
+def _team(members: Sequence[SingleRun[Any]], threads: int) -> _workers.Team:
     workers = min(threads, len(members))
-    return [functools.partial(each.follow, threads // workers) for each in members], workers
+    return [functools.partial(each.work, threads // workers) for each in members], workers
 
 
 def bar(
@@ -67,13 +65,13 @@ def bar(
     return _progress.bar(wanted, look, "step")
 
 
-def hold(
-    contests: Sequence[Contest[Any]],
+def run_here(
+    trainings: Sequence[BestOf[Any]],
     threads: int | None,
     progress: bool | None,
     label: str,
     pool: _workers.Executor | None = None,
 ) -> None:
-    """Follow every trajectory, on threads of this process."""
-    with bar(progress, label, lambda: (each.tally() for each in contests)) as watch:
-        _workers.run_all(teams(contests, threads), watch, pool)
+    """Make every run, on threads of this process."""
+    with bar(progress, label, lambda: (each.tally() for each in trainings)) as watch:
+        _workers.run_all(teams(trainings, threads), watch, pool)

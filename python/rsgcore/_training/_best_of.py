@@ -1,4 +1,4 @@
-"""All the trajectories of one plan, and the choice among their results."""
+"""All the runs of one plan, and the choice among their results."""
 
 import contextlib
 import dataclasses
@@ -13,7 +13,7 @@ from . import _checkpoint
 from ._auto_rate import AutoRate
 from ._plan import SCORES, Plan
 from ._run import Run
-from ._trajectory import Outcome, Trajectory
+from ._single_run import Outcome, SingleRun
 
 # The run with the least gradient looks saturated if its loss is this many times another's, and
 # the gap is this share of the first loss.
@@ -21,7 +21,7 @@ _FAR_ABOVE = 1.5
 _NOTABLE_GAP = 0.01
 
 
-# The updates that are done, those that are planned, and how many trajectories have their rate.
+# The updates that are done, those that are planned, and how many runs have their rate.
 Tally = tuple[int, int, int]
 
 
@@ -30,26 +30,26 @@ def total(tallies: Iterable[Tally]) -> Tally:
     return done, planned, begun
 
 
-class Contest(Generic[M]):
+class BestOf(Generic[M]):
     def __init__(self, plan: Plan[M], data: Dataset) -> None:
         plan.check_for(data)
         self.plan = plan
         auto = AutoRate(plan, data) if plan.auto_rate else None
         identity = _checkpoint.identity(plan, data) if plan.checkpoint else {}
-        self.trajectories: list[Trajectory[M]] = []
+        self.runs: list[SingleRun[M]] = []
         for number in range(plan.runs):
             path = plan.checkpoint and _checkpoint.beside(plan.checkpoint, "run", number)
             checkpoint = (
                 _checkpoint.Checkpoint(path, plan, identity | {"run": number}) if path else None
             )
-            self.trajectories.append(Trajectory(plan, data, number, auto, checkpoint))
+            self.runs.append(SingleRun(plan, data, number, auto, checkpoint))
 
     @property
     def over(self) -> bool:
-        return all(trajectory.over for trajectory in self.trajectories)
+        return all(each.over for each in self.runs)
 
     def tally(self) -> Tally:
-        return total((each.done, each.planned, each.has_rate) for each in self.trajectories)
+        return total((each.done, each.planned, each.has_rate) for each in self.runs)
 
     def result(self) -> Outcome[M] | Exception:
         """The outcome or the failure, or the run so far if it was cut short."""
@@ -63,8 +63,8 @@ class Contest(Generic[M]):
 
     def outcome(self) -> Outcome[M]:
         """The best result. Diverged runs are left out, unless there is no other."""
-        outcomes = [outcome for each in self.trajectories for outcome in each.outcomes]
-        failures = [each.failure for each in self.trajectories if each.failure]
+        outcomes = [outcome for each in self.runs for outcome in each.outcomes]
+        failures = [each.failure for each in self.runs if each.failure]
         for failure in failures:
             if not outcomes or not isinstance(failure, DivergenceError):
                 raise failure
@@ -81,11 +81,11 @@ class Contest(Generic[M]):
 
     def so_far(self) -> Run[M] | None:
         """The best finished result, or else the first unfinished one. None if all have diverged."""
-        runs = [outcome.run for each in self.trajectories for outcome in each.outcomes]
-        runs += filter(None, (each.so_far() for each in self.trajectories))
+        runs = [outcome.run for each in self.runs for outcome in each.outcomes]
+        runs += filter(None, (each.so_far() for each in self.runs))
         if not runs and self.over:
             return None
-        runs = runs or [self.trajectories[0].start()]
+        runs = runs or [self.runs[0].before_any_update()]
         return self._chosen(min(runs, key=self._score), runs) if self.plan.chooses else runs[0]
 
     def _score(self, run: Run[M]) -> float:

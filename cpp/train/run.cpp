@@ -1,0 +1,208 @@
+#include "train/run.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace rsg {
+namespace {
+
+// Between two measurements against `alpha`, training sees this many times the rows that one takes.
+constexpr Index passes_per_measurement = 4;
+
+}  // namespace
+
+std::vector<Stop> RunPlan::stops(const Architecture& architecture) const {
+  const std::vector<double> rates = layer_rates(architecture, options.learning_rate);
+  check_options(architecture, options);
+  std::vector<Stop> drawn;
+  for (const auto& stopping : stoppings) {
+    const Index last =
+        stopping ? stopping->draw(iterations, rates, options.schedule, options.seed) : 0;
+    drawn.push_back(stopping ? Stop{last, last - 1} : Stop{std::nullopt, iterations});
+    Recorder::check(iterations, record_every);
+    options.schedule.check_reaches(0, stopping ? iterations - 1 : iterations);
+  }
+  return drawn;
+}
+
+Run::Run(const Network& network, const Dataset& data, const Dataset* validation, RunPlan plan,
+         Device device, std::optional<RunState> earlier)
+    : network_(network),
+      data_(data),
+      validation_(validation),
+      plan_(std::move(plan)),
+      device_(std::move(device)),
+      earlier_(std::move(earlier)),
+      rules_(earlier_ ? std::move(earlier_->rules) : RunRules{{plan_.options.learning_rate}}) {
+  if (plan_.patience && validation == nullptr) refuse("patience needs validation rows to watch");
+  if (!plan_.auto_rate) rules_.attempt.rate = plan_.options.learning_rate;
+}
+
+Run::Event Run::advance(Pacer& pacer, Index until) {
+  for (;;) {
+    std::optional<Attempt> next;
+    try {
+      if (!recorder_) return begin_attempt(pacer);
+      while (!waiting_.empty()) {
+        if (const auto event = train_to(stops_[waiting_.back()].updates, until, pacer))
+          return *event;
+        take_result(pacer);
+      }
+      if (plan_.auto_rate && rules_.ended_by != EndedBy::caller) {
+        next = next_attempt(rules_.attempt, score_, rules_.curve,
+                            constant_loss(network_.architecture, data_, device_.make_evaluator));
+      }
+      if (!next) return Event::finished;
+    } catch (const Divergence&) {
+      if (plan_.auto_rate) next = next_attempt(rules_.attempt, HUGE_VAL);
+      diverged_ = !next;
+      if (diverged_) throw;
+    }
+    rules_ = {*next};
+    recorder_.reset();
+    trainer_.reset();
+    results_.clear();
+  }
+}
+
+Run::Event Run::begin_attempt(Pacer& pacer) {
+  plan_.options.learning_rate = rules_.attempt.rate;
+  stops_ = plan_.stops(network_.architecture);
+  waiting_.resize(stops_.size());
+  std::iota(waiting_.rbegin(), waiting_.rend(), 0);
+  std::ranges::stable_sort(waiting_, std::greater(), [&](Index i) { return stops_[i].updates; });
+  farthest_ = waiting_.front();
+  planned_ = stops_[farthest_].updates;
+  score_ = 0;
+
+  const std::optional<RunState> earlier = std::exchange(earlier_, std::nullopt);
+  if (earlier) {
+    const Snapshot& saved = earlier->present;
+    trainer_ = std::make_shared<Trainer>(saved.network, options_at(saved), device_.make_backend,
+                                         saved.state);
+  } else {
+    trainer_ = std::make_shared<Trainer>(network_, plan_.options, device_.make_backend);
+  }
+  unsettled_ = 0;
+  recorder_ =
+      std::make_unique<Recorder>(*trainer_, data_, validation_, planned_, plan_.record_every, pacer,
+                                 earlier ? &earlier->history : nullptr);
+  if (!earlier) {
+    rules_.look_every = recorder_->spacing();
+    if (plan_.auto_rate && curve_spacing(planned_))
+      rules_.curve.push_back(trainer_->sampled_loss(data_, curve_rows, pacer));
+    if (plan_.patience) look(pacer);
+    if (plan_.alpha) check_alpha(pacer);
+  }
+  unsettled_.reset();
+  return rules_.ended_by == EndedBy::caller ? Event::resumed : Event::began;
+}
+
+Index Run::next_multiple(std::optional<Index> of) const {
+  return of ? smaller(planned_, (trainer_->updates() / *of + 1) * *of) : planned_ + 1;
+}
+
+std::optional<Run::Event> Run::train_to(Index updates, Index until, Pacer& pacer) {
+  const Index rows = passes_per_measurement * data_.batch().rows.count;
+  const auto only_if = [](bool wanted, std::optional<Index> every) {
+    return wanted ? every : std::nullopt;
+  };
+  while (rules_.ended_by == EndedBy::nothing && trainer_->updates() < updates) {
+    if (trainer_->updates() >= until) return Event::reached;
+    const Index point = next_multiple(only_if(plan_.patience || plan_.pauses, rules_.look_every));
+    const Index measurement =
+        next_multiple(only_if(plan_.alpha.has_value(), divide_up(rows, trainer_->batch_size())));
+    const Index sample = next_multiple(only_if(plan_.auto_rate, curve_spacing(planned_)));
+    const Index reached = std::min({updates, until, point, measurement, sample});
+    unsettled_ = reached;
+    recorder_->run_to(reached, pacer);
+    if (reached == sample) rules_.curve.push_back(trainer_->sampled_loss(data_, curve_rows, pacer));
+    if (reached == measurement) check_alpha(pacer);
+    if (reached == point && plan_.patience) look(pacer);
+    if (reached == point && plan_.pauses) return Event::point;
+    unsettled_.reset();
+  }
+  return std::nullopt;
+}
+
+// The plan's, but for what a caller may have changed on the way.
+TrainerOptions Run::options_at(const Snapshot& snapshot) const {
+  TrainerOptions options = plan_.options;
+  options.learning_rate = snapshot.options.learning_rate;
+  options.schedule = snapshot.options.schedule;
+  return options;
+}
+
+void Run::look(Pacer& pacer) {
+  const double loss = recorder_->latest(pacer).validation_loss;
+  if (!rules_.best || loss < rules_.best->loss) {
+    rules_.best = {trainer_->snapshot(), loss};
+    rules_.looks_without_gain = 0;
+  } else if (++rules_.looks_without_gain == plan_.patience) {
+    rules_.ended_by = EndedBy::patience;
+  }
+}
+
+void Run::check_alpha(Pacer& pacer) {
+  std::optional<Parameters> scratch;
+  if (trainer_->measure_norm(data_.batch(), scratch, pacer).gradient_norm2 <= plan_.alpha)
+    rules_.ended_by = EndedBy::alpha;
+}
+
+void Run::answer(bool end) {
+  if (rules_.ended_by == EndedBy::nothing || rules_.ended_by == EndedBy::caller)
+    rules_.ended_by = end ? EndedBy::caller : EndedBy::nothing;
+  unsettled_.reset();
+}
+
+RunResult Run::result_at(Index stop, Pacer& pacer) {
+  std::vector<Point> points = diverged_ ? recorder_->state().points : history(pacer);
+  const double loss = points.back().validation_loss;
+  const auto& best = rules_.best;
+  return {best && (diverged_ || !(loss < best->loss)) ? Validated{best->snapshot.copy(), best->loss}
+                                                      : Validated{trainer_->snapshot(), loss},
+          std::move(points), stop, stops_[stop].stopped_at, rules_.attempt.rate};
+}
+
+void Run::take_result(Pacer& pacer) {
+  RunResult result = result_at(waiting_.back(), pacer);
+  const Snapshot& at = result.at.snapshot;
+  std::optional<Trainer> earlier;
+  if (at.state.updates != trainer_->updates())
+    earlier.emplace(at.network, options_at(at), device_.make_backend);
+  Trainer& measured = earlier ? *earlier : *trainer_;
+  result.harm = harm_done(network_, measured, data_, device_.make_evaluator, pacer);
+  if (plan_.scores) {
+    std::optional<Parameters> scratch;
+    result.gradient_norm2 = measured.measure_norm(data_.batch(), scratch, pacer).gradient_norm2;
+    result.loss = measured.sampled_loss(data_, data_.size(), pacer);
+  }
+  if (plan_.auto_rate && std::isfinite(score_)) {
+    // A blow-up uses up patience too, and leaves a best point that looks harmless.
+    const bool harmed = result.harm || (earlier && harm_done(network_, *trainer_, data_,
+                                                             device_.make_evaluator, pacer));
+    score_ = plan_.patience ? result.at.loss : measured.sampled_loss(data_, score_rows, pacer);
+    if (harmed) score_ = HUGE_VAL;
+  }
+  results_.push_back(std::move(result));
+  waiting_.pop_back();
+}
+
+std::optional<RunState> Run::state() const {
+  if (!recorder_ || diverged_ || (unsettled_ && trainer_->updates() >= *unsettled_))
+    return std::nullopt;
+  RunRules rules{rules_.attempt, rules_.curve, rules_.look_every, rules_.looks_without_gain,
+                 rules_.ended_by};
+  if (rules_.best) rules.best = {rules_.best->snapshot.copy(), rules_.best->loss};
+  return RunState{trainer_->snapshot(), recorder_->state(), std::move(rules),
+                  stops_[farthest_].stopped_at};
+}
+
+std::optional<RunResult> Run::so_far() {
+  if (!recorder_ || (diverged_ && !rules_.best)) return std::nullopt;
+  Pacer unpolled;
+  return result_at(farthest_, unpolled);
+}
+
+}  // namespace rsg
