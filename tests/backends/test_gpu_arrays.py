@@ -65,7 +65,7 @@ def test_a_network_computes_where_its_rows_are(cupy, output, dtype):
     ):
         result = call(there)
         assert isinstance(result, cupy.ndarray)
-        assert_close(result.get(), call(x))
+        assert_close(result.get(), call(x), computed_in=dtype)
     assert net.predict(there[:0]).shape == (0, 3)
     live = rsg.Trainer(net, learning_rate=1, device="cuda").predict(there)
     assert live.get().tobytes() == net.predict(there).get().tobytes()

@@ -79,7 +79,7 @@ class Template(Generic[M]):
 
     def around(self, core: _core.Network) -> M:
         model = object.__new__(self.kind)
-        model._hold(self, core)
+        model._set_core(self, core)
         return model
 
 
@@ -90,9 +90,9 @@ class Model(Savable):
         plain = self._plain(arguments)
         notes = _arguments.seed(seed), _metadata.encoded(metadata)
         core = _core.Network.drawn(self._architecture(plain).noted(*notes, False))
-        self._hold(Template(type(self), plain), core)
+        self._set_core(Template(type(self), plain), core)
 
-    def _hold(self, template: Template[Any], core: _core.Network) -> None:
+    def _set_core(self, template: Template[Any], core: _core.Network) -> None:
         self._template, self._core, self._predictor = template, core, _core.Predictor(core)
         self._parameters: tuple[tuple[Array, ...], ...] | None = None
 
