@@ -1,7 +1,8 @@
-"""That scaling.py and report.py run, and count rightly."""
+"""That the scripts run, and count rightly."""
 
 import json
 
+import large_tables
 import report
 import scaling
 from peers import PEERS
@@ -38,3 +39,9 @@ def test_the_report_takes_the_fastest_round_and_leads_over_whole_matrices(tmp_pa
     assert capsys.readouterr().out.endswith("| tiny | 2.0 |  | 3.0 | 1,500 |  | 7.0 |  | 3.5x |\n")
     assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
     assert list(report.TITLES) == list(PEERS)
+
+
+def test_large_tables_prints_a_line_for_each_target(capsys):
+    large_tables.main(["--rows", "1500", "--rounds", "1"])
+    labels = {line[:16].strip() for line in capsys.readouterr().out.splitlines()}
+    assert {"plain", "blank rows", "decimal commas", "ten times", "categories"} <= labels

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .. import _tables
+from .._models._network import Network
 from .._support._arrays import Array
 from .._tables import holdout
 from ..datasets import _named
@@ -14,6 +15,7 @@ from . import limits
 
 Arrays = dict[str, Array]  # by the names of a Split's
 
+SCALING = ("x_shift", "x_scale")  # an uploaded table has these arrays too
 _PARTS = ("x_train", "y_train", "x_test", "y_test")
 
 
@@ -67,6 +69,9 @@ def from_table(table: _tables.Table, target: str | None, task: str | None = None
         raise ValueError(f"{table.name} has too few {rows} to hold any out") from None
     found = found.with_means_of(parts.training)
     arrays = [each[part] for part in (parts.training, parts.test) for each in (found.x, found.y)]
+    start = Network([found.x.shape[1], 1], seed=0).standardized(arrays[0])
+    start = _tables.rescaled(start, arrays[0])
+    scaling = {name: getattr(start, name) for name in SCALING}
     note = f"{len(parts.training):,} rows to train on, and {len(parts.test):,} held out at random."
     return Data(
         table.name,
@@ -74,5 +79,5 @@ def from_table(table: _tables.Table, target: str | None, task: str | None = None
         found.outputs,
         found.metadata,
         (note, *found.notes),
-        dict(zip(_PARTS, arrays, strict=True)),
+        dict(zip(_PARTS, arrays, strict=True)) | scaling,
     )

@@ -11,7 +11,7 @@ from .._support import _arguments, _metadata
 from .._support._text import counted
 from . import limits
 from .choices import BOX, Choices
-from .data import Data
+from .data import SCALING, Data
 
 RATE_RULES = ("bound", "auto")
 MODEL_FILE, SCRIPT_FILE, ARRAYS_FILE = "model.safetensors", "train.py", "data.npz"
@@ -104,6 +104,7 @@ class Recipe:
                 "# The table's rows as the page encoded them: download them beside this file.",
                 f"with np.load({ARRAYS_FILE!r}) as data:",
                 "    x_train, y_train = data['x_train'], data['y_train']",
+                f"    scaling = {{name: data[name] for name in {SCALING!r}}}",
             ]
         lines = [
             f"# With rsgcore {version} and the same instruction set, this gives the page's bits.",
@@ -116,7 +117,9 @@ class Recipe:
             _call("net = design.network", **self.network),
         ]
         if self.standardized:
-            lines.append(_call("net = net.standardized", *self.standardized))
+            lines.append(
+                _call("net = net.standardized", *self.standardized) + ".replace(**scaling)"
+            )
         if self.pretraining:
             lines.append(_call("net = rsg.pretrain", "net", "x_train", **self.pretraining))
             lines[-1] += ".network"

@@ -12,7 +12,7 @@ from .. import bounds, diagnostics
 from .._design import _prescribe
 from .._models._dataset import Dataset
 from .._models._network import Network
-from .._support import _workers
+from .._support import _arguments, _workers
 from .._training import _plan
 from .._training._auto_rate import chosen_rate
 from .._training._pretrain import pretrain
@@ -22,7 +22,7 @@ from ..bounds._proved.setting import Setting
 from ..stopping import Uniform
 from . import limits
 from .choices import DENOISE_KEEP
-from .data import Arrays
+from .data import SCALING, Arrays
 from .recipe import Recipe
 
 MEASURED_ROWS = 4096
@@ -93,6 +93,7 @@ def _perform(recipe: Recipe, tell: Callable[..., None]) -> None:
     net = recipe.choices.solve().network(**recipe.network)
     if recipe.standardized:
         net = net.standardized(*(arrays[name] for name in recipe.standardized))
+        net = net.replace(**_arguments.only(arrays, SCALING))
     alpha = None
     if recipe.pretraining:
         tell(doing="Pretraining")

@@ -1,28 +1,31 @@
-"""Users' files as examples for a network, and predictions as CSV.
+"""Users' tables as examples for a network, and its predictions as a table.
 
-    table = read("iris.csv", Options(decimal=","))
-    data = examples(table, ["species"])        # data.x, data.y, data.task, data.notes
+    table = read("iris.csv", Options(decimal=","))   # or a pandas, Polars or Arrow table
+    data = examples(table, ["species"])              # data.x, data.y, data.task, data.notes
     net = Network([data.x.shape[1], 32, data.outputs], metadata=data.metadata, ...)
-    new = inputs(read("new.xlsx"), net.metadata)
-    text = to_csv(*predictions(net.predict(new.x), net.metadata))
+    net = rescaled(net.standardized(data.x), data.x)
+    new = inputs(read("new.xlsx", expected=expected_by(net.metadata)), net.metadata)
+    outputs = [net.predict(x) for x in new.blocks()]
 
-Bad input is a `TableError`, which is a `ValueError`. A path that cannot be opened is an `OSError`,
-and a missing extra an `ImportError`. docs/tables.md has the rules, and the metadata's layout.
+Bad input is a `TableError`, which is a `ValueError`. A path that cannot be opened is an `OSError`.
+docs/tables.md has the rules, and the metadata's layout.
 """
 
-from .encoding import Examples, Inputs, examples_for, inputs
-from .learning import examples
-from .options import CHOICES, Limits, Options, TableError
-from .reading import SUFFIXES, read
+from .encoding.description import expected_by
+from .encoding.examples import Examples, examples, examples_for
+from .encoding.inputs import Inputs, inputs
+from .encoding.scaling import rescaled
+from .encoding.targets import TASKS
+from .options import CHOICES, Expected, Limits, Options, TableError
+from .reading.formats import SUFFIXES, read
 from .table import Table
-from .targets import TASKS
-from .writing import predictions, to_csv
 
 __all__ = [
     "CHOICES",
     "SUFFIXES",
     "TASKS",
     "Examples",
+    "Expected",
     "Inputs",
     "Limits",
     "Options",
@@ -30,8 +33,8 @@ __all__ = [
     "TableError",
     "examples",
     "examples_for",
+    "expected_by",
     "inputs",
-    "predictions",
     "read",
-    "to_csv",
+    "rescaled",
 ]

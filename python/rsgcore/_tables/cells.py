@@ -1,70 +1,36 @@
-"""What one cell says. A cell is text, or a number that its file stores as a number."""
+"""The text of cells and names: stray characters, missing values, and how messages show them."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
+from .arrow import pa, pc
+
 # In a column of text, only the errors are missing values: "NA" may be Namibia.
 ERRORS = frozenset(["#n/a", "#nv", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"])
 MISSING = ERRORS | {"", "na", "n/a", "<na>", "nan", "-nan", "nat", "null", "none", "?", "-", "."}
-TRUTHS = {"false": 0.0, "true": 1.0}
 
-_INVISIBLE = dict.fromkeys(map(ord, "\0\x1a\u200b\u200e\u200f\ufeff"))
-_CURRENCY = "[$€£¥₹]"
-_DRESSED = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-+])?(?P<before>{_CURRENCY})? ?(?P<inner>-)?"
-    r"(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?)(?P<exponent>[eE][-+]?[0-9]+)?"
-    rf" ?(?P<after>%|{_CURRENCY})?(?P<last>-)?(?(open)\))"
-)
-_GROUPED = {
-    mark: re.compile(
-        rf"(?:[0-9]*|[1-9][0-9]{{0,2}}([{other}' ])(?:[0-9]{{2,3}}\1)*[0-9]{{3}})"
-        rf"(?:[{mark}][0-9]*)?"
-    )
-    for mark, other in (".,", ",.")
-}
-_LONGEST_NUMBER = 400
+_INVISIBLE = "[\\x00\x1a\u200b\u200e\u200f\ufeff]"
 
 
-def clean(cell: Any) -> str:
-    """As text, with single spaces inside and none around."""
-    if isinstance(cell, str):
-        if not (cell.isascii() and cell.isprintable()):
-            cell = unicodedata.normalize("NFC", cell.translate(_INVISIBLE))
-        return " ".join(cell.split())
-    if cell != cell:
-        return ""
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+def clean(text: str) -> str:
+    """With single spaces inside and none around."""
+    return " ".join(unicodedata.normalize("NFC", re.sub(_INVISIBLE, "", text)).split())
+
+
+def cleaned(texts: Any) -> Any:
+    """`clean`, for an Arrow array. Its own normal forms differ between its releases."""
+    if (odd := pc.match_substring_regex(texts, "[^ -~]|  ")).true_count:
+        mended = pa.array(list(map(clean, texts.filter(odd).to_pylist())))
+        texts = pc.replace_with_mask(texts, odd, mended)
+    return pc.ascii_trim_whitespace(texts)
 
 
 def folded(name: str) -> str:
     """Without what people change as they type a name again: case, spaces and underscores."""
     words = unicodedata.normalize("NFKC", clean(name)).casefold().removeprefix("# ")
     return re.sub(r"(?<![0-9]) | (?![0-9])", "", words.replace("_", " "))
-
-
-def number(text: str, mark: str) -> float | None:
-    """Clean text under this decimal mark, with any grouping, currency sign or percent sign."""
-    if len(text) > _LONGEST_NUMBER:
-        return None
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text.replace("²", "^").replace("³", "^"))
-        text = text.replace("\u2212", "-").replace("\u2013", "-").replace("\u2019", "'")
-    if not (match := _DRESSED.fullmatch(text)):
-        return math.inf if text.lower().lstrip("+-") in ("inf", "infinity") else None
-    signs = [sign for sign in match.group("open", "sign", "inner", "last") if sign]
-    parts = _GROUPED[mark].fullmatch(digits := match["digits"])
-    if not parts or digits == mark or len(signs) > 1:
-        return None
-    digits = (digits.replace(parts[1], "") if parts[1] else digits).replace(",", ".")
-    power = int((match["exponent"] or "e0")[1:]) - 2 * (match["after"] == "%")
-    return float(f"{'-' if signs and signs != ['+'] else ''}{digits}e{power}")
-
-
-def is_number(text: str) -> bool:
-    return number(text, ".") is not None or number(text, ",") is not None
 
 
 def quoted(text: object) -> str:
@@ -78,9 +44,30 @@ def listed(texts: Iterable[object], most: int = 8) -> str:
     return ", ".join(shown[:most]) + rest
 
 
+def counted(count: Any, noun: str = "row") -> str:
+    return f"{count:,} {noun}{'s' * int(count != 1)}"
+
+
 def flag(option: str, value: object) -> str:
     """As it is typed in a shell."""
     word = str(value)
     if not re.fullmatch(r"[\w.,/:+-]+", word):
         word = quoted(word)
     return f"--{option}{'=' if str(value).startswith('-') else ' '}{word}"
+
+
+class Notes:
+    """Sentences for the user. Of those of one kind the first is told, and the others counted."""
+
+    def __init__(self) -> None:
+        self._kinds: dict[str, tuple[str, dict[str, None]]] = {}
+
+    def add(self, text: str, kind: str = "", column: str = "") -> None:
+        self._kinds.setdefault(kind or text, (text, {}))[1][column] = None
+
+    def told(self, *before: str) -> tuple[str, ...]:
+        texts = list(before)
+        for text, (_, *others) in self._kinds.values():
+            more = f" Likewise in {counted(len(others), 'more column')}: {listed(others, 5)}."
+            texts.append(text + more * bool(others))
+        return tuple(dict.fromkeys(texts))

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from .._support._arrays import Array
-from .encoding import Examples
+from .encoding.examples import Examples
 
 TEST = 0.2  # the usual share
 

@@ -2,8 +2,10 @@
 
 import codecs
 import dataclasses
+import functools
 
 from .._support import _arguments
+from . import cells
 
 CHOICES = {
     "decimal": (".", ","),
@@ -22,35 +24,7 @@ class TableError(ValueError):
 class Options:
     """How a file is read. Each field is the flag of its name, and None leaves it to the file.
 
-    Rows are numbered as an editor or a spreadsheet shows them, from 1.
-
-    Attributes
-    ----------
-    delimiter
-        One character, or "tab", "comma", "semicolon", or "space" for any run of blanks.
-    decimal
-        "." or ",". The other one may then group thousands.
-    encoding
-        A name that Python knows, such as "cp1251".
-    header
-        The row that has the columns' names, or 0 if none has.
-    sheet
-        A workbook's sheet, by name or by number from 1, or an NPZ file's array.
-    skip
-        Rows to leave out, such as one of totals.
-    dates
-        The order in 01/02/03: "dmy", "mdy" or "ymd".
-    na
-        More cells that stand for a missing value, such as "-999".
-    missing
-        "error"; "drop" the row; or "fill" an input with its mean in training. A row without its
-        target is dropped under "fill" too.
-    unseen
-        For a category that the model has not met: "error", or "ignore" to fill in the means.
-    ignore
-        Columns that are not inputs.
-    text
-        Columns that hold categories, whatever they look like.
+    docs/tables.md says what each means. Rows are numbered as an editor shows them, from 1.
     """
 
     delimiter: str | None = None
@@ -61,8 +35,8 @@ class Options:
     skip: tuple[int, ...] = ()
     dates: str | None = None
     na: tuple[str, ...] = ()
-    missing: str = "error"
-    unseen: str = "error"
+    missing: str = "fill"
+    unseen: str = "ignore"
     ignore: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
 
@@ -98,6 +72,50 @@ class Limits:
     cells: int | None = None
     bytes: int | None = None
 
-    def check(self, name: str, unit: str, count: int) -> None:
-        if (most := getattr(self, unit)) is not None and count > most:
-            raise TableError(f"{name} is too large: it comes to more than {most:,} {unit}")
+
+@dataclasses.dataclass(frozen=True)
+class Expected:
+    """What a model knows of a table before it is read."""
+
+    names: tuple[str, ...] = ()  # which the header has
+    verbatim: tuple[str, ...] = ()  # columns whose cells are needed as they were typed
+    decimal: str | None = None
+    na: tuple[str, ...] = ()
+
+
+@dataclasses.dataclass(frozen=True)
+class Source:
+    """A table's name in messages, and how it is to be read."""
+
+    name: str
+    options: Options
+    limits: Limits
+    expected: Expected
+    shared: bool  # whether the options serve other files too
+    notes: list[str] = dataclasses.field(default_factory=list)  # of the reading
+
+    def check(self, unit: str, count: int) -> None:
+        if (most := getattr(self.limits, unit)) is not None and count > most:
+            raise TableError(f"{self.name} is too large: it comes to more than {most:,} {unit}")
+
+    def damaged(self, kind: str, cause: object) -> TableError:
+        return TableError(f"{self.name} cannot be read as {kind}: {cells.clean(str(cause))[:200]}")
+
+    def refuse(self, kind: str, *options: str) -> None:
+        for option in options:
+            if getattr(self.options, option) is not None:
+                message = f"--{option} does not apply to {self.name}, {kind}"
+                if not self.shared:
+                    raise TableError(message)
+                self.notes.append(f"{message}, and is left to the other files.")
+
+    @functools.cached_property
+    def _verbatim(self) -> set[str]:
+        return set(map(cells.folded, (*self.options.text, *self.expected.verbatim)))
+
+    def is_verbatim(self, name: str, column: int) -> bool:
+        return not self._verbatim.isdisjoint([cells.folded(name), str(column + 1)])
+
+    def check_skip(self, last: int) -> None:
+        if (row := max(self.options.skip, default=0)) > last:
+            raise TableError(f"--skip {row} is past the end of {self.name}, at row {last}")

@@ -2,38 +2,78 @@
 
 import dataclasses
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from .._support._arrays import Array
 from . import cells
-from .options import Limits, Options, TableError
+from .arrow import among, pa, pc
+from .options import Options, Source, TableError
 
 
-@dataclasses.dataclass(frozen=True)
-class Source:
-    """A file's name in messages, and how it is to be read."""
+@dataclasses.dataclass(frozen=True, eq=False)
+class Column:
+    """Each cell is a number or a text. A text is held once, however many rows have it."""
 
-    name: str
-    options: Options
-    limits: Limits
-    may_be_empty: bool = False  # whether a header alone is a table
-    passed_over: list[str] | None = None  # takes notes, if the options serve other files too
+    typed: Any  # an Arrow array of the texts, as they were typed
+    codes: Array  # each row's position in `typed`, whose text is empty where a number is stored
+    stored: Array | None = None  # NaN where there is text, or nothing
+    mark: str | None = None  # the decimal mark that the stored numbers were typed with
 
-    def check(self, unit: str, count: int) -> None:
-        self.limits.check(self.name, unit, count)
+    @classmethod
+    def of(
+        cls, texts: Any = None, stored: Array | None = None, mark: str | None = None
+    ) -> "Column":
+        """From Arrow strings, numbers, or both."""
+        if stored is not None and (texts is None or texts.null_count == len(texts)):
+            return cls(pa.array([""]), np.broadcast_to(np.int8(0), len(stored)), stored, mark)
+        coded = pa.chunked_array(texts.fill_null("")).dictionary_encode().combine_chunks()
+        return cls(coded.dictionary.cast(pa.string()), np.asarray(coded.indices), stored, mark)
 
-    def damaged(self, kind: str, cause: object) -> TableError:
-        return TableError(f"{self.name} cannot be read as {kind}: {cells.clean(str(cause))[:200]}")
+    @functools.cached_property
+    def texts(self) -> Any:
+        """`typed`, without stray spaces."""
+        return cells.cleaned(self.typed)
 
-    def refuse(self, kind: str, *options: str) -> None:
-        for option in options:
-            if getattr(self.options, option) is not None:
-                message = f"--{option} does not apply to {self.name}, {kind}"
-                if self.passed_over is None:
-                    raise TableError(message)
-                self.passed_over.append(f"{message}, and is left to the other files.")
+    @functools.cached_property
+    def counts(self) -> Array:
+        """How many rows have each text."""
+        return np.bincount(self.codes, minlength=len(self.typed))
+
+    def first(self, which: Array) -> int:
+        """The first row with one of these texts."""
+        return int(which[self.codes].argmax())
+
+    def empty(self) -> Array:
+        blank = among(self.texts, [""])
+        blank = blank[self.codes] if len(blank) != 1 else np.full(len(self.codes), blank[0])
+        return np.asarray(blank if self.stored is None else blank & np.isnan(self.stored))
+
+    def strings(self, rows: Array | slice = slice(None)) -> Any:
+        """These cells as an Arrow array of text. A stored number has its shortest form."""
+        texts = self.typed.take(np.ascontiguousarray(self.codes[rows]))
+        if self.stored is None:
+            return texts
+        values = self.stored[rows].astype(self.stored.dtype.newbyteorder("="))
+        shown = pa.array(values, from_pandas=True).cast(pa.string())
+        if values.dtype.kind == "f":  # a long whole number would get an exponent
+            whole = (np.abs(values) < 1e18) & (values == np.round(values))
+            digits = pa.array(np.where(whole, values, 0).astype(np.int64)).cast(pa.string())
+            shown = pc.if_else(whole, digits, shown)
+        return pc.coalesce(shown, texts)
+
+    def as_text(self) -> "Column":
+        return self if self.stored is None else Column.of(self.strings())
+
+    def taking(self, rows: Array | slice) -> "Column":
+        stored = None if self.stored is None else self.stored[rows]
+        if stored is not None and self.typed[:2].to_pylist() == [""]:
+            return Column.of(None, stored, self.mark)
+        used = np.bincount(codes := self.codes[rows], minlength=len(self.typed)) > 0
+        places = np.cumsum(used, dtype=np.int32) - 1
+        return Column(self.typed.filter(used), places[codes], stored, self.mark)
 
 
 def numbered(count: int) -> tuple[str, ...]:
@@ -47,9 +87,9 @@ class Table:
     source: Source
     names: tuple[str, ...]
     named: bool
-    columns: tuple[Array, ...]  # of numbers, or of cells as objects
+    columns: tuple[Column, ...]
     lines: Array  # each row's number, as the user sees it
-    notes: tuple[str, ...] = ()
+    blank_lines: Sequence[int] = ()  # the numbers of lines between the rows that hold no cells
     delimiter: str | None = None
     matrix: Array | None = None  # all the columns, if the file is one array of numbers
     labels: "Table | None" = None  # an NPZ file's y
@@ -106,46 +146,48 @@ class Table:
             f"{cells.quoted(self.names[found[0]])}. Rename one, or pass --ignore {second}"
         )
 
-    def distinct(self, column: int) -> tuple[list[Any], Array]:
-        """A column's different cells as they first appear, and which of them each row has."""
-        if ("distinct", column) not in self.memo:
-            seen: dict[Any, int] = {}
-            values = self.columns[column].tolist()
-            codes = np.array([seen.setdefault(v if v == v else "", len(seen)) for v in values])
-            self.memo["distinct", column] = list(seen), codes
-        return self.memo["distinct", column]  # type: ignore[no-any-return]
-
-    def text(self, column: int) -> list[str]:
-        """A column's cells, without stray spaces."""
-        return [cells.clean(cell) for cell in self.columns[column].tolist()]
-
     def head(self, count: int) -> list[list[str]]:
         """The first rows, to show."""
-        parts = [map(cells.clean, column[:count].tolist()) for column in self.columns]
-        return [list(row) for row in zip(*parts, strict=True)]
+        parts = [column.strings(slice(count)).to_pylist() for column in self.columns]
+        return [list(map(cells.clean, row)) for row in zip(*parts, strict=True)]
 
     def cell(self, row: int, column: int) -> str:
-        return cells.clean(self.columns[column].item(row))
+        return cells.clean(self.columns[column].strings(np.array([row]))[0].as_py())
 
-    def title(self, column: int) -> str:
-        return f"column {cells.quoted(self.names[column]) if self.named else column + 1}"
+    def empty(self) -> Array:
+        """Which rows hold nothing."""
+        rows = np.ones(len(self), bool)
+        for column in self.columns:
+            if rows.any():
+                rows &= column.empty()
+        return rows
 
-    def place(self, row: int, column: int | None = None) -> str:
+    def place(self, row: int | None, column: int) -> str:
         """As in "iris.csv, row 7, column 'width'", for positions from 0."""
-        where = f"{self.name}, row {self.lines[row]}"
-        return where if column is None else f"{where}, {self.title(column)}"
+        line = "" if row is None else f", row {self.lines[row]}"
+        title = cells.quoted(self.names[column]) if self.named else column + 1
+        return f"{self.name}{line}, column {title}"
+
+    def about(self, row: int, column: int) -> str:
+        return f"{self.place(row, column)}: {cells.quoted(self.cell(row, column))}"
 
     def fault(self, row: int, column: int, complaint: str) -> TableError:
-        shown = cells.quoted(self.cell(row, column))
-        return TableError(f"{self.place(row, column)}: {shown} {complaint}")
+        return TableError(f"{self.about(row, column)} {complaint}")
 
-    def taking(self, rows: Array | slice, *notes: str) -> "Table":
-        matrix = None if self.matrix is None else self.matrix[rows]
+    def no_rows(self) -> TableError:
+        advice = " below its header. If that row is data, pass --header 0" * self.named
+        return TableError(f"{self.name} has no rows{advice}")
+
+    def taking(self, keep: Array) -> "Table":
+        """The rows of this mask. A run of rows is not copied."""
+        if keep.all():
+            return self
+        at = np.flatnonzero(keep)
+        rows = slice(at[0], at[-1] + 1) if len(at) and at[-1] - at[0] < len(at) else at
         return dataclasses.replace(
             self,
-            columns=tuple((c[rows] for c in self.columns) if matrix is None else matrix.T),
+            columns=tuple(column.taking(rows) for column in self.columns),
             lines=self.lines[rows],
-            notes=(*self.notes, *notes),
-            matrix=matrix,
-            labels=None if self.labels is None else self.labels.taking(rows),
+            matrix=None if self.matrix is None else self.matrix[rows],
+            labels=None if self.labels is None else self.labels.taking(keep),
         )

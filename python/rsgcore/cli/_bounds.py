@@ -69,7 +69,9 @@ def _why_no_runs(record: _record.Record | None) -> str | None:
     return None
 
 
-def _report(record: _record.Record, examples: _tables.Examples, **more: Any) -> Report:
+def _report(
+    net: Network | Autoencoder, record: _record.Record, examples: _tables.Examples, **more: Any
+) -> Report:
     """On the recorded run, made again from these rows."""
     options = record["options"] | {"learning_rate": record["learning_rate"]}
     parts = holdout.split(examples, options["seed"], options["test"], options["validation"])
@@ -80,6 +82,7 @@ def _report(record: _record.Record, examples: _tables.Examples, **more: Any) -> 
     if len(parts.validation):
         watched = rows.subset(parts.validation)
     start, alpha = _recipe.network(options, examples, training), None
+    start = start.replace(x_shift=net.x_shift, x_scale=net.x_scale)
     if "pretrain" in options:
         first = _recipe.pretrained(start, training, options, progress=more["progress"])
         start, alpha = first.network, _recipe.alpha_reached(first)
@@ -109,7 +112,7 @@ def _check(arguments: argparse.Namespace, no_runs: str | None) -> None:
         "the data": arguments.data,
         "--labels": arguments.labels,
     }
-    _plots.check(arguments.plot, others)
+    _plots.check(arguments, others)
 
 
 def _run(arguments: argparse.Namespace) -> None:
@@ -129,11 +132,11 @@ def _run(arguments: argparse.Namespace) -> None:
         _output.note(*examples.notes)
         repeats, x = arguments.repeats or _REPEATS, examples.x
         with in_flags(_flags.ALL):
-            report = _report(record, examples, repeats=repeats, progress=arguments.progress)
+            report = _report(net, record, examples, repeats=repeats, progress=arguments.progress)
         findings, result = dict(report.findings), json.loads(report.to_json())
         above += [report.setting.splitlines()[1], *gradient_lines(report)]
     else:
-        found = _data.inputs(arguments.data, arguments, net.metadata, width)
+        found, _ = _data.inputs(arguments.data, arguments, net.metadata, width)
         _output.note(*found.notes)
         x = found.x
         rows = rows or len(x)

@@ -19,14 +19,14 @@ HELP = f"a file, - for standard input, or one of: {', '.join(_named.NAMES)}"
 _READING: dict[str, dict[str, Any]] = {
     "delimiter": {"metavar": "MARK", "help": "a character, or tab, comma, semicolon or space"},
     "decimal": {"metavar": "MARK", "help": "a point or a comma"},
-    "encoding": {"metavar": "NAME", "help": "such as cp1251"},
+    "encoding": {"metavar": "NAME", "help": "such as cp1252 (default: utf-8)"},
     "header": {"metavar": "ROW", "type": int, "help": "the row with the names, or 0 for none"},
     "sheet": {"help": "a workbook's sheet, or an NPZ file's array"},
     "skip": {"metavar": "ROW", "type": int, "help": "a row to leave out"},
     "dates": {"help": "the order in 01/02/03"},
     "na": {"metavar": "TEXT", "help": "a cell that stands for a missing value"},
-    "missing": {"help": "what to do about a missing value (default: error)"},
-    "unseen": {"help": "what to do about a category that the model has not met (default: error)"},
+    "missing": {"help": "what to do about a missing value (default: fill)"},
+    "unseen": {"help": "what to do about a category that the model has not met (default: ignore)"},
     "ignore": {"metavar": "COLUMN", "help": "a column that is not an input"},
     "text": {"metavar": "COLUMN", "help": "a column of categories, whatever it looks like"},
 }
@@ -88,13 +88,13 @@ def _images(x: Array, y: Array) -> _tables.Examples:
     return _tables.Examples(x=x, rows=np.arange(len(x)), notes=(), y=y, metadata=metadata)
 
 
-def table(source: str, arguments: argparse.Namespace, may_be_empty: bool = False) -> _tables.Table:
+def _table(source: str, arguments: argparse.Namespace, expected: _tables.Expected) -> _tables.Table:
     if arguments.folder is not None:
         raise ValueError(f"--folder is for a built-in data set, and {source} is not one")
     options = _tables.Options(**reading(arguments))
     shared = any(isinstance(getattr(arguments, name, None), str) for name in _OTHER_FILES)
     content, name = (sys.stdin.buffer.read(), "standard input") if source == "-" else (source, None)
-    return _tables.read(content, options, name=name, may_be_empty=may_be_empty, shared=shared)
+    return _tables.read(content, options, name=name, expected=expected, shared=shared)
 
 
 def _labels(arguments: argparse.Namespace) -> _tables.Table | None:
@@ -111,7 +111,7 @@ def load(source: str, arguments: argparse.Namespace) -> Data:
         split = _split(source, arguments)
         train, test = _images(split.x_train, split.y_train), _images(split.x_test, split.y_test)
         return Data(source, train, test)
-    found = table(source, arguments)
+    found = _table(source, arguments, _tables.Expected(verbatim=tuple(arguments.target or ())))
     examples = _tables.examples(
         found,
         arguments.target or (),
@@ -134,21 +134,28 @@ def load_for(
         examples = load(source, arguments).examples
         _check_width(source, examples.x, width)
         return examples
-    found = table(source, arguments)
+    found = _table(source, arguments, _tables.expected_by(metadata))
     return _tables.examples_for(
         found, metadata, labels=_labels(arguments), width=width, weight=weight
     )
 
 
 def inputs(
-    source: str, arguments: argparse.Namespace, metadata: Mapping[str, Any], width: int
-) -> _tables.Inputs:
-    """A model's inputs. Of a built-in data set, the test rows."""
+    source: str,
+    arguments: argparse.Namespace,
+    metadata: Mapping[str, Any],
+    width: int,
+    seen: tuple[Array, Array] | None = None,
+) -> tuple[_tables.Inputs, _tables.Table | None]:
+    """A model's inputs, and their table. Of a built-in data set, the test rows."""
     if is_built_in(source):
         split = _split(source, arguments)
         _check_width(source, split.x_test, width)
-        return _images(split.x_test, split.y_test)
-    return _tables.inputs(table(source, arguments), metadata, width=width)
+        return _tables.Inputs(np.arange(len(split.x_test)), matrix=split.x_test), None
+    table = _table(
+        source, arguments, _tables.expected_by(metadata, vars(arguments).get("copy", ()))
+    )
+    return _tables.inputs(table, metadata, width=width, seen=seen), table
 
 
 def _check_width(name: str, x: Array, width: int) -> None:

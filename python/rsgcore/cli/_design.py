@@ -142,7 +142,7 @@ def _check(arguments: argparse.Namespace, given: dict[str, Any], by_criteria: bo
         raise ValueError(f"{_values.flag(name)} is for {use}")
     if only(given, _GOAL) and "epsilon" not in given:
         raise ValueError("the theory's batches and iterations need --epsilon")
-    _plots.check(arguments.plot, {"the data": arguments.data, "--labels": arguments.labels})
+    _plots.check(arguments, {"the data": arguments.data, "--labels": arguments.labels})
     _recipe.check(only(given, _flags.MACHINE))
 
 

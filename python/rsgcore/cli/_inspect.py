@@ -50,7 +50,7 @@ def _cell(value: float | None) -> str:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    _plots.check(arguments.plot, {"the model": arguments.model})
+    _plots.check(arguments, {"the model": arguments.model})
     found = load(arguments.model)
     net = found.network if isinstance(found, Trainer) else found
     kind, layers, metadata = type(net).__name__.lower(), _layers(net), dict(net.metadata)

@@ -46,9 +46,20 @@ def _has_unnamed_classes(net: Network) -> bool:
     return not _record.is_from_train(net) and can_classify(net) and net.output != "sigmoid"
 
 
+def _is_multilabel(net: Network) -> bool:
+    """The estimators' networks have not always said so, but only these have all the signs."""
+    numbered = net.metadata.get("labels") == list(range(net.widths[-1]))
+    alone = net.metadata.keys() <= {"labels", "columns"}
+    return (
+        numbered and alone and net.widths[-1] > 1 and (net.output, net.loss) == ("sigmoid", "log")
+    )
+
+
 def described(net: Network | Autoencoder, task: str | None) -> dict[str, Any]:
-    """Its metadata, with class numbers for the labels of a classifier that has none."""
+    """Its metadata, with what a model from Python may lack: means, and labels for its classes."""
     metadata = dict(net.metadata)
+    if net.x_shift is not None:  # which are the means, where nothing else says
+        metadata.setdefault("means", net.x_shift.tolist())
     if isinstance(net, Autoencoder):
         if task == "classification":
             raise ValueError("--task classification is for a network, and this is an autoencoder")
@@ -56,6 +67,7 @@ def described(net: Network | Autoencoder, task: str | None) -> dict[str, Any]:
     if "labels" in metadata:
         if task == "regression":
             raise ValueError("--task regression does not suit this model, which has labels")
+        metadata.setdefault("multilabel", task is None and _is_multilabel(net))
     elif task == "classification" or (not task and _has_unnamed_classes(net)):
         metadata["labels"] = list(range(max(2, net.widths[-1])))
     return metadata

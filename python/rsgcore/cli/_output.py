@@ -1,10 +1,11 @@
 """What a command prints and writes: results on standard output, all else on standard error."""
 
 import argparse
+import contextlib
 import os
 import sys
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from .._support._text import as_json, table
@@ -14,6 +15,11 @@ def declare(parser: argparse.ArgumentParser, plot: str | None = None) -> None:
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
     if plot:
         parser.add_argument("--plot", metavar="FILE", help=f"draw {plot}, as PNG, SVG or PDF")
+    declare_force(parser)
+
+
+def declare_force(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--force", action="store_true", help="replace a file of another kind")
 
 
 def declare_progress(parser: argparse.ArgumentParser) -> None:
@@ -64,3 +70,19 @@ def check_writable(flag: str, path: str | None, others: Mapping[str, object]) ->
             os.close(os.open(path, os.O_WRONLY))
     except OSError as error:
         raise OSError(f"{flag} {path} cannot be written: {error.strerror}") from None
+
+
+def check_kind(
+    arguments: argparse.Namespace,
+    flag: str,
+    path: str | None,
+    kind: str,
+    is_kind: Callable[[str], object],
+) -> None:
+    """Refuse to replace a file of another kind, unless --force says to."""
+    if path is None or arguments.force or not os.path.exists(path) or not os.path.getsize(path):
+        return
+    with contextlib.suppress(ValueError):
+        if is_kind(path):
+            return
+    raise ValueError(f"{flag} {path} exists, and is no {kind}. Pass --force to replace it")

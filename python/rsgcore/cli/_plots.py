@@ -1,5 +1,6 @@
 """The figures of ``--plot``. They are drawn without pyplot, so they need no display."""
 
+import argparse
 import io
 import os
 from collections.abc import Mapping, Sequence
@@ -16,7 +17,7 @@ from ..bounds import Finding
 from ..bounds._proved.findings import status_in_words
 from . import _output
 
-_FORMATS = ("png", "svg", "pdf")
+_FORMATS = {"png": b"\x89PNG", "svg": b"<?xml", "pdf": b"%PDF"}  # and how each file starts
 _MOST_POINTS, _MOST_TICKS, _MOST_PANELS = 5000, 20, 8
 
 
@@ -36,12 +37,21 @@ def _save(figure: Any, path: str) -> None:
     _saving.write(path, content.getvalue())
 
 
-def check(path: str | None, others: Mapping[str, object]) -> None:
-    if path is None:
+def is_figure(path: str) -> bool:
+    """Of our drawing, and not a photograph or a paper."""
+    with open(path, "rb") as file:
+        return (content := file.read()).startswith(
+            _FORMATS[_format(path)]
+        ) and b"Matplotlib" in content
+
+
+def check(arguments: argparse.Namespace, others: Mapping[str, object]) -> None:
+    if (path := arguments.plot) is None:
         return
     if _format(path) not in _FORMATS:
         raise ValueError(f"--plot {path} must end in .{', .'.join(_FORMATS)}")
     _output.check_writable("--plot", path, others)
+    _output.check_kind(arguments, "--plot", path, "figure of this kind", is_figure)
     _extras.need("matplotlib.figure", "plot", "--plot")
 
 

@@ -1,21 +1,27 @@
 """``rsgcore predict``."""
 
 import argparse
+import json
+import os
+import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Any
+
+import numpy as np
 
 from .. import _tables
 from .._files import _saving
 from .._models._autoencoder import Autoencoder
 from .._models._network import Network
-from .._support._text import as_json
+from .._support._arrays import Array
+from .._tables import writing
 from ..bounds._capacity.classifier import against_zero
 from . import _data, _models, _output
 
-SUMMARY = "write a model's predictions for a table, as CSV"
+SUMMARY = "write a model's predictions for a table"
 
-_CELLS_AT_ONCE = 1 << 18
+_WRITERS = {".xlsx": writing.to_xlsx, ".parquet": writing.to_parquet}
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +29,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s MODEL DATA [options]"
     parser.add_argument("model", metavar="MODEL", help="a file from train, or from save in Python")
     parser.add_argument("data", metavar="DATA", help=_data.HELP)
-    parser.add_argument("--out", metavar="FILE", help="default: standard output")
+    parser.add_argument(
+        "--out", metavar="FILE", help="CSV, .xlsx or .parquet (default: standard output)"
+    )
     parser.add_argument(
         "--copy",
         metavar="COLUMN",
@@ -39,58 +47,59 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(run=_run)
 
 
-def _blocks(
-    net: Network | Autoencoder, metadata: dict[str, Any], found: _tables.Inputs, count: int
-) -> Iterator[tuple[list[str], list[list[Any]]]]:
-    """A header and rows, for all `count` rows of the table. One that was dropped is empty."""
-    outputs = net.reconstruct(found.x) if isinstance(net, Autoencoder) else net.predict(found.x)
+def _predictions(
+    net: Network | Autoencoder, metadata: dict[str, Any], blocks: Iterable[Array]
+) -> writing.Columns:
+    predict = net.reconstruct if isinstance(net, Autoencoder) else net.predict
+    outputs = np.concatenate([predict(x) for x in blocks])
     are_scores = net.output == "linear" and "labels" in metadata
     if are_scores and outputs.shape[1] == 1:
         outputs = against_zero(outputs)
-    step = max(1, _CELLS_AT_ONCE // outputs.shape[1])
-    for first in range(0, max(count, 1), step):
-        part = slice(*found.rows.searchsorted([first, first + step]))
-        header, rows = _tables.predictions(outputs[part], metadata)
-        if are_scores:
-            header[1:] = ["score" + name.removeprefix("p") for name in header[1:]]
-        known = dict(zip(found.rows[part].tolist(), rows, strict=True))
-        places = range(first, min(count, first + step))
-        yield header, [known.get(place) or [None] * len(header) for place in places]
+    return writing.predictions(outputs, metadata, are_scores)
 
 
-def _texts(arguments: argparse.Namespace) -> Iterator[str]:
-    net = _models.opened(arguments.model)
-    metadata, width = _models.described(net, arguments.task), net.weights[0].shape[1]
-    copied: dict[str, Iterator[str]] = {}
-    if _data.is_built_in(arguments.data):
-        if arguments.copy:
-            raise ValueError(f"--copy is for a file, and {arguments.data} is a built-in data set")
-        found = _data.inputs(arguments.data, arguments, metadata, width)
-        count = len(found.x)
+def _holds_predictions(path: str, names: list[str], inputs: set[str]) -> bool:
+    """By its header. A table of data may start with the target too, but has the inputs besides."""
+    with open(path, "rb") as file:
+        start = file.readline(1 << 20)
+    if found := re.match(rb'{"columns": (\[.*?\]), "rows": \[', start):
+        header = json.loads(found[1])
     else:
-        table = _data.table(arguments.data, arguments, may_be_empty=True)
-        found, count = _tables.inputs(table, metadata, width=width), len(table)
-        for column in map(table.find, arguments.copy):
-            copied[table.names[column]] = iter(table.text(column))
-    _output.note(*found.notes)
-    for number, (header, rows) in enumerate(_blocks(net, metadata, found, count)):
-        header = [*header, *(f"{name} (given)" if name in header else name for name in copied)]
-        rows = [[*row, *map(next, copied.values())] for row in rows]
-        if arguments.json:
-            start = f'{{"columns": {as_json(header, None)}, "rows": ['
-            yield (", " if number else start) + as_json(rows, None)[1:-1]
-        else:
-            text = _tables.to_csv(header, rows)
-            yield text.removeprefix(_tables.to_csv(header, [])) if number else text
-    if arguments.json:
-        yield "]}\n"
+        source = path if start.startswith((b"PK", b"PAR1")) else start
+        header = _tables.read(source, _tables.Options(header=1), shared=True).names
+    of_classes = any(re.fullmatch(r"(p|score)\(.*\)", name) for name in header[1:])
+    alike = header[0] in (names[0], "prediction", "prediction 1") and inputs.isdisjoint(header)
+    return of_classes or alike or list(header) == names
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    others = {"the model": arguments.model, "the data": arguments.data}
-    _output.check_writable("--out", arguments.out, others)
-    if arguments.out is not None:
-        _saving.write(arguments.out, b"".join(text.encode() for text in _texts(arguments)))
-        return
-    for text in _texts(arguments):
-        _saving.write(sys.stdout.buffer, text.encode())  # UTF-8, whatever the locale
+    out, others = arguments.out, {"the model": arguments.model, "the data": arguments.data}
+    _output.check_writable("--out", out, others)
+    write = _WRITERS.get(os.path.splitext(out or "")[1].lower())
+    if write and arguments.json:
+        raise ValueError(f"--json does not suit --out {out}")
+    net = _models.opened(arguments.model)
+    metadata, width = _models.described(net, arguments.task), net.weights[0].shape[1]
+    names = [name for name, _ in _predictions(net, metadata, [np.empty((0, width))])]
+    inputs = set(metadata.get("columns", ())).difference(arguments.copy)
+    _output.check_kind(
+        arguments,
+        "--out",
+        out,
+        "table of this model's predictions",
+        lambda path: _holds_predictions(path, names + arguments.copy, inputs),
+    )
+    if arguments.copy and _data.is_built_in(arguments.data):
+        raise ValueError(f"--copy is for a file, and {arguments.data} is a built-in data set")
+    seen = None if net.x_lowest is None or net.x_highest is None else (net.x_lowest, net.x_highest)
+    found, table = _data.inputs(arguments.data, arguments, metadata, width, seen)
+    columns, blank = _predictions(net, metadata, found.blocks()), None
+    if table is not None:
+        columns, blank = writing.beside(columns, table, found.rows, arguments.copy)
+    _output.note(*found.notes)
+    write = writing.to_json if arguments.json else write
+    parts = write(columns) if write else writing.to_csv(columns, blank)
+    if out is not None:
+        _saving.write(out, b"".join(parts))
+    for part in parts:
+        _saving.write(sys.stdout.buffer, part)  # UTF-8, whatever the locale

@@ -14,7 +14,7 @@ from .._models._network import Network
 from .._support import _arguments
 from .._support._arguments import only
 from .._tables import holdout
-from .._tables.description import Description
+from .._tables.encoding.description import Description
 from .._training._pretrain import pretrain
 from .._training._run import Run
 from .._training._trainer import Trainer
@@ -110,7 +110,9 @@ def network(options: Options, examples: _tables.Examples, training: Dataset) -> 
     if net.output == "exp" and net.bias:  # begin at the mean count, which may be far from 1
         mean = examples.y[training._core.rows()].mean(axis=0)
         net = net.replace(biases=[*net.biases[:-1], np.log(np.where(mean > 0, mean, 1))])
-    return net.standardized(training) if options["standardize"] else net
+    if not options["standardize"]:
+        return net
+    return _tables.rescaled(net.standardized(training), examples.x, training._core.rows())
 
 
 def training(options: Options, validation: Dataset | None = None) -> dict[str, Any]:

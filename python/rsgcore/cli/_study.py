@@ -2,7 +2,7 @@
 
 import argparse
 import dataclasses
-import itertools
+import json
 import os
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ from .._files import _saving
 from .._studies import drawing, settings
 from .._studies.sample import Sample
 from .._support._text import as_json, table
-from . import _data, _output
+from . import _data, _output, _plots
 
 SUMMARY = "repeat the RSG paper's experiments, and judge its claims"
 
@@ -40,6 +40,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
         metavar="FOLDER",
         help="for NAME.png and NAME.json (default: %(default)s)",
     )
+    _output.declare_force(parser)
     _data.declare(parser)
     parser.set_defaults(run=_run)
 
@@ -55,6 +56,11 @@ def _scale(arguments: argparse.Namespace) -> settings.Scale:
     return dataclasses.replace(scale, seeds=seeds)
 
 
+def _holds_claims(path: str) -> bool:
+    with open(path, "rb") as file:
+        return isinstance(numbers := json.load(file), dict) and "claims" in numbers
+
+
 def _paths(names: Iterable[str], arguments: argparse.Namespace) -> dict[str, list[str]]:
     """For each study's numbers and figure. They are checked before any training."""
     try:
@@ -64,10 +70,11 @@ def _paths(names: Iterable[str], arguments: argparse.Namespace) -> dict[str, lis
     paths = {
         name: [os.path.join(folder, name + end) for end in (".json", ".png")] for name in names
     }
-    for path in itertools.chain(*paths.values()):
-        _output.check_writable(
-            "--out", path, {"--data": arguments.data, "--labels": arguments.labels}
-        )
+    others = {"--data": arguments.data, "--labels": arguments.labels}
+    for pair in paths.values():
+        for path, is_kind in zip(pair, (_holds_claims, _plots.is_figure), strict=True):
+            _output.check_writable("--out", path, others)
+            _output.check_kind(arguments, "--out", path, "study's result", is_kind)
     return paths
 
 

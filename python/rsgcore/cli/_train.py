@@ -17,6 +17,7 @@ from .._tables import holdout
 from .._training import _plan
 from .._training._run import Run
 from .._training._train import train
+from .._training._trainer import load
 from . import _data, _flags, _models, _output, _plots, _recipe, _record, _scores, _values
 from ._resume import Folder, fresh_seed
 from ._rewording import in_flags
@@ -62,7 +63,8 @@ def _check_paths(arguments: argparse.Namespace, given: dict[str, Any]) -> None:
     if _data.is_built_in(arguments.data):
         del paths["the data"]
     _output.check_writable("--out", arguments.out, paths)
-    _plots.check(arguments.plot, paths | {"--out": arguments.out})
+    _output.check_kind(arguments, "--out", arguments.out, "model", load)
+    _plots.check(arguments, paths | {"--out": arguments.out})
 
 
 def _folder(arguments: argparse.Namespace, given: dict[str, Any]) -> Folder | None:
@@ -92,7 +94,7 @@ def _rows(arguments: argparse.Namespace, data: _data.Data, options: _recipe.Opti
 
     unlabeled = training = Dataset(examples.x, examples.y, examples.weight).subset(parts.training)
     if "unlabeled" in options:
-        found = _data.inputs(
+        found, _ = _data.inputs(
             options["unlabeled"], arguments, examples.metadata, examples.x.shape[1]
         )
         _output.note(*found.notes)

@@ -9,7 +9,7 @@ import tarfile
 import numpy as np
 import pytest
 
-from rsgcore import datasets
+from rsgcore import cli, datasets
 from rsgcore.datasets import _formats, _sources
 
 IMAGES = np.random.default_rng(0).integers(256, size=(9, 28, 28), dtype=np.uint8)
@@ -142,3 +142,9 @@ def test_cifar_is_read_unpacked_or_from_its_archive(server, tmp_path, monkeypatc
     (server / name).write_bytes((server / name).read_bytes()[:20000])
     with pytest.raises(ValueError, match="is damaged"):
         datasets.load_cifar10(server)
+
+
+def test_the_demo_takes_a_named_data_set_from_a_folder(tmp_path, capsys):
+    write_idx(tmp_path)
+    assert cli.main(["demo", "mnist", "--folder", str(tmp_path), "--iterations", "5"]) == 0
+    assert "mnist, 6 rows to train on and 3 to test" in capsys.readouterr().out

@@ -26,7 +26,7 @@ _OPTIONS = {
     "decimal": "decimal mark",
     "dates": "order in a date",
     "delimiter": "such as tab",
-    "encoding": "such as cp1251",
+    "encoding": "such as cp1252",
     "sheet": "name or number",
     "header": "row of names, or 0",
     "skip": "rows, as 5, 9",

@@ -9,7 +9,9 @@ import unicodedata
 import numpy as np
 import pytest
 
-from rsgcore._tables import Options, TableError
+from rsgcore import _tables
+from rsgcore._tables import Expected, Options, TableError
+from rsgcore._tables.reading import delimited
 from tables import NAMES, ROWS, X, assert_clean, column, learn, read, text
 
 CLEAN = text()
@@ -37,7 +39,17 @@ SAME = {
     "accounting": CLEAN.replace("-3", "(3)").replace("-8", "8-"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": text(delimiter="\t", lineterminator="\r\n").encode("utf-16"),
-    "cp1252": CLEAN.encode("cp1252"),
+    "doubled cr": text(lineterminator="\r\r\n"),
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "fortran": text(number=lambda v: f"{v:.9E}".replace("E", "D")),
+    "write.table": text(
+        [[str(i), *row] for i, row in enumerate(ROWS, 3)],
+        delimiter=" ",
+        quoting=csv.QUOTE_NONNUMERIC,
+    ),
+    "row names": text([[f"r{i}", *row] for i, row in enumerate(ROWS)]),
+    "space before quotes": text(number="{:,}".format).replace(',"', ', "'),
+    "some trailing commas": CLEAN.replace("setosa", "setosa,"),
     "separate accents": unicodedata.normalize("NFD", CLEAN),
     "gzip": gzip.compress(CLEAN.encode()),
     "cr": text(lineterminator="\r"),
@@ -71,7 +83,6 @@ def test_a_saved_table_gives_the_result_of_the_clean_one(form):
 @pytest.mark.parametrize(
     ("form", "note"),
     [
-        ("cp1252", "row 2 is not UTF-8"),
         ("title", "left out row 1, above"),
         ("totals", "left out row 9, which sums"),
         ("footnote", "left out row 10, below"),
@@ -98,8 +109,6 @@ def test_what_is_left_out_or_assumed_is_noted(form, note):
             "row 9, column 'income'.*--na='-999 or so'",
             {"na": ["-999 or so"], "missing": "drop"},
         ),
-        (CLEAN + "5,NA,1,Oslo,setosa\n", "row 9, column 'income'.*--missing", {"missing": "drop"}),
-        (CLEAN + "5,1,1,Oslo,\n", "row 9, column 'species'.*--missing", {"missing": "fill"}),
         (
             CLEAN + "5,-Inf,1,Oslo,setosa\n",
             "not finite.*--na inf",
@@ -109,8 +118,8 @@ def test_what_is_left_out_or_assumed_is_noted(form, note):
         (CLEAN + "5,1,Oslo,setosa\n", "row 9 has 4 cells", {"skip": [9]}),
         (HEAD + "cm,EUR,%,,\n" + BODY, "row 2, column 'sepal length'.*--skip 2", {"skip": [2]}),
         ("a,b,c,d,e\n" + CLEAN, "no column 'species'.*--header", {"header": 2}),
-        (CLEAN.encode("utf-16-le"), "--encoding utf-16-le", {"encoding": "utf-16-le"}),
-        (CLEAN.encode("cp850"), "row 2 is not in utf-8.*--encoding", {"encoding": "cp850"}),
+        (CLEAN.encode("utf-16-le"), "--encoding.*utf-16-le", {"encoding": "utf-16-le"}),
+        (CLEAN.encode("cp850"), "is not in utf-8.*--encoding", {"encoding": "cp850"}),
         (text(delimiter="~"), "no column 'species'", {"delimiter": "~"}),
         (
             text([[*row, 1] for row in ROWS], [*NAMES, "income"]),
@@ -148,6 +157,13 @@ def test_a_mark_before_three_digits_is_not_guessed(cell, delimiter):
         (["1'234.5", "1"], 1234.5),
         (["7.1%", "3%"], 0.071),
         (["TRUE", "false"], 1),
+        (["6.370000D+00", "1.5d0"], 6.37),
+        (["$150,000", "$200,000"], 150000),
+        (["150.000 €", "20.000 €"], 150000),
+        (["$3.459", "$3.199"], 3.459),
+        (["-$1,500", "($20)"], -1500),
+        (["1:30 PM", "9:05"], 48600),
+        (["1 day, 2:00:01.5", "0:00:07"], 93601.5),
     ],
 )
 def test_a_columns_other_cells_settle_its_numbers(cells, value):
@@ -167,6 +183,9 @@ def test_other_columns_settle_a_mark_with_a_note():
         (["5.1 cm", "4.9 cm", "6 cm"], "row 2.*not a number"),
         (["1_000", "2", "3"], "row 2.*not a number"),
         (["$5", "€5"], "row 3.*another currency"),
+        (["5%", "7"], "row 3.*another unit"),
+        (["1:02:10", "59:30"], "row 3.*another unit"),
+        ([f"31/01/{year:02}" for year in range(100)], "four digits"),
         (["2024-02-01", "2024-02-30"], "row 3.*not a date"),
         (["2024-02-01", "soon", "2024-03-01"], "row 3.*not a date"),
         (["01/02/2024", "03/04/2024"], "row 2.*--dates dmy or --dates mdy"),
@@ -203,7 +222,7 @@ def test_the_order_of_dates_can_be_given():
 
 def test_rows_are_counted_past_a_cell_of_two_lines():
     with pytest.raises(TableError, match="row 4, column 'a'"):
-        learn('a,y\n1,"p\nq"\n,r\n')
+        learn('a,y\n1,"p\nq"\n,r\n', missing="error")
 
 
 @pytest.mark.parametrize("rest", ["3,r\n", '3,"r\n4,s\n'])
@@ -212,7 +231,10 @@ def test_a_stray_quote_swallows_no_rows(rest):
         read('a,y\n1,p\n2,"q\n' + rest)
 
 
-@pytest.mark.parametrize("content", ["1.5,2,p\n3,5,q\n", "1,5;2;p\n3;5;q\n", " 1.5  2 p\n3 5 q\n"])
+@pytest.mark.parametrize(
+    "content",
+    ["1.5,2,p\n3,5,q\n", "1,5;2;p\n3;5;q\n", " 1.5  2 p\n3 5 q\n", "1.5  2\tp\n3    5\tq\n"],
+)
 def test_columns_without_names_go_by_number(content):
     assert learn(content, "3").x.tolist() == [[1.5, 2], [3, 5]]
 
@@ -225,7 +247,7 @@ def test_numbers_that_may_be_names_are_not_guessed(first):
     assert [len(read(content, header=row)) for row in (0, 1)] == [9, 8]
 
 
-@pytest.mark.parametrize("content", ["a\n1,5\n2,5\n", "a,b\nr1,1,2\nr2,3,4\n"])
+@pytest.mark.parametrize("content", ["a\n1,5\n2,5\n", "a,b\n7,1,2\n3,3,4\n"])
 def test_too_few_names_are_not_taken_for_a_title(content):
     with pytest.raises(TableError, match=r"row 1 does not name all.*--header"):
         read(content)
@@ -237,9 +259,9 @@ def test_details_above_a_narrow_table_are_not_its_header():
 
 
 def test_a_firm_called_total_is_kept_with_a_note():
-    table = read("firm,a,y\nBP,1,2\nShell,3,4\nTotal,9,1\n")
-    assert len(table) == 3
-    assert "--skip 4" in table.notes[0]
+    found = learn("firm,a,y\nBP,1,2\nShell,3,4\nTotal,9,1\n")
+    assert len(found.y) == 3
+    assert "--skip 4" in found.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -265,3 +287,70 @@ def test_an_option_that_cannot_apply_is_an_error(options):
 def test_one_name_is_not_taken_for_a_list_of_letters():
     with pytest.raises(TypeError, match="--ignore must be a list"):
         Options(ignore="id")
+
+
+WORDS = {
+    "cp1252": ["Zürich", "São Paulo", "t °C", "Tromsø"],
+    "cp1250": ["Plzeň", "Łódź", "Győr"],
+    "cp1251": ["Москва", "да", "Київ"],
+    "shift-jis": ["東京", "男", "ｱｲ"],
+}
+
+
+@pytest.mark.parametrize(("encoding", "word"), [(e, word) for e in WORDS for word in WORDS[e]])
+def test_short_files_give_the_right_text_or_ask_for_their_encoding(encoding, word):
+    content = f"a,y\n{word},1\n"
+    with pytest.raises(TableError, match="--encoding"):
+        read(content.encode(encoding))
+    assert read(content.encode(encoding), encoding=encoding).cell(0, 0) == word
+    assert read(content).cell(0, 0) == word
+    for marked in ("utf-8", "utf-16-le", "utf-16-be"):
+        for options in ({}, {"encoding": encoding}):
+            assert read(f"\ufeff{content}".encode(marked), **options).cell(0, 0) == word
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize(("delimiter", "mark"), [(",", "."), (";", ",")])
+def test_a_file_of_many_blocks_keeps_every_value_and_line(monkeypatch, encoding, delimiter, mark):
+    monkeypatch.setattr(delimited, "_BLOCK", 9001)
+    rng = np.random.default_rng(0)
+    x = np.c_[rng.uniform(1, 9, 3000).round(4), rng.integers(0, 999, 3000)]
+    rows = [
+        [a, int(b), "Zürich" if i % 97 else "two\nlines", "pq"[i % 2]]
+        for i, (a, b) in enumerate(x.tolist())
+    ]
+    rows[2000][0], x[2000, 0] = "NA", np.nan
+    rows[2500][1], x[2500, 1] = 12.5, 12.5
+    rows[2600][0], x[2600, 0] = f" +8{mark}25 ", 8.25
+    rows.insert(1500, [])
+    dialect = {"delimiter": delimiter, "lineterminator": "\r\n"}
+    content = text(rows, [*"abcy"], lambda v: str(v).replace(".", mark), **dialect)
+    table = read(content.encode(encoding), missing="drop")
+    assert table.lines[-1] == content.count("\n")
+    assert len(table.columns[0].typed) < 1000  # the others are held as numbers
+    np.testing.assert_array_equal(_tables.examples(table, ["y"]).x[:, :2], np.delete(x, 2000, 0))
+
+
+def test_a_late_cell_with_the_other_mark_is_not_read_as_the_rest(monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", 3000)
+    start = "a;y\n" + "".join(f"{i},5;{i}\n" for i in range(999))
+    assert learn(start + "1.234;7\n").x[-1, 0] == 1234
+    with pytest.raises(TableError, match=r"row 1001.*decimal point, but row 2"):
+        learn(start + "1.25;7\n")
+
+
+def test_a_last_row_of_missing_values_is_a_row(monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", 3000)
+    assert len(read(text([*([i + 0.5, i] for i in range(999)), ["NA"] * 2, []], [*"ab"]))) == 1000
+
+
+def test_a_column_that_is_needed_as_typed_stays_so_among_many_numbers(monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK", 3000)
+    content = text([[f"{i}.50", i] for i in range(300)], ["a", "y"]).encode()
+    assert _tables.read(content, expected=Expected(verbatim=("A",))).cell(7, 0) == "7.50"
+
+
+@pytest.mark.parametrize("content", [",0,1\n0,5,6\n1,7,8\n", '"",1940,1950\nfood,5,6\nrent,7,8\n'])
+def test_an_empty_corner_above_row_names_shows_a_header(content):
+    table = read(content)
+    assert (table.named, len(table)) == (True, 2)

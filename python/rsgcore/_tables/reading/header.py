@@ -1,19 +1,18 @@
 """Finding the row that has the columns' names."""
 
 import itertools
-from typing import Any
 
-from . import cells, dates
-from .options import TableError
-from .table import Source
+from .. import cells
+from ..options import Source, TableError
+from . import dates, numbers
 
-Row = tuple[int, list[Any]]  # its number as the user sees it, and its cells
+Row = tuple[int, list[str]]  # its number as the user sees it, and its cells, which are clean
 
-_SAMPLE = 60
+SAMPLE = 60  # rows that are not empty
 
 
 def _is_value(text: str) -> bool:
-    return text.isdigit() or cells.is_number(text) or dates.is_date(text)
+    return numbers.is_number(text) or dates.is_date(text)
 
 
 def _is_word(text: str) -> bool:
@@ -24,9 +23,8 @@ class _Top:
     """The first rows. Their later half shows which columns are in use, and which hold values."""
 
     def __init__(self, rows: list[Row]) -> None:
-        self.lines = [line for line, _ in rows[:_SAMPLE]]
-        texts = ([cells.clean(cell) for cell in row] for _, row in rows[:_SAMPLE])
-        self.columns = list(itertools.zip_longest(*texts, fillvalue=""))
+        self.lines = [line for line, _ in rows]
+        self.columns = list(itertools.zip_longest(*(row for _, row in rows), fillvalue=""))
         later = [column[len(column) // 2 :] for column in self.columns]
         self.used = [i for i, part in enumerate(later) if 2 * part.count("") <= len(part)]
         self.valued = [
@@ -72,6 +70,13 @@ class _Top:
         others = (i for i in range(row + 1, len(texts)) if texts[i] == texts[row])
         return any(len(own) == 1 or self.row(i, self.used) != own for i in others)
 
+    def is_above_row_names(self, row: int) -> bool:
+        """As R and pandas write a header: with an empty corner."""
+        corner, *below = self.columns[0][row:]
+        counting = below in ([str(i + start) for i in range(len(below))] for start in (0, 1))
+        distinct = len(set(below)) == len(below) > 1
+        return not corner and distinct and (counting or all(map(_is_word, below)))
+
     def may_be_names(self, row: int) -> bool:
         """Of a row with numbers: they count up, or a text of it stands alone among categories."""
         values = self.row(row, self.valued)
@@ -85,7 +90,7 @@ class _Top:
         )
 
 
-def find(rows: list[Row], source: Source, notes: list[str]) -> tuple[int | None, int]:
+def find(rows: list[Row], source: Source) -> tuple[int | None, int]:
     """The positions in `rows` of the header, if there is one, and of the first row of data."""
     if (given := source.options.header) == 0:
         return None, 0
@@ -94,16 +99,24 @@ def find(rows: list[Row], source: Source, notes: list[str]) -> tuple[int | None,
             if line == given:
                 return position, position + 1
         raise TableError(f"{source.name}, row {given} is empty, so not a --header")
+    wanted = set(map(cells.folded, source.expected.names))
+    for position, (_, names) in enumerate(rows):
+        if wanted and wanted <= set(map(cells.folded, names)):
+            return position, position + 1
     top = _Top(rows)
     row = top.first_full()
     line = top.lines[row]
-    if top.valued:
+    if top.is_above_row_names(row):
+        is_header = True
+    elif top.valued:
         is_header = top.words(row) > 0
     else:
         is_header = 2 * sum(top.recurs(row, i) for i in top.used) <= len(top.used)
     if is_header:
-        if top.words(row) < len(top.valued):
-            notes.append(f"{source.name}, row {line} is read as names. --header 0 changes that.")
+        if any(map(_is_value, top.row(row, top.valued))):
+            source.notes.append(
+                f"{source.name}, row {line} is read as names. --header 0 changes that."
+            )
         return row, row + 1
     above = [i for i in range(row) if not top.is_comment(i)]
     if above:
@@ -118,5 +131,5 @@ def find(rows: list[Row], source: Source, notes: list[str]) -> tuple[int | None,
             f"Pass --header {line} for names, or --header 0 for data"
         )
     if len(top.used) > 1:
-        notes.append(f"{source.name} has no header, so its columns go by number, from 1.")
+        source.notes.append(f"{source.name} has no header, so its columns go by number, from 1.")
     return None, row

@@ -183,7 +183,7 @@ def test_gaps_are_filled_from_the_training_rows_alone():
     found = from_text(text, "y", missing="fill")
     places = found.uploaded["y_train"][:, 0].astype(int)
     mean = np.square(places[places % 4 > 0]).mean()
-    assert found.metadata["means"] == pytest.approx([mean])
+    assert found.metadata["means"][0] == pytest.approx(mean)
     assert found.uploaded["x_train"][places % 4 == 0, 0] == pytest.approx(mean)
 
 

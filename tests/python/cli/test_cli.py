@@ -4,7 +4,6 @@ import sys
 
 import numpy as np
 import pytest
-from test_datasets import write_idx
 
 from rsgcore import cli
 
@@ -21,12 +20,6 @@ def test_the_demo_learns_the_digits_and_reports():
     assert 11_950 < figure("stopping iteration") <= 12_000
     assert np.isfinite(figure("NumPy reference") / figure("rsgcore"))
     assert "100%" in done.stderr
-
-
-def test_the_demo_takes_a_named_data_set_from_a_folder(tmp_path, capsys):
-    write_idx(tmp_path)
-    assert cli.main(["demo", "mnist", "--folder", str(tmp_path), "--iterations", "5"]) == 0
-    assert "mnist, 6 rows to train on and 3 to test" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("flags", [["--iterations", "0"], ["--seed", "-1"], ["--folder", "."]])

@@ -4,11 +4,12 @@ import csv
 import io
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import rsgcore as rsg
 from rsgcore import _tables
-from rsgcore._tables import TableError
+from rsgcore._tables import TableError, writing
 from tables import CITIES, LABELS, NAMES, ROWS, X, Y, column, learn, read, saved, text
 
 # As released: models in users' hands have this layout.
@@ -32,6 +33,7 @@ def inputs(content, metadata=METADATA, **options):
 def test_the_description_survives_a_model_file():
     net = rsg.Network([6, 3], metadata=learn(text(), "species").metadata)
     stored = dict(rsg.load(net.to_bytes()).metadata)
+    assert stored.pop("reading") == {"na": [], "decimal": "."}
     assert stored == METADATA | {"means": pytest.approx(METADATA["means"], rel=1e-14)}
 
 
@@ -76,7 +78,6 @@ def test_several_targets_are_values_in_the_order_given():
     ("cells", "message"),
     [
         (["1.5", "2.5", "high"], "row 4, column 'y'.*--task classification"),
-        (["0", "1", "NA"], "row 4, column 'y': the value is missing"),
         (["p", "p"], "the one class 'p'"),
         ([f"n{i}" for i in range(30)], "30 different texts.*--task"),
     ],
@@ -128,11 +129,11 @@ def test_absent_columns_are_listed():
         inputs(text(), ignore=["city"])
 
 
-def test_an_unseen_category_is_refused_or_gets_the_means():
+def test_an_unseen_category_gets_the_means_unless_it_is_to_be_refused():
     content = text([ROWS[0], [1, 2, 3, "Lima", ""]])
     with pytest.raises(TableError, match=r"row 3, column 'city': 'Lima'.*--unseen ignore"):
-        inputs(content)
-    found = inputs(content, unseen="ignore")
+        inputs(content, unseen="error")
+    found = inputs(content)
     assert found.x[1].tolist() == [1, 2, 3, 3 / 7, 2 / 7, 2 / 7]
     assert "'Lima' is new" in found.notes[0]
 
@@ -166,22 +167,29 @@ def test_metadata_of_another_layout_is_refused(change):
         inputs(text(), METADATA | change)
 
 
+def written(columns):
+    return b"".join(writing.to_csv(columns)).decode()
+
+
 def test_predictions_come_first_and_keep_their_digits():
-    outputs = np.array([[0.1, 0.7, 0.2]], np.float32)
-    written = _tables.to_csv(*_tables.predictions(outputs, METADATA))
-    assert written == "species,p(rosé),p(setosa),p(virginica)\nsetosa,0.1,0.7,0.2\n"
-    assert _tables.predictions(np.array([[0.75]]), {"labels": [3, 5]})[1] == [[5, 0.25, 0.75]]
-    assert _tables.predictions(np.array([[-1 / 3]]), {}) == (["prediction"], [[-1 / 3]])
+    text = written(writing.predictions(np.array([[0.1, 0.7, 0.2]], np.float32), METADATA))
+    assert text == "species,p(rosé),p(setosa),p(virginica)\nsetosa,0.1,0.7,0.2\n"
+    text = written(writing.predictions(np.array([[0.75]]), {"labels": [3, 5]}))
+    assert text == "prediction,p(3),p(5)\n5,0.25,0.75\n"
+    assert written(writing.predictions(np.array([[-1 / 3]]), {})) == f"prediction\n{-1 / 3}\n"
 
 
-def cells_written(cell, delimiter=","):
-    written = _tables.to_csv([cell, "n"], [[cell, -1.5]])
-    return list(csv.reader(io.StringIO(written, newline=""), delimiter=delimiter))
+def cells_written(cell):
+    text = written([(cell, pa.array([cell])), ("n", pa.array([-1.5]))])
+    return list(csv.reader(io.StringIO(text, newline="")))
 
 
 @pytest.mark.parametrize(
     "label",
-    ["setosa", "NA", "a, b", 'say "x"', "two\nlines", "C++", "-1", "0.5", "+", "<=50K", "é"],
+    [
+        *("setosa", "NA", "a, b", 'say "x"', "two\nlines", "C++", "-1", "0.5", "+", "<=50K", "é"),
+        *("'a", "007", "1e5", "10-19", "MARCH1", "-7.50", "2024-01-31"),
+    ],
 )
 def test_ordinary_labels_are_written_as_they_are(label):
     assert cells_written(label) == [[label, "n"], [label, "-1.5"]]
@@ -189,12 +197,12 @@ def test_ordinary_labels_are_written_as_they_are(label):
 
 @pytest.mark.parametrize(
     "label",
-    ["=1+1", "+A1", "-A1", "@A1", " =A1", "\t1", "\uff1dA1", "'a", "007", "1e5", "1-2", "MARCH1"],
+    ["=1+1", "+A1", "-A1", "@A1", " =A1", "\t1", "\uff1dA1", "-1+1"],
 )
-def test_labels_that_a_spreadsheet_would_run_or_change_get_an_apostrophe(label):
+def test_labels_that_a_spreadsheet_would_run_get_an_apostrophe(label):
     assert cells_written(label) == [["'" + label, "n"], ["'" + label, "-1.5"]]
 
 
 def test_no_formula_starts_where_semicolons_separate():
-    written = _tables.to_csv(["n", "a;=1+1"], [])
-    assert not any(cell.startswith("=") for cell in written.split(";"))
+    text = written([("n", pa.array(["a;=1+1"]))])
+    assert not any(cell.startswith("=") for cell in text.split(";"))

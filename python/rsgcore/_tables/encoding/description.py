@@ -4,28 +4,56 @@ The layout is frozen with the model files: docs/tables.md has it.
 """
 
 import dataclasses
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from . import cells
-from .columns import NUMBER, Encoding
-from .options import TableError
-from .table import Table
+from .. import cells
+from ..options import CHOICES, Expected, TableError
+from ..table import Table
+
+Encoding = Mapping[str, Any]
+NUMBER: Encoding = {"type": "number"}
+BITS = 64  # the inputs of a column with too many categories for an indicator each
+
+# What each key of an encoding, or of "reading", may hold.
+_VALID: dict[str, Callable[[Any], bool]] = {
+    "type": lambda value: value in ("number", "date", "category"),
+    "categories": lambda value: _is_list(value, str) and bool(value),
+    "bits": lambda value: value == BITS,
+    "gaps": lambda value: value is True,
+    "clip": lambda value: _is_list(value, int, float) and len(value) == 2,
+    "unit": lambda value: isinstance(value, str),
+    "decimal": lambda value: value in CHOICES["decimal"],
+    "order": lambda value: value in CHOICES["dates"],
+    "first_year": lambda value: type(value) is int,
+    "na": lambda value: _is_list(value, str),
+}
+
+
+def width(encoding: Encoding) -> int:
+    """How many inputs the column gives."""
+    if encoding["type"] == "category":
+        return int(encoding.get("bits", len(encoding["categories"])))
+    return 1 + ("gaps" in encoding)
+
+
+def _is_list(values: Any, *kinds: type) -> bool:
+    return isinstance(values, list) and all(isinstance(value, kinds) for value in values)
 
 
 def _list(metadata: Mapping[str, Any], key: str, *kinds: type) -> list[Any]:
-    values = metadata.get(key, [])
-    if not isinstance(values, list) or not all(isinstance(value, kinds) for value in values):
+    if not _is_list(values := metadata.get(key, []), *kinds):
         wanted = "names" if kinds == (str,) else "plain values"
         raise TableError(f"the model's metadata has {key!r}, but not as a list of {wanted}")
-    return values
+    return list(values)
 
 
-def _checked(name: str, encoding: Any) -> Encoding:
-    kind = encoding.get("type") if isinstance(encoding, dict) else None
-    if kind in ("number", "date") or (kind == "category" and _list(encoding, "categories", str)):
-        return dict(encoding)
-    raise TableError(f"the model encodes the column {name!r} in a way that this release lacks")
+def _checked(what: str, entry: Any, *needed: str) -> dict[str, Any]:
+    if isinstance(entry, dict):
+        needed += ("categories",) * (entry.get("type") == "category")
+        if all(_VALID[key](entry.get(key)) for key in {*needed, *entry} & _VALID.keys()):
+            return entry
+    raise TableError(f"the model reads {what} in a way that this release lacks")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,6 +64,7 @@ class Description:
     targets: list[str]
     labels: list[Any]
     numbered: bool
+    reading: dict[str, Any]  # empty if it is not known how the table was read
 
     @classmethod
     def of(cls, metadata: Mapping[str, Any]) -> "Description":
@@ -43,11 +72,15 @@ class Description:
             raise TableError("the model's metadata has 'encodings', but not by column")
         return cls(
             _list(metadata, "columns", str),
-            {name: _checked(name, encoding) for name, encoding in encodings.items()},
+            {
+                name: _checked(f"the column {name!r}", each, "type")
+                for name, each in encodings.items()
+            },
             _list(metadata, "means", int, float),
             _list(metadata, "targets", str),
             _list(metadata, "labels", str, int, float),
             metadata.get("numbered") is True,
+            _checked("its table", metadata.get("reading", {})),
         )
 
     def metadata(self) -> dict[str, Any]:
@@ -55,6 +88,25 @@ class Description:
 
     def encoding(self, name: str) -> Encoding:
         return self.encodings.get(name, NUMBER)
+
+    def applied(self, table: Table) -> Table:
+        """The table, with its cells to be read as in training."""
+        na = (*table.options.na, *self.reading.get("na", ()))
+        options = dataclasses.replace(table.options, na=tuple(dict.fromkeys(na)))
+        expected = Expected(decimal=self.reading.get("decimal"))
+        source = dataclasses.replace(table.source, options=options, expected=expected)
+        return dataclasses.replace(table, source=source)
+
+
+def expected_by(metadata: Mapping[str, Any], verbatim: Sequence[str] = ()) -> Expected:
+    """For reading a model's next table. `verbatim` names more columns whose text is needed."""
+    about = Description.of(metadata)
+    texts = [name for name, each in about.encodings.items() if each["type"] == "category"]
+    texts += about.targets if about.labels else []
+    names = () if about.numbered else tuple(about.columns)
+    return Expected(
+        names, (*texts, *verbatim), about.reading.get("decimal"), tuple(about.reading.get("na", ()))
+    )
 
 
 def ignored(table: Table) -> set[int]:
@@ -86,7 +138,11 @@ def by_name(table: Table, names: list[str]) -> list[int]:
 
 
 def find_inputs(
-    table: Table, about: Description, width: int | None, targets: Collection[int], notes: list[str]
+    table: Table,
+    about: Description,
+    width: int | None,
+    targets: Collection[int],
+    notes: cells.Notes,
 ) -> list[int]:
     """By name if both sides have names, and else in order."""
     if about.columns and table.named and not about.numbered:
@@ -97,7 +153,7 @@ def find_inputs(
     if len(free) == needed:
         if table.named or (about.columns and not about.numbered):
             order = f": {cells.listed(about.columns)}" if not table.named else ""
-            notes.append(f"{table.name}: the columns are taken in order, and not by name{order}.")
+            notes.add(f"{table.name}: the columns are taken in order, and not by name{order}.")
         return free
     if about.numbered and all(name.isdecimal() for name in about.columns + about.targets):
         places = [int(name) - 1 for name in about.columns]

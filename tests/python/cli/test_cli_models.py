@@ -11,7 +11,7 @@ import pytest
 import rsgcore as rsg
 from commands import KINDS, NAMES, trees, write, write_trees
 from rsgcore import bounds, cli
-from rsgcore.cli import _predict
+from rsgcore._tables import writing
 
 X, Y, VALUES = trees()
 ONE_LAYER = [
@@ -30,7 +30,7 @@ ONE_LAYER = [
 
 def test_predict_finds_columns_by_name_and_keeps_the_rows_in_order(shell, monkeypatch):
     shell.train()
-    monkeypatch.setattr(_predict, "_CELLS_AT_ONCE", 21)
+    monkeypatch.setattr(writing, "_CELLS_AT_ONCE", 21)
     rows = [[f"n{i}", *row[::-1]] for i, row in enumerate(X)]
     write("new.csv", ["id", "MASS", "height", "width"], rows)
     header, *rows = shell.csv("predict", "model", "new.csv", "--copy", "id")
@@ -44,10 +44,7 @@ def test_predict_finds_columns_by_name_and_keeps_the_rows_in_order(shell, monkey
     assert shell.text("predict", "model", "new.csv", "--copy", "id", "--out", "out.csv") == ""
     assert Path("out.csv").read_text() == text
     as_json = shell.json("predict", "model", "new.csv", "--copy", "id")
-    assert [as_json["columns"], *(list(map(str, row)) for row in as_json["rows"])] == [
-        header,
-        *rows,
-    ]
+    assert as_json == {"columns": header, "rows": [[r[0], *map(float, r[1:4]), r[4]] for r in rows]}
 
 
 def test_values_come_in_the_target_s_units_and_a_dropped_row_keeps_its_place(shell, monkeypatch):
@@ -58,7 +55,7 @@ def test_values_come_in_the_target_s_units_and_a_dropped_row_keeps_its_place(she
     header, first, dropped, last = shell.csv("predict", "model", "-", "--missing", "drop")
     expected = rsg.load("model").predict([[1, 1000, 3], [-1, 990, 3.01]])
     assert (header, dropped) == (["kind"], [""])
-    np.testing.assert_array_equal(np.float32([first, last]), expected)
+    np.testing.assert_array_equal(np.array([first, last], expected.dtype), expected)
 
 
 def test_shares_that_a_softmax_was_trained_on_are_not_predicted_as_classes(shell):

@@ -255,10 +255,10 @@ def test_bad_input_is_refused_in_one_line_before_any_training(shell, monkeypatch
     monkeypatch.setattr(_train, "train", lambda *_, **__: pytest.fail("it trained"))
     monkeypatch.setattr(_recipe, "pretrain", lambda *_, **__: pytest.fail("it pretrained"))
     os.symlink("trees.csv", "link.csv")
-    Path("model").write_text("old")
+    (old := rsg.Network([1, 1], seed=0)).save("model")
     assert re.search(cause, shell.refusal(*TRAIN, *flags.split()))
     assert sorted(os.listdir()) == ["link.csv", "model", "trees.csv"]
-    assert Path("model").read_text() == "old"
+    assert Path("model").read_bytes() == old.to_bytes()
 
 
 @pytest.mark.parametrize(

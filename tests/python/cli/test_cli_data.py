@@ -10,7 +10,7 @@ import rsgcore as rsg
 from commands import KINDS, NAMES, QUICK, rows_of, trees, write
 
 X, Y, _ = trees()
-VERSIONS = sorted((Path(__file__).parents[1] / "fixtures").glob("v*"))
+VERSIONS = sorted((Path(__file__).parents[2] / "fixtures").glob("v*"))
 
 
 def write_weighted(path, x, y, weights):
@@ -58,13 +58,15 @@ def test_gaps_are_filled_from_the_training_rows_alone(shell, calls):
     gap = np.arange(100) % 3 == 0
     rows = [["" if gap[i] else X[i, 0], *X[i, 1:], KINDS[Y[i]]] for i in range(100)]
     write("trees.csv", [*NAMES, "kind"], rows)
-    shell.train("--missing", "fill")
+    shell.train()
     x = rows_of(calls[0]["data"])[0]
-    trained = np.isin(X[:, 1], x[:, 1])
+    trained = np.isin(X[:, 1], x[:, 2])
     mean = X[trained & ~gap, 0].mean()
     assert mean != pytest.approx(X[~gap, 0].mean())
     assert x[:, 0] == pytest.approx(np.where(gap, mean, X[:, 0])[trained])
-    assert rsg.load("model").metadata["means"] == pytest.approx([mean, *X[trained, 1:].mean(0)])
+    assert rsg.load("model").metadata["means"] == pytest.approx(
+        [mean, gap[trained].mean(), *X[trained, 1:].mean(0)]
+    )
 
 
 def test_a_flag_serves_the_files_that_it_suits(shell):

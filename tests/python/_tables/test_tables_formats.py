@@ -7,14 +7,16 @@ import gzip
 import pickle
 import random
 import struct
-import sys
-import zipfile
 
 import numpy as np
+import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from rsgcore import _tables
 from rsgcore._tables import Limits, TableError
+from support import run_python
 from tables import NAMES, ROWS, X, Y, assert_clean, learn, read, saved, text
 
 IMAGES = np.arange(6 * 4, dtype=np.uint8).reshape(6, 2, 2)
@@ -26,7 +28,7 @@ def idx(array, code=8):
 
 
 def workbook(**sheets):
-    book = pytest.importorskip("openpyxl").Workbook()
+    book = openpyxl.Workbook()
     for title, rows in sheets.items():
         sheet = book.create_sheet(title)
         for row in rows:
@@ -35,8 +37,7 @@ def workbook(**sheets):
 
 
 def parquet(columns):
-    arrow, files = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
-    return saved(lambda file: files.write_table(arrow.table(columns), file, row_group_size=3))
+    return saved(lambda file: pq.write_table(pa.table(columns), file, row_group_size=3))
 
 
 def by_column():
@@ -55,7 +56,7 @@ def test_one_of_two_tables_in_a_workbook_must_be_chosen():
         read(content)
     assert_clean(learn(content, "species", sheet="new"))
     with pytest.raises(TableError, match="row 5, column 'income'"):
-        learn(content, "species", sheet="2")
+        learn(content, "species", sheet="2", missing="error")
 
 
 @pytest.mark.parametrize("form", ["xlsx", "parquet"])
@@ -82,25 +83,78 @@ def test_a_null_in_parquet_is_missing(name):
     columns = by_column()
     columns[name][4] = None
     with pytest.raises(TableError, match=f"row 5, column '{name}': the value is missing"):
-        learn(parquet(columns), "species")
+        learn(parquet(columns), "species", missing="error")
 
 
-def test_a_column_of_lists_must_be_ignored():
-    content = parquet(by_column() | {"tags": [["a"]] * len(ROWS)})
-    with pytest.raises(TableError, match="--ignore tags"):
-        read(content)
-    assert_clean(learn(content, "species", ignore=["tags"]))
+def test_a_column_of_lists_is_left_out_with_a_note():
+    found = learn(parquet({"tags": [["a"]] * len(ROWS)} | by_column()), "species")
+    assert_clean(found)
+    assert "'tags' holds neither" in found.notes[0]
 
 
-@pytest.mark.parametrize(("module", "start"), [("pyarrow", b"PAR1"), ("openpyxl", b"")])
-def test_a_missing_library_names_its_extra(monkeypatch, module, start):
-    def archive(file):
-        with zipfile.ZipFile(file, "w") as opened:
-            opened.writestr("xl/workbook.xml", "")
+def frame_of(library, columns):
+    module = pytest.importorskip(library)
+    return pa.table(columns) if library == "pyarrow" else module.DataFrame(columns)
 
-    monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(ImportError, match=r"pip install 'rsgcore\[tables\]'"):
-        read(start * 2 or saved(archive))
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+def test_a_table_in_memory_gives_the_result_of_its_file(library):
+    days = [datetime.datetime(2024, 1, 1 + i, 12) for i in range(len(ROWS))]
+    columns = by_column() | {"when": days, "on": [True, False, None, *[True] * 4]}
+    columns["income"][1] = columns["city"][2] = None
+    expected = learn(text(zip(*columns.values(), strict=True), list(columns)), "species")
+    table = _tables.read(frame_of(library, columns))
+    np.testing.assert_array_equal(_tables.examples(table, ["species"]).x, expected.x)
+    np.testing.assert_array_equal(_tables.inputs(table, expected.metadata).x, expected.x)
+
+
+def test_an_array_in_memory_is_a_table_without_names():
+    found = _tables.examples(_tables.read(X), labels=_tables.read(Y))
+    assert (found.x.tolist(), found.y.tolist()) == (X.tolist(), Y.tolist())
+
+
+def test_the_types_of_pandas_keep_their_meaning():
+    pd = pytest.importorskip("pandas")
+    columns = {
+        "code": pd.Categorical([20, 10, 20]),
+        "took": pd.to_timedelta([90, 1, 2], unit="s"),
+        "n": pd.array([1, 5, 9], "Int64"),
+        "mixed": [1.5, "2.5", 3],
+        "at": pd.to_datetime(["1970-01-02T01:00+01:00"] * 3),
+        "bin": pd.cut([1, 9, 1], 2),
+        "y": [0.5, 1.5, 7],
+    }
+    found = _tables.examples(_tables.read(pd.DataFrame(columns, index=[7, 3, 5])), ["y"])
+    assert found.x[:2].tolist() == [[0, 1, 90, 1, 1.5, 1, 1, 0], [1, 0, 1, 5, 2.5, 1, 0, 1]]
+    with pytest.raises(TypeError, match="pandas, Polars or Arrow table, not dict"):
+        _tables.read(columns)
+
+
+@pytest.mark.parametrize("form", ["xlsx", "parquet"])
+def test_times_and_durations_are_seconds(form):
+    columns = {
+        "at": [datetime.time(8, 30), datetime.time(17, 0, 5)],
+        "took": [datetime.timedelta(minutes=90), datetime.timedelta(hours=26)],
+        "y": ["p", "q"],
+    }
+    rows = [list(columns), *zip(*columns.values(), strict=True)]
+    found = learn(workbook(Data=rows) if form == "xlsx" else parquet(columns))
+    assert found.x.tolist() == [[30600, 5400], [61205, 93600]]
+
+
+def test_a_merged_cell_has_its_value_in_each_row_and_column():
+    book = openpyxl.Workbook()
+    rows = [["Title"], ["site", "a", "b", "y"], ["Oslo", 1, 2, 0.5], [None, 3, None, 1.5]]
+    for row in [*rows, [None, 5, 6, 2.5], ["Lund", 7, 8, 9.5], [], ["A footnote"]]:
+        book.active.append(row)
+    for span in ("A1:D1", "A3:A5", "B4:C4", "A8:D8"):
+        book.active.merge_cells(span)
+    found = learn(saved(book.save))
+    assert found.x.tolist() == [[0, 1, 1, 2], [0, 1, 3, 3], [0, 1, 5, 6], [1, 0, 7, 8]]
+
+
+def test_the_command_line_starts_without_the_readers():
+    run_python("import sys, rsgcore.cli; assert not {'pyarrow', 'openpyxl'} & set(sys.modules)")
 
 
 @pytest.mark.parametrize(
@@ -150,8 +204,8 @@ def test_an_npy_file_is_not_copied(tmp_path):
 def test_a_gap_in_an_array_is_named_or_filled():
     content = saved(np.save, np.array([[1, 0.5], [-9.9, 1.5], [3, 2.5], [np.nan, 1]], np.float32))
     with pytest.raises(TableError, match="row 4, column 1: the value is missing"):
-        learn(content, "2")
-    assert learn(content, "2", na=["-9.9"], missing="fill").x[:, 0].tolist() == [1, 2, 3, 2]
+        learn(content, "2", missing="error")
+    assert learn(content, "2", na=["-9.9"]).x[:, 0].tolist() == [1, 2, 3, 2]
 
 
 class Touch:
@@ -190,7 +244,7 @@ def test_nothing_is_unpickled(tmp_path, form):
 )
 def test_a_file_that_is_no_table_says_why(content, message):
     with pytest.raises(TableError, match=message):
-        read(content)
+        learn(content)
 
 
 def test_damage_gives_a_table_or_a_table_error():
