@@ -42,6 +42,6 @@ def test_the_report_takes_the_fastest_round_and_leads_over_whole_matrices(tmp_pa
 
 
 def test_large_tables_prints_a_line_for_each_target(capsys):
-    large_tables.main(["--rows", "1500", "--rounds", "1"])
+    large_tables.main(["--rows", "9000", "--rounds", "1"])
     labels = {line[:16].strip() for line in capsys.readouterr().out.splitlines()}
     assert {"plain", "blank rows", "decimal commas", "ten times", "categories"} <= labels

@@ -3,9 +3,14 @@
 import argparse
 import time
 
-import rsgcore as rsg
-
+from .. import reference
+from .._models._dataset import Dataset
+from .._models._network import Network
+from .._support._info import info
+from .._training._train import train
+from .._training._trainer import Trainer
 from ..datasets import _named
+from ..stopping import Tail
 
 SUMMARY = "train on real data, then report the accuracy and the speed"
 
@@ -25,7 +30,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
 
 
 def _seconds_per_step(
-    trainer: rsg.Trainer[rsg.Network] | rsg.reference.Trainer[rsg.Network], data: rsg.Dataset
+    trainer: Trainer[Network] | reference.Trainer[Network], data: Dataset
 ) -> float:
     """Doubles the number of steps until they take long enough to time. The early ones warm up."""
     steps = 1
@@ -46,10 +51,10 @@ def _run(arguments: argparse.Namespace) -> None:
     if iterations < 1:
         raise ValueError(f"--iterations must be at least 1, not {iterations}")
     split = _named.load(arguments.dataset, arguments.folder)
-    data = rsg.Dataset(split.x_train, split.y_train)
+    data = Dataset(split.x_train, split.y_train)
     widths = [split.x_train.shape[1], 256, 256, 10]
-    net = rsg.Network(widths, keep=[0.8, 0.5, 0.5], box=1.0, seed=seed)
-    machine = rsg.info()
+    net = Network(widths, keep=[0.8, 0.5, 0.5], box=1.0, seed=seed)
+    machine = info()
     print(
         f"data:     {split.name}, {len(data):,} rows to train on and {len(split.y_test):,} to test"
     )
@@ -57,8 +62,8 @@ def _run(arguments: argparse.Namespace) -> None:
     print(f"network:  {'-'.join(map(str, widths))}, sigmoid, keep {net.keep}, box 1, rate {rate:g}")
     print(f"machine:  {machine['isa']}, up to {machine['threads']} thread(s)", flush=True)
 
-    stopping = rsg.stopping.Tail(min(_TAIL, iterations))
-    run = rsg.train(
+    stopping = Tail(min(_TAIL, iterations))
+    run = train(
         net,
         data,
         iterations=iterations,
@@ -71,7 +76,7 @@ def _run(arguments: argparse.Namespace) -> None:
     print(f"test accuracy:       {accuracy:.3f}")
     print(f"stopping iteration:  {run.stopped_at:,} of {iterations:,}", flush=True)
 
-    core = _seconds_per_step(rsg.Trainer(net, learning_rate=rate, seed=seed), data)
-    numpy = _seconds_per_step(rsg.reference.Trainer(net, learning_rate=rate, seed=seed), data)
+    core = _seconds_per_step(Trainer(net, learning_rate=rate, seed=seed), data)
+    numpy = _seconds_per_step(reference.Trainer(net, learning_rate=rate, seed=seed), data)
     print(f"rsgcore:             {core * 1e6:,.0f} us a step")
     print(f"NumPy reference:     {numpy * 1e6:,.0f} us a step, {numpy / core:.1f} times as long")
