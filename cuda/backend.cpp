@@ -261,7 +261,7 @@ class GpuBackend final : public Backend {
     for (Index l = 0; l < architecture_.depth(); ++l) {
       const TensorInfo& weights = architecture_.weights_of(l);
       settings.push_back({rates[weights.rate], weights.limit, weights.max_norm,
-                          options_.weight_decay * architecture_.share_in_use(l)});
+                          options_.coupled_decay() * architecture_.share_in_use(l)});
     }
     if (settings != uploaded_settings_) {
       queue_.upload(std::span(settings), settings_);

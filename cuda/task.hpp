@@ -9,7 +9,7 @@
 #include <limits>
 
 #include "cuda/pointer.hpp"
-#include "train/schedule.hpp"
+#include "train/options.hpp"
 
 namespace rsg::cuda {
 

@@ -111,8 +111,7 @@ inline constexpr std::size_t first_size<rsg_run_report> = offsetof(rsg_run_repor
 
 template <class Struct>
 void check_size(const char* name, std::size_t size) {
-  const bool earlier = size == first_size<Struct>;
-  if (size != sizeof(Struct) && !earlier) {
+  if (size < first_size<Struct> || size > sizeof(Struct) || size % alignof(Struct) != 0) {
     refuse(name, " has a size of ", size, ", but this library needs ", sizeof(Struct),
            ": the struct was not initialised, or the header is newer than the library");
   }

@@ -131,7 +131,7 @@ void read(const char* name, auto field, const rsg_trainer_options& own, Index la
   } else if constexpr (std::is_same_v<T, Probes>) {
     option = field == 0 ? Probes(exact_probes) : Probes(field);
   } else if constexpr (std::is_same_v<T, Schedule>) {
-    option = schedule_from(field, own.schedule_parameter);
+    option = schedule_from(field, own.schedule_parameter, own.warmup);
   } else if constexpr (std::is_same_v<T, Optimizer>) {
     option = optimizer_from(own);
   } else {
@@ -141,11 +141,12 @@ void read(const char* name, auto field, const rsg_trainer_options& own, Index la
 
 }  // namespace
 
-Schedule schedule_from(const char* name, double parameter) {
+Schedule schedule_from(const char* name, double parameter, Index warmup) {
   refuse_unused("schedule_parameter", parameter != 0, name != nullptr, "schedule");
-  if (name == nullptr) return {};
-  if (one_of("schedule", name, {"power", "cosine"}) == "power") return Schedule::power(parameter);
-  return Schedule::cosine(whole("schedule_parameter", parameter));
+  const bool cosine = name != nullptr && one_of("schedule", name, {"power", "cosine"}) == "cosine";
+  refuse_unused("warmup", warmup != 0, cosine, "schedule");
+  if (cosine) return Schedule::cosine(whole("schedule_parameter", parameter), warmup);
+  return name != nullptr ? Schedule::power(parameter) : Schedule();
 }
 
 Architecture architecture_from(const std::int64_t* widths, Index count,

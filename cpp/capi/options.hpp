@@ -7,7 +7,7 @@
 namespace rsg::capi {
 
 // A null name is no schedule.
-Schedule schedule_from(const char* name, double parameter);
+Schedule schedule_from(const char* name, double parameter, Index warmup = 0);
 
 // Where a struct's pointer is null, these take the defaults.
 Architecture architecture_from(const std::int64_t* widths, Index count,

@@ -166,6 +166,11 @@ rsg_status rsg_trainer_set_schedule(rsg_trainer* trainer, const char* schedule, 
                     [&](Trainer& core) { core.set_schedule(schedule_from(schedule, parameter)); });
 }
 
+rsg_status rsg_trainer_set_cosine(rsg_trainer* trainer, int64_t iterations, int64_t warmup) {
+  return using_core(
+      trainer, [&](Trainer& core) { core.set_schedule(Schedule::cosine(iterations, warmup)); });
+}
+
 rsg_status rsg_trainer_set_device(rsg_trainer* trainer, const char* device) {
   return using_core(trainer, [&](Trainer& core) {
     TrainerOptions options = core.options();

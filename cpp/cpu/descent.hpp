@@ -26,9 +26,8 @@ class Descent {
         moments_(mover.moments),
         optimizer_(mover.optimizer.index),
         rates_(rates.layers),
-        step_(mover.optimizer.step(pass.masks.iteration)) {
+        step_(mover.optimizer.step(pass.masks.iteration, mover.weight_decay + rates.more_decay)) {
     step_.rate *= rates.schedule.factor(pass.masks.iteration);
-    step_.decay = mover.weight_decay + rates.more_decay;
     step_.epsilon *= rates.epsilon_factor;
   }
 

@@ -33,6 +33,7 @@ module rsg
     real(c_double), allocatable :: stopping_parameter, denoise_keep
     character(32) :: device = ''
     integer :: patience = 0, record_every = 0
+    integer, allocatable :: warmup
   end type
 
   type, public, bind(c) :: rsg_run_report
@@ -96,7 +97,8 @@ module rsg
   contains
     procedure :: create => create_trainer, load => load_trainer, save => save_trainer
     procedure :: free => free_trainer, sync => sync_trainer
-    procedure :: get_network, set_learning_rate, set_schedule, updates, set_device => move_trainer
+    procedure :: get_network, set_learning_rate, set_schedule, set_cosine, updates
+    procedure :: set_device => move_trainer
     procedure, private :: step32, step64
     generic :: step => step32, step64
     procedure, private :: gradient32, gradient64
@@ -138,6 +140,7 @@ module rsg
     type(c_ptr) :: update
     integer(c_int64_t) :: seed, threads
     type(c_ptr) :: device
+    integer(c_int64_t) :: warmup
   end type
 
   type, bind(c) :: c_run_options
@@ -350,6 +353,11 @@ module rsg
       import
       type(c_ptr), value :: trainer, schedule
       real(c_double), value :: number
+    end function
+    integer(c_int) function rsg_trainer_set_cosine(trainer, iterations, warmup) bind(c)
+      import
+      type(c_ptr), value :: trainer
+      integer(c_int64_t), value :: iterations, warmup
     end function
     integer(c_int64_t) function rsg_trainer_updates(trainer) bind(c)
       import
@@ -577,6 +585,7 @@ contains
     if (allocated(given%jacobian_probes)) options%jacobian_probes = given%jacobian_probes
     if (allocated(given%seed)) options%seed = given%seed
     if (allocated(given%threads)) options%threads = given%threads
+    if (allocated(given%warmup)) options%warmup = given%warmup
     call set_word(options%optimizer, words(1), given%optimizer)
     call set_word(options%schedule, words(2), given%schedule)
     call set_word(options%sampling, words(3), given%sampling)
@@ -1298,6 +1307,17 @@ contains
     if (.not. begin_change(self, stat)) return
     status = rsg_trainer_set_schedule(self%handle, name, number)
     if (status == rsg_ok) call forget(self)  ! the file has the old schedule
+    call end_change(self, status, stat)
+  end subroutine
+
+  subroutine set_cosine(self, iterations, warmup, stat)
+    class(rsg_trainer), intent(inout) :: self
+    integer, intent(in) :: iterations, warmup
+    integer, intent(out), optional :: stat
+    integer(c_int) :: status
+    if (.not. begin_change(self, stat)) return
+    status = rsg_trainer_set_cosine(self%handle, int(iterations, c_int64_t), int(warmup, c_int64_t))
+    if (status == rsg_ok) call forget(self)
     call end_change(self, status, stat)
   end subroutine
 

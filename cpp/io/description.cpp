@@ -63,9 +63,12 @@ Architecture built(const std::string& kind, const Json& given) {
 Json json_of(const Schedule& schedule) {
   if (const auto exponent = schedule.exponent())
     return Json::Object{{"name", "power"}, {"exponent", *exponent}};
-  if (const auto length = schedule.length())
-    return Json::Object{{"name", "cosine"}, {"iterations", *length}};
-  return {};
+  const auto length = schedule.length();
+  if (!length) return {};
+  if (schedule.warmup() == 0) return Json::Object{{"name", "cosine"}, {"iterations", *length}};
+  // A name of its own, since release 0.1.0 passes over an unknown entry but not an unknown name.
+  return Json::Object{
+      {"name", "warmup_cosine"}, {"iterations", *length}, {"warmup", schedule.warmup()}};
 }
 
 Json json_of(const Optimizer& optimizer) {
@@ -112,6 +115,8 @@ void read(const Json& given, Schedule& option) {
     option = Schedule::power(given["exponent"].number());
   } else if (name == "cosine") {
     option = Schedule::cosine(given["iterations"].count());
+  } else if (name == "warmup_cosine") {
+    option = Schedule::cosine(given["iterations"].count(), given["warmup"].count());
   } else {
     refuse("it has the unknown schedule ", excerpt(name));
   }

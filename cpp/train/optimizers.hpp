@@ -4,6 +4,8 @@
 // and returns what the weight moves against.
 #pragma once
 
+#include <type_traits>
+
 #include "base/portable.hpp"
 
 namespace rsg {
@@ -14,7 +16,7 @@ constexpr int most_moments = 2;
 template <class V>
 struct Step {
   V rate;   // with the schedule's factor, and the correction of Adam's first moment
-  V decay;  // times the weight is added to its gradient
+  V decay;  // times the weight is added to its gradient, or under AdamW to its direction
   V limit;  // of the box
   V beta1, rest1, beta2, rest2;  // each moment's share of its past, and one minus that
   V root_correction;             // of the root of Adam's second moment
@@ -67,13 +69,26 @@ struct Adam {
   }
 };
 
-using Optimizers = TypeList<Sgd, Momentum, Nesterov, Adam>;
+// Loshchilov and Hutter, "Decoupled weight decay regularization": the moments never see the decay.
+struct AdamW : Adam {
+  static constexpr const char* name = "adamw";
+};
+
+using Optimizers = TypeList<Sgd, Momentum, Nesterov, Adam, AdamW>;
+
+template <class Optimizer>
+constexpr bool decouples_decay = std::is_same_v<Optimizer, AdamW>;
 
 // The weight before it is projected.
 template <class Optimizer, class V>
 RSG_INLINE V moved(V weight, V gradient, V* state, const Step<V>& step) {
-  return fma(-step.rate, Optimizer::direction(fma(step.decay, weight, gradient), state, step),
-             weight);
+  if constexpr (decouples_decay<Optimizer>) {
+    return fma(-step.rate, fma(step.decay, weight, Optimizer::direction(gradient, state, step)),
+               weight);
+  } else {
+    return fma(-step.rate, Optimizer::direction(fma(step.decay, weight, gradient), state, step),
+               weight);
+  }
 }
 
 // The projection on the box [-limit, limit].

@@ -8,7 +8,7 @@ namespace {
 template <class... Each>
 constexpr auto describe_optimizers(TypeList<Each...> /*list*/) {
   int index = 0;
-  return std::array{Optimizer{index++, Each::name, Each::moments}...};
+  return std::array{Optimizer{index++, Each::name, Each::moments, decouples_decay<Each>}...};
 }
 
 void check_share(const char* name, double value) {
@@ -53,7 +53,7 @@ bool Optimizer::exists(const std::string& name) {
 Optimizer Optimizer::named(const std::string& name, double beta1, double beta2, double epsilon) {
   Optimizer optimizer = choose("optimizer", name, describe_optimizers(Optimizers{}),
                                [](const auto& each) { return each.name; });
-  check_share(name == Adam::name ? "beta1" : "momentum", beta1);
+  check_share(optimizer.moments == Adam::moments ? "beta1" : "momentum", beta1);
   check_share("beta2", beta2);
   if (!(epsilon > 0 && std::isfinite(epsilon)))
     refuse("epsilon must be positive and finite, not ", epsilon);

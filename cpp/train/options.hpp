@@ -58,9 +58,10 @@ struct Optimizer {
     return ::sqrt(correction(beta2, iteration));
   }
 
-  [[nodiscard]] RSG_INLINE Step<double> step(Index iteration) const {
-    return {.rate = correction(beta1, iteration),
-            .decay = 0,
+  [[nodiscard]] RSG_INLINE Step<double> step(Index iteration, double decay = 0) const {
+    const double rate = correction(beta1, iteration);
+    return {.rate = rate,
+            .decay = decoupled ? decay / rate : decay,  // which takes the correction out again
             .limit = HUGE_VAL,
             .beta1 = beta1,
             .rest1 = 1 - beta1,
@@ -73,6 +74,7 @@ struct Optimizer {
   int index = 0;  // in `Optimizers`
   const char* name = Sgd::name;
   int moments = 0;
+  bool decoupled = false;  // its weight decay
   double beta1 = 0;
   double beta2 = 0;
   double epsilon = 1;
@@ -119,6 +121,9 @@ struct TrainerOptions {
   Type name = initial;  // NOLINT(bugprone-macro-parentheses)
   RSG_TRAINER_OPTIONS(RSG_FIELD)
 #undef RSG_FIELD
+
+  // The decay that is the gradient of a penalty, and so belongs to the objective.
+  [[nodiscard]] double coupled_decay() const { return optimizer.decoupled ? 0 : weight_decay; }
 
   [[nodiscard]] JacobianPenalty penalty() const {
     const Index* count = std::get_if<Index>(&jacobian_probes);

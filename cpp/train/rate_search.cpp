@@ -66,6 +66,8 @@ class Race {
     double& score = scores_[rung] = HUGE_VAL;
     TrainerOptions options = search_.options;
     options.learning_rate = rate_of(rung);
+    if (const auto length = options.schedule.length())  // so that it is scored at the full rate
+      options.schedule = Schedule::cosine(*length, std::min(options.schedule.warmup(), steps_ / 2));
     if (rate_of(rung) > search_.highest || rung > highest_rung) return;
     Trainer trainer(search_.network, options, make_backend_);
     try {

@@ -1,4 +1,5 @@
-// The factor on the learning rate at step k = 1, 2, ... It never rises.
+// The factor on the learning rate at step k = 1, 2, ... It is at most 1. It rises during a
+// warm-up, and never after it.
 #pragma once
 
 #include <cmath>
@@ -26,11 +27,13 @@ class Schedule {
     return schedule;
   }
 
-  // From 1 at the first step to 0 after the last.
-  static Schedule cosine(Index iterations) {
+  // Up to 1 in a line over `warmup` steps, and then from 1 down to 0 after the last step.
+  static Schedule cosine(Index iterations, Index warmup = 0) {
     check_range("iterations", iterations, 1, most_iterations);
+    check_range("warmup", warmup, 0, iterations - 1);
     Schedule schedule;
     schedule.length_ = iterations;
+    schedule.warmup_ = warmup;
     return schedule;
   }
 
@@ -42,6 +45,8 @@ class Schedule {
     return length_ > 0 ? std::optional(length_) : std::nullopt;
   }
 
+  [[nodiscard]] Index warmup() const { return warmup_; }
+
   // Refuses `more` steps after `made` if some would have a factor of 0, and so change nothing.
   void check_reaches(Index made, Index more) const {
     if (length_ == 0 || more == 0 || more <= length_ - made) return;
@@ -52,9 +57,10 @@ class Schedule {
 
   [[nodiscard]] RSG_INLINE double factor(Index step) const {
     if (length_ == 0) return exponent_ == 0 ? 1 : ::pow(static_cast<double>(step), -exponent_);
+    if (step <= warmup_) return static_cast<double>(step) / static_cast<double>(warmup_);
     // (1 + cos) / 2 as a square, which loses no digits near the end.
-    const double left =
-        static_cast<double>(length_ - smaller(step - 1, length_)) / static_cast<double>(length_);
+    const double left = static_cast<double>(length_ - smaller(step - 1, length_)) /
+                        static_cast<double>(length_ - warmup_);
 #ifdef __CUDA_ARCH__
     const double root = ::sinpi(left / 2);  // `sin` would need a stack, for huge angles
 #else
@@ -67,6 +73,7 @@ class Schedule {
   bool power_ = false;
   double exponent_ = 0;
   Index length_ = 0;
+  Index warmup_ = 0;
 };
 
 }  // namespace rsg

@@ -34,8 +34,10 @@ Index draw_step_weighted(Index iterations, double rate, const Schedule& schedule
   std::vector<double> cumulative;
   const auto length = [&](Index first) { return std::min(first, iterations + 1 - first); };
   for (Index first = 1; first <= iterations; first *= 2) {
-    const double lowest = schedule.factor(first + length(first) - 1);
-    ceilings.push_back(weight(std::min(std::max(8 / (13 * rate), lowest), schedule.factor(first))));
+    const Index last = first + length(first) - 1;
+    const double lowest = std::min(schedule.factor(first), schedule.factor(last));
+    const double highest = schedule.factor(std::clamp(schedule.warmup(), first, last));
+    ceilings.push_back(weight(std::min(std::max(8 / (13 * rate), lowest), highest)));
     cumulative.push_back((first > 1 ? cumulative.back() : 0) +
                          ceilings.back() * static_cast<double>(length(first)));
   }

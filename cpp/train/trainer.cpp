@@ -162,7 +162,7 @@ Measurement Trainer::measure(const Batch& batch, std::uint64_t seed, Parameters&
   const Evaluator::Paced paced(*backend_, pacer);
   check_shape(projected);
   const double loss = backend_->gradient(batch, Masks::for_measuring(seed), projected);
-  add_decay(architecture_, backend_->parameters(), options_.weight_decay, projected);
+  add_decay(architecture_, backend_->parameters(), options_.coupled_decay(), projected);
   project_gradient(architecture_, backend_->parameters(), rates_, projected);
   return unless_overflowed({loss, squared_norm(architecture_.type, projected)});
 }

@@ -100,9 +100,8 @@ __global__ void __launch_bounds__(block_threads) gather(const __grid_constant__ 
   const Index iteration = job.iteration + run.step;
   const int example = static_cast<int>(blockIdx.x) * block_warps + warp();
   if (example == 0 && lane() == 0) {
-    Step<double> step = job.optimizer.step(iteration);
+    Step<double> step = job.optimizer.step(iteration, job.decay);
     step.rate *= job.schedule.factor(iteration);
-    step.decay = job.decay;
     *run.template at<Step<double>>(task.numbers) = step;
   }
   if (example >= run.rows) return;

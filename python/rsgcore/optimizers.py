@@ -9,7 +9,7 @@ import dataclasses
 from . import _core
 from ._support import _arguments
 
-__all__ = ["SGD", "Adam", "Momentum", "Optimizer"]
+__all__ = ["SGD", "Adam", "AdamW", "Momentum", "Optimizer"]
 
 
 class Optimizer(abc.ABC):
@@ -63,7 +63,24 @@ class Adam(Optimizer):
         return _core.Optimizer("adam", self.beta1, self.beta2, self.epsilon)
 
 
-_NAMED = {"sgd": SGD(), "momentum": Momentum(), "nesterov": Momentum(nesterov=True), "adam": Adam()}
+@dataclasses.dataclass(frozen=True)
+class AdamW(Adam):
+    """Adam with decoupled decay: each step also takes ``rate * weight_decay * W`` from W.
+
+    `weight_decay` is the trainer's option, which is 0 unless it is given.
+    """
+
+    def _compiled(self) -> _core.Optimizer:
+        return _core.Optimizer("adamw", self.beta1, self.beta2, self.epsilon)
+
+
+_NAMED = {
+    "sgd": SGD(),
+    "momentum": Momentum(),
+    "nesterov": Momentum(nesterov=True),
+    "adam": Adam(),
+    "adamw": AdamW(),
+}
 
 
 def _checked(value: Optimizer | str) -> Optimizer:

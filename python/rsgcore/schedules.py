@@ -32,13 +32,21 @@ class Power(Schedule):
 
 @dataclasses.dataclass(frozen=True)
 class Cosine(Schedule):
-    """The factor ``(1 + cos(pi * (k - 1) / iterations)) / 2``. Later steps are refused."""
+    """The factor ``k / warmup`` up to step `warmup`, and then half a cosine from 1 down to 0.
+
+    That is ``(1 + cos(pi * (k - 1 - warmup) / (iterations - warmup))) / 2``. So `iterations`
+    includes the warm-up, and later steps are refused.
+    """
 
     iterations: int
+    warmup: int = 0
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "iterations", _arguments.integer("iterations", self.iterations))
+        for name, value in vars(self).items():
+            object.__setattr__(self, name, _arguments.integer(name, value))
+        if not self.warmup:  # checkpoints know a schedule by its vars, and older ones have no such
+            object.__delattr__(self, "warmup")
         self._compiled()
 
     def _compiled(self) -> _core.Schedule:
-        return _core.Schedule.cosine(self.iterations)
+        return _core.Schedule.cosine(self.iterations, self.warmup)

@@ -24,12 +24,15 @@ class Options(ctypes.Structure):
     _fields_ = (
         ("size", c_size_t),
         ("learning_rate", c_double),
-        ("before_batch_size", c_int64 * 3),
+        ("learning_rate_per_layer", c_void_p),
+        ("schedule", c_char_p),
+        ("schedule_parameter", c_double),
         ("batch_size", c_int64),
         ("sampling", c_char_p),
         ("optimizer", c_char_p),
         ("before_device", c_int64 * 9),
         ("device", c_char_p),
+        ("warmup", c_int64),
     )
 
 
@@ -157,3 +160,16 @@ def test_c_has_the_defaults_of_python(call):
     options.learning_rate = 1
     trainer = call.made("trainer_create", call.network(net), byref(options))
     assert call.saved(trainer).to_bytes() == rsg.Trainer(net, learning_rate=1, seed=0).to_bytes()
+
+
+def test_a_warm_up_is_read_only_from_a_struct_that_has_it(call):
+    net, _, _ = problem()
+    for size, warmup in [(sizeof(Options), 3), (Options.warmup.offset, 0)]:
+        call("trainer_options_init", byref(options := Options()), c_size_t(size))
+        options.learning_rate, options.optimizer = 1, b"adamw"
+        options.schedule, options.schedule_parameter, options.warmup = b"cosine", 9, 3
+        trainer = call.made("trainer_create", call.network(net), byref(options))
+        assert call.saved(trainer).schedule == rsg.schedules.Cosine(9, warmup)
+        assert call.saved(trainer).optimizer == rsg.optimizers.AdamW()
+    call("trainer_set_cosine", trainer, c_int64(20), c_int64(5))
+    assert call.saved(trainer).schedule == rsg.schedules.Cosine(20, 5)

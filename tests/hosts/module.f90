@@ -68,7 +68,8 @@ program use_module
   call net%train(x, y, 30, rsg_options(stopping='tail', stopping_parameter=5.0_real64, seed=2, &
     patience=2, record_every=3), report, validation_x=x(:, :2), validation_y=y(:, :2) / 2 + 12)
   print *, report%stopped_at, report%learning_rate, net%count_outside(2 * x)
-  call trainer%create(net, rsg_options(learning_rate=0.01_real64, optimizer='adam', beta1=0.5_real64, &
+  call trainer%create(net, rsg_options(learning_rate=0.01_real64, optimizer='adamw', beta1=0.5_real64, &
+    schedule='cosine', schedule_parameter=9.0_real64, warmup=2, &
     weight_decay=0.25_real64, batch_size=3, seed=2_int64**40, device='cpu'))
   call trainer%step(x, y, loss, sample_weight=list(1:5:2))
   print *, loss
@@ -78,6 +79,7 @@ program use_module
   if (stat /= rsg_device_error) error stop 5
   call predictor%set_device('cpu')
   call trainer%set_learning_rate(0.02_real64)
+  call trainer%set_cosine(20, 5)
   allocate (values(net%parameter_count()))
   call trainer%gradient(x, y, values)
   call trainer%apply(values)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import rsgcore as rsg
-from rsgcore.optimizers import Adam
+from rsgcore.optimizers import Adam, AdamW
 from rsgcore.schedules import Cosine, Power
 from support import MASKS, autoencoder, examples, network
 
@@ -21,10 +21,11 @@ CHOICES = {
     "weights": [({"weighted": True}, {})],
     "update": [({}, {"update": "sequential"})],
     "penalty": [({}, {"jacobian_penalty": 0.2, "jacobian_probes": n}) for n in (1, 3, "exact")],
-    "schedule": [({}, {"schedule": each}) for each in (Power(0.5), Cosine(20))],
+    "schedule": [({}, {"schedule": each}) for each in (Power(0.5), Cosine(20, 3))],
     # At Adam's usual epsilon, a gradient that is all rounding error would make a whole step.
     "optimizer": [
-        ({}, {"optimizer": each}) for each in ("momentum", "nesterov", Adam(epsilon=0.1))
+        *(({}, {"optimizer": each}) for each in ("momentum", "nesterov", Adam(epsilon=0.1))),
+        ({}, {"optimizer": AdamW(epsilon=0.1), "weight_decay": 0.3}),
     ],
     "decay": [({}, {"weight_decay": 0.1})],
     "sampling": [({}, {"sampling": "shuffle"})],

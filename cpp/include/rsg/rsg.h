@@ -182,6 +182,7 @@ typedef struct rsg_trainer_options {
   uint64_t seed;             /* 0 */
   int64_t threads;           /* 1 */
   const char* device;        /* "cpu"; as for `rsg_workspace_set_device` */
+  int64_t warmup;            /* 0; the steps in which a cosine first rises */
 } rsg_trainer_options;
 
 rsg_status rsg_trainer_options_init(rsg_trainer_options* options, size_t size);
@@ -227,9 +228,10 @@ rsg_status rsg_trainer_set_parameters(rsg_trainer* trainer, const void* values, 
 /* `count` is 1, or the number of layers. */
 rsg_status rsg_trainer_set_learning_rate(rsg_trainer* trainer, const double* rates, int64_t count);
 
-/* As in the options. It counts from the trainer's first step. A step beyond a cosine's end is
- * refused. */
+/* As in the options. A schedule counts from the trainer's first step. A step beyond a cosine's end
+ * is refused. */
 rsg_status rsg_trainer_set_schedule(rsg_trainer* trainer, const char* schedule, double parameter);
+rsg_status rsg_trainer_set_cosine(rsg_trainer* trainer, int64_t iterations, int64_t warmup);
 
 /* Moves it, with its optimizer's state. A trainer that was loaded starts on the CPU. */
 rsg_status rsg_trainer_set_device(rsg_trainer* trainer, const char* device);

@@ -199,6 +199,9 @@ class Trainer {
   void set_schedule(const char* schedule, double parameter = 0) {
     check(rsg_trainer_set_schedule(get(), schedule, parameter));
   }
+  void set_cosine(std::int64_t iterations, std::int64_t warmup) {
+    check(rsg_trainer_set_cosine(get(), iterations, warmup));
+  }
   void set_device(const std::string& device) {
     check(rsg_trainer_set_device(get(), device.c_str()));
   }

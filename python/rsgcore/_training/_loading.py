@@ -47,12 +47,17 @@ def model_around(core: _core.Network) -> Any:
 
 # By their names in a file, each from the rest of its entries.
 _Makers = dict[str, Callable[..., object]]
-_SCHEDULES: _Makers = {"power": schedules.Power, "cosine": schedules.Cosine}
+_SCHEDULES: _Makers = {
+    "power": schedules.Power,
+    "cosine": schedules.Cosine,
+    "warmup_cosine": schedules.Cosine,
+}
 _OPTIMIZERS: _Makers = {
     "sgd": lambda **_: optimizers.SGD(),
     "momentum": lambda beta1, **_: optimizers.Momentum(beta1),
     "nesterov": lambda beta1, **_: optimizers.Momentum(beta1, nesterov=True),
     "adam": optimizers.Adam,
+    "adamw": optimizers.AdamW,
 }
 
 

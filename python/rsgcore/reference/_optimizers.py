@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._support._arrays import Array
-from ..optimizers import Adam, Momentum, Optimizer
+from ..optimizers import Adam, AdamW, Momentum, Optimizer
 
 
 def initial_state(optimizer: Optimizer, array: Array) -> list[Array]:
@@ -12,9 +12,11 @@ def initial_state(optimizer: Optimizer, array: Array) -> list[Array]:
 
 
 def direction(
-    optimizer: Optimizer, gradient: Array, state: list[Array], step: int
+    optimizer: Optimizer, gradient: Array, decay: Array | float, state: list[Array], step: int
 ) -> tuple[Array, list[Array]]:
-    """What the array moves against, and its new state."""
+    """What the array moves against, and its new state. `decay` is already times the array."""
+    inside, outside = (0, decay) if isinstance(optimizer, AdamW) else (decay, 0)
+    gradient = gradient + inside
     if isinstance(optimizer, Momentum):
         velocity = optimizer.momentum * state[0] + gradient
         ahead = gradient + optimizer.momentum * velocity if optimizer.nesterov else velocity
@@ -23,5 +25,6 @@ def direction(
         mean = optimizer.beta1 * state[0] + (1 - optimizer.beta1) * gradient
         square = optimizer.beta2 * state[1] + (1 - optimizer.beta2) * gradient * gradient
         root = np.sqrt(square / (1 - optimizer.beta2**step))
-        return mean / (1 - optimizer.beta1**step) / (root + optimizer.epsilon), [mean, square]
+        ratio = mean / (1 - optimizer.beta1**step) / (root + optimizer.epsilon)
+        return ratio + outside, [mean, square]
     return gradient, []

@@ -41,9 +41,10 @@ def choose_rate(
     def pilot(rung: int, steps: int) -> float:
         if rung > _HIGHEST:
             return math.inf
-        if isinstance(checked.schedule, Cosine):
-            steps = min(steps, checked.schedule.iterations)
         trainer = Trainer(net, learning_rate=10 ** (rung / 4), seed=seed, **options)
+        if isinstance(cosine := checked.schedule, Cosine):
+            steps = min(steps, cosine.iterations)
+            trainer.schedule = Cosine(cosine.iterations, min(cosine.warmup, steps // 2))
         try:
             trainer.run(data, steps // 2)
             return trainer._losses(data, steps - steps // 2)

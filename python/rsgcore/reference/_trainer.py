@@ -227,10 +227,10 @@ class Trainer(BaseTrainer[M]):
             self._all if mask is None else mask.ravel() for mask in (inputs, outputs)
         )
 
-        def step(part: int, gradient: Array, kept: Array) -> Array:
+        def step(part: int, gradient: Array, kept: Array, decay: Array | float = 0) -> Array:
             state = self._states[layer][part]
             direction, new = _optimizers.direction(
-                self.optimizer, gradient, state, self._updates + 1
+                self.optimizer, gradient, decay, state, self._updates + 1
             )
             for array, values in zip(state, new, strict=True):
                 np.copyto(array, values, where=kept & self._moves(layer))
@@ -238,8 +238,8 @@ class Trainer(BaseTrainer[M]):
             return result
 
         if weights is not None:
-            decayed = weights + self.weight_decay * layers.weights[layer]
-            weights = step(0, decayed, np.outer(outputs, inputs))
+            decay = self.weight_decay * layers.weights[layer]
+            weights = step(0, weights, np.outer(outputs, inputs), decay)
         return weights, step(1, biases, outputs)
 
     def _moves(self, layer: int) -> bool:
@@ -270,7 +270,11 @@ class Trainer(BaseTrainer[M]):
         if isinstance(schedule, Power):
             factor = (self._updates + 1) ** -schedule.exponent
         elif isinstance(schedule, Cosine):
-            factor = (1 + math.cos(math.pi * self._updates / schedule.iterations)) / 2
+            if (fallen := self._updates - schedule.warmup) < 0:
+                factor = (self._updates + 1) / schedule.warmup
+            else:
+                angle = math.pi * fallen / (schedule.iterations - schedule.warmup)
+                factor = (1 + math.cos(angle)) / 2
         return [float(each) * factor for each in np.broadcast_to(rate, len(self._layers.weights))]
 
     def _check_loss(self, loss: Array, iteration: int) -> None:

@@ -44,6 +44,7 @@ OPTIONS = [
     {"optimizer": "adam", "schedule": rsg.schedules.Cosine(30), "weight_decay": 0.1},
     {"optimizer": "nesterov", "schedule": rsg.schedules.Power(0), "sampling": "shuffle"},
     {"optimizer": rsg.optimizers.Momentum(0.3), "jacobian_probes": "exact", "batch_size": 7},
+    {"optimizer": "adamw", "schedule": rsg.schedules.Cosine(30, 9), "weight_decay": 0.1},
 ]
 
 

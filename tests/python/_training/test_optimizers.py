@@ -5,11 +5,16 @@ import pytest
 from scipy import stats
 
 import rsgcore as rsg
-from rsgcore.optimizers import Adam, Momentum
+from rsgcore.optimizers import Adam, AdamW, Momentum
 from rsgcore.reference import _streams
 from support import assert_close, bits, examples, network, parameters, random_masks, trained
 
-OPTIMIZERS = [Momentum(0.8), Momentum(0.8, nesterov=True), Adam(0.8, 0.95, 1e-4)]
+OPTIMIZERS = [
+    Momentum(0.8),
+    Momentum(0.8, nesterov=True),
+    Adam(0.8, 0.95, 1e-4),
+    AdamW(0.8, 0.95, 1e-4),
+]
 
 
 def textbook(optimizer, gradient, m, v, t):
@@ -37,8 +42,13 @@ def test_kept_weights_follow_the_recurrence_and_others_stand_still(
         kept = np.r_[
             np.outer(masks[1], masks[0]).ravel(), np.tile(masks[1], 3), masks[1], [True] * 3
         ]
-        gradient = parameters(before.gradient(x, y, masks)) + decay * parameters(before) * is_weight
-        step, *state = textbook(optimizer, gradient, m, v, t)
+        gradient, pull = (
+            parameters(before.gradient(x, y, masks)),
+            decay * parameters(before) * is_weight,
+        )
+        decoupled = isinstance(optimizer, AdamW)
+        step, *state = textbook(optimizer, gradient + pull * (not decoupled), m, v, t)
+        step += pull * decoupled
         m, v = np.where(kept, state, [m, v])
         trainer.step(x, y, masks)
         after = parameters(trainer.network)
@@ -46,7 +56,7 @@ def test_kept_weights_follow_the_recurrence_and_others_stand_still(
         assert after[~kept].tobytes() == parameters(before)[~kept].tobytes()
 
 
-@pytest.mark.parametrize("optimizer", ["momentum", "nesterov", "adam"])
+@pytest.mark.parametrize("optimizer", ["momentum", "nesterov", "adam", "adamw"])
 def test_going_on_from_a_run_keeps_the_optimizers_state(optimizer):
     net = network([5, 8, 3], keep=0.7)
     data = rsg.Dataset(*examples(net, 20))
@@ -101,6 +111,90 @@ def test_the_cosine_schedule_falls_from_one_to_zero(any_trainer):
         biases.append(trainer.network.biases[0][0])
     expected = (1 + np.cos(np.pi * np.arange(8) / 8)) / 200
     assert np.diff(biases) == pytest.approx(expected, rel=1e-12, abs=0)
+
+
+def test_a_warm_up_rises_in_a_line_before_the_cosine_falls(any_trainer):
+    net = rsg.Network([1, 1], output="linear", loss="hinge", dtype="float64")
+    trainer = any_trainer(net, learning_rate=0.01, schedule=rsg.schedules.Cosine(7, warmup=4))
+    biases = [0]
+    for _ in range(7):
+        trainer.step([[0]], [1])
+        biases.append(trainer.network.biases[0][0])
+    assert 100 * np.diff(biases) == pytest.approx([0.25, 0.5, 0.75, 1, 1, 0.75, 0.25], rel=1e-12)
+    with pytest.raises(ValueError, match="ends after update 7"):
+        trainer.step([[0]], [1])
+
+
+@pytest.mark.parametrize("warmup", [-1, 7, 0.1])
+def test_a_warm_up_is_a_count_of_steps_within_the_cosine(warmup):
+    with pytest.raises((ValueError, TypeError), match="warmup must be"):
+        rsg.schedules.Cosine(7, warmup)
+
+
+@pytest.mark.parametrize("rate", [0.1, 1.1])
+def test_step_weighted_stopping_follows_a_rate_that_rises_and_falls(rate):
+    net, schedule = network([1, 1]), rsg.schedules.Cosine(14, warmup=6)
+    options = {"iterations": 14, "learning_rate": rate, "schedule": schedule}
+    drawn = [
+        rsg.train(
+            net, [[0]], [0.5], stopping=rsg.stopping.StepWeighted(), seed=seed, **options
+        ).stopped_at
+        for seed in range(2000)
+    ]
+    steps = rate * np.r_[np.arange(1, 7) / 6, (1 + np.cos(np.pi * np.arange(8) / 8)) / 2]
+    weights = steps * (1 - 13 / 16 * steps)
+    counts = np.bincount(drawn, minlength=15)[1:]
+    assert stats.chisquare(counts, 2000 * weights / weights.sum()).pvalue > 0.001
+
+
+def test_a_long_warm_up_does_not_fool_the_automatic_rate():
+    digits = rsg.datasets.load_digits()
+    net = rsg.Network([64, 30, 10], activation="relu", output="softmax", seed=0)
+    data, options = rsg.Dataset(digits.x_train, digits.y_train), {"iterations": 1000, "seed": 0}
+    plain, warm = (rsg.schedules.Cosine(1000, warmup) for warmup in (0, 800))
+    cold, chosen = (
+        rsg.reference.choose_rate(net, data, schedule=each, **options) for each in (plain, warm)
+    )
+    assert cold / 2 < chosen < 4 * cold
+    assert rsg.train(net, data, schedule=warm, **options).learning_rate == pytest.approx(chosen)
+
+
+def test_adamw_under_a_warm_up_follows_pytorch(isa, any_trainer):
+    torch = pytest.importorskip("torch")
+    net = network([6, 21, 3], activation="tanh", output="linear", dtype="float64")
+    x, y = examples(net, 9)[0], np.random.default_rng(1).normal(size=(9, 3))
+    schedule = rsg.schedules.Cosine(30, warmup=5)
+    trainer = any_trainer(
+        net, learning_rate=0.05, optimizer="adamw", weight_decay=0.4, schedule=schedule
+    )
+    module = net.to_torch()
+    linear = [layer for layer in module if isinstance(layer, torch.nn.Linear)]
+    weights, biases = [each.weight for each in linear], [each.bias for each in linear]
+    groups = [{"params": weights}, {"params": biases, "weight_decay": 0}]
+    optimizer = torch.optim.AdamW(groups, lr=0.05, weight_decay=0.4)
+    rates = torch.optim.lr_scheduler
+    parts = [
+        rates.LinearLR(optimizer, 1 / 5, total_iters=4),
+        rates.CosineAnnealingLR(optimizer, 25),
+    ]
+    scheduler = rates.SequentialLR(optimizer, parts, [5])
+    for _ in range(30):
+        optimizer.zero_grad()
+        ((module(torch.tensor(x)) - torch.tensor(y)) ** 2).sum(dim=1).mean().backward()
+        optimizer.step()
+        scheduler.step()
+        trainer.step(x, y)
+    expected = np.concatenate([each.detach().numpy().ravel() for each in weights + biases])
+    np.testing.assert_allclose(parameters(trainer.network), expected, rtol=1e-9)
+
+
+def test_the_measured_gradient_leaves_decoupled_decay_out():
+    net = network([4, 5, 2], dtype="float64")
+    options = {"iterations": 0, "learning_rate": 1, "optimizer": "adamw"}
+    plain, decayed = (
+        rsg.train(net, *examples(net, 20), weight_decay=each, **options) for each in (0, 0.3)
+    )
+    assert decayed.history.gradient_norm2 == plain.history.gradient_norm2
 
 
 def test_steps_beyond_the_cosines_end_are_refused_until_it_is_replaced(any_trainer):

@@ -92,12 +92,15 @@ def chances(stopping, rates):
 def factors(schedule, count):
     k = np.arange(1.0, count + 1)
     if isinstance(schedule, Cosine):
-        return (1 + np.cos(np.pi * (k - 1) / schedule.iterations)) / 2
+        rise, fall = schedule.warmup, schedule.iterations - schedule.warmup
+        return np.r_[
+            k[:rise] / max(rise, 1), (1 + np.cos(np.pi * (k[rise:] - rise - 1) / fall)) / 2
+        ]
     return k ** -(schedule.exponent if schedule else 0)
 
 
 STOPPINGS = [Uniform(), Tail(2), StepWeighted(), Gamma(3), Custom([1, 0, 5, 2]), None]
-SCHEDULES = [None, Power(0.7), Cosine(6)]
+SCHEDULES = [None, Power(0.7), Cosine(6), Cosine(6, 3)]
 
 
 @pytest.mark.parametrize("stopping", STOPPINGS, ids=repr)

@@ -154,8 +154,8 @@ def test_fortran_passes_the_right_elements(optimisation):
     tail = rsg.stopping.Tail(5)
     run = rsg.train(start.network, x, y, iterations=30, stopping=tail, seed=2, **watching)
     assert run.updates < 20
-    options.update(optimizer=rsg.optimizers.Adam(0.5), weight_decay=0.25, batch_size=3, seed=2**40)
-    trainer = rsg.Trainer(run.network, **options)
+    options.update(optimizer=rsg.optimizers.AdamW(0.5), weight_decay=0.25, batch_size=3, seed=2**40)
+    trainer = rsg.Trainer(run.network, schedule=rsg.schedules.Cosine(9, 2), **options)
     expected = [
         *(net.predict(factor * x) for factor in (1, 2, 0.5, 1)),
         np.kron(net.predict(x[:, ::-1]), [1, 0]),
@@ -169,7 +169,7 @@ def test_fortran_passes_the_right_elements(optimisation):
     ]
     assert printed[:-1] == [np.ravel(values).tolist() for values in expected]
     assert Path("trainer").read_bytes() == trainer.to_bytes()
-    trainer.learning_rate = 0.02
+    trainer.learning_rate, trainer.schedule = 0.02, rsg.schedules.Cosine(20, 5)
     trainer.step(x, y)
     assert_close(np.reshape(printed[-1], (3, 3)), trainer.predict(x))
     assert_close(rsg.load("projected").weights[0], np.clip(100 * trainer.network.weights[0], -2, 2))

@@ -60,8 +60,11 @@ class Steps:
         if isinstance(self.schedule, Power):
             return steps**-self.schedule.exponent
         if isinstance(self.schedule, Cosine):
-            left = np.maximum(self.schedule.iterations + 1 - steps, 0) / self.schedule.iterations
-            return np.asarray(np.sin(math.pi / 2 * left) ** 2)
+            length, warmup = self.schedule.iterations, self.schedule.warmup
+            left = np.maximum(length + 1 - steps, 0) / (length - warmup)
+            return np.where(
+                steps <= warmup, steps / max(warmup, 1), np.sin(math.pi / 2 * left) ** 2
+            )
         return np.ones_like(steps)
 
     def _weights(self, steps: Array, factors: Array) -> Array:
