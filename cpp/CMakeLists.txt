@@ -34,6 +34,7 @@ add_library(rsg_host OBJECT
   data/scaling.cpp
   model/architecture.cpp
   model/checks.cpp
+  model/losses.cpp
   model/network.cpp
   model/parameters.cpp
   train/diagnostics.cpp

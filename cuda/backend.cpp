@@ -34,6 +34,8 @@ class GpuBackend final : public Backend {
     if (options.optimizer.moments > 0) queue_.clear(moment(0), bytes_ * options.optimizer.moments);
     if (const Scaling* x = architecture_.x_scaling.get()) x_units_ = units_of(*x, x_scaling_);
     if (const Scaling* y = architecture_.y_scaling.get()) y_units_ = units_of(*y, y_scaling_);
+    if (const std::span each(architecture_.loss_parameters); !each.empty())
+      queue_.upload(each, loss_parameters_.reserve(std::ssize(each) * bytes_of<double>));
     if (trains) {
       convoy_ = Convoy::shared(architecture_, options, Convoy::Errand::train);
       work_.reserve(convoy_->layout().bytes);
@@ -224,6 +226,7 @@ class GpuBackend final : public Backend {
     job.given_masks = masks.source == Masks::Source::given;
     job.x_units = x_units_.to_standard;
     job.y_units = y_units_.to_standard;
+    job.loss_parameters = loss_parameters_.start();
     return job;
   }
 
@@ -349,6 +352,7 @@ class GpuBackend final : public Backend {
   const Index bytes_;  // of the weights
   Queue queue_;
   Memory weights_, job_, work_, gradient_, results_, settings_, x_scaling_, y_scaling_;
+  Memory loss_parameters_;
   Staging staging_;
   BothUnits x_units_, y_units_;
   std::vector<LayerSettings> uploaded_settings_;

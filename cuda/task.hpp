@@ -77,6 +77,7 @@ struct Job {
   double mean_weight = 1;
   double share = 1;  // of one row in the mean loss
   Units x_units, y_units;
+  Pointer loss_parameters;  // doubles
 
   Optimizer optimizer;
   Schedule schedule;

@@ -108,6 +108,9 @@ template <>
 inline constexpr std::size_t first_size<rsg_run_options> = offsetof(rsg_run_options, validation_x);
 template <>
 inline constexpr std::size_t first_size<rsg_run_report> = offsetof(rsg_run_report, validation_loss);
+template <>
+inline constexpr std::size_t first_size<rsg_network_options> =
+    offsetof(rsg_network_options, loss_parameter);
 
 template <class Struct>
 void check_size(const char* name, std::size_t size) {

@@ -154,7 +154,7 @@ Architecture architecture_from(const std::int64_t* widths, Index count,
   const rsg_network_options own = checked(options, network_defaults);
   given("widths", widths);
   check_range("the count of widths", count, 2, most_layers + 1);
-  const NetworkOptions all{
+  NetworkOptions all{
       .widths = {widths, widths + count},
       .activation = word(own.activation, network_defaults.activation),
       .output = word(own.output, network_defaults.output),
@@ -165,6 +165,11 @@ Architecture architecture_from(const std::int64_t* widths, Index count,
       .max_norm = limits(own.max_norm, own.max_norm_per_layer, count - 1),
       .bias = own.bias != 0,
       .dtype = name_of(element_type("the network", own.type))};
+  if (own.loss_parameter != 0 || own.loss_parameter_per_output != nullptr) {
+    check_range("the count of outputs", all.widths.back(), 1, most_units);
+    all.loss_parameter =
+        per_layer(own.loss_parameter, own.loss_parameter_per_output, all.widths.back());
+  }
   return Architecture(all).noted(own.seed, io::checked_metadata(word(own.metadata, "{}")));
 }
 

@@ -71,8 +71,8 @@ template <class T>
     const Level<T>& level = work.levels.back();
     load_targets(pass, batch, examples);
     pass.objective().score(level.values.at(examples.first, 0), work.targets.at(examples.first, 0),
-                           {examples.size(), level.width}, work.factors + examples.first,
-                           work.losses + examples.first);
+                           {examples.size(), level.width}, pass.architecture.loss_parameters.data(),
+                           work.factors + examples.first, work.losses + examples.first);
   });
   return add_losses(work, pass.rows.count, loss);
 }

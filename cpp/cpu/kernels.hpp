@@ -106,7 +106,8 @@ struct ObjectiveKernels {
   void (*predict)(Block<T> z, Shape shape);
   // Logits become each row's factor times its loss's derivative. Some loss is not finite if some
   // logit is not.
-  void (*score)(Block<T> z, Block<const T> y, Shape shape, const T* factors, T* losses);
+  void (*score)(Block<T> z, Block<const T> y, Shape shape, const double* parameters,
+                const T* factors, T* losses);
   // Outputs become the derivative of y . outputs by the logits.
   void (*pull_back)(Block<T> outputs, Block<const T> y, Shape shape);
 };

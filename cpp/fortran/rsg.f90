@@ -126,6 +126,8 @@ module rsg
     type(c_ptr) :: max_norm_per_layer, metadata
     integer(c_int64_t) :: seed
     integer(c_int32_t) :: bias, type
+    real(c_double) :: loss_parameter
+    type(c_ptr) :: loss_parameter_per_output
   end type
 
   type, bind(c) :: c_trainer_options
@@ -643,12 +645,12 @@ contains
 
   ! `keep` has an entry for each layer, and `seed` is an integer of 32 or 64 bits.
   subroutine create_network(self, widths, activation, output, loss, keep, mask_per, box, max_norm, &
-      bias, dtype, seed, stat)
+      bias, dtype, seed, stat, loss_parameter, loss_parameter_per_output)
     class(rsg_network), intent(inout) :: self
     integer, intent(in) :: widths(:)
     character(*), intent(in), optional :: activation, output, loss, mask_per, dtype
-    real(c_double), intent(in), optional, contiguous, target :: keep(:)
-    real(c_double), intent(in), optional :: box, max_norm
+    real(c_double), intent(in), optional, contiguous, target :: keep(:), loss_parameter_per_output(:)
+    real(c_double), intent(in), optional :: box, max_norm, loss_parameter
     logical, intent(in), optional :: bias
     class(*), intent(in), optional :: seed
     integer, intent(out), optional :: stat
@@ -685,6 +687,13 @@ contains
       if (size(keep) /= size(widths) - 1) &
         status = rsg_refuse('keep needs an entry for each layer' // c_null_char)
       if (size(keep) > 0) options%keep_per_layer = c_loc(keep)
+    end if
+    if (present(loss_parameter)) options%loss_parameter = loss_parameter
+    if (present(loss_parameter_per_output)) then
+      if (any(size(loss_parameter_per_output) /= widths(max(1, size(widths)):))) &
+        status = rsg_refuse('loss_parameter_per_output needs an entry for each output' // c_null_char)
+      if (size(loss_parameter_per_output) > 0) &
+        options%loss_parameter_per_output = c_loc(loss_parameter_per_output)
     end if
     if (status == rsg_ok) &
       status = rsg_network_create(wide, size(wide, kind=c_int64_t), options, made)

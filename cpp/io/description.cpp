@@ -34,9 +34,10 @@ std::optional<PerLayer> limits(const Json& value) {
 }
 
 Json::Object own_arguments(const NetworkOptions& options) {
-  return {{"widths", Json::list(options.widths)},
-          {"loss", json_of(options.loss)},
-          {"mask_per", options.mask_per}};
+  Json loss = json_of(options.loss);
+  if (options.loss_parameter)
+    loss = Json::Object{{"name", loss}, {"parameter", json_of(options.loss_parameter)}};
+  return {{"widths", Json::list(options.widths)}, {"loss", loss}, {"mask_per", options.mask_per}};
 }
 
 Json::Object own_arguments(const AutoencoderOptions& options) {
@@ -53,11 +54,23 @@ Architecture built(const std::string& kind, const Json& given) {
                                            given["bias"].flag(), given["dtype"].string()});
   }
   if (kind != "network") refuse("it holds the unknown kind of model ", excerpt(kind));
-  return Architecture(
-      NetworkOptions{given["widths"].counts(), activation, output,
-                     given["loss"].is_null() ? std::nullopt : std::optional(given["loss"].string()),
-                     per_layer(given["keep"]), given["mask_per"].string(), limits(given["box"]),
-                     limits(given["max_norm"]), given["bias"].flag(), given["dtype"].string()});
+  NetworkOptions options{given["widths"].counts(),
+                         activation,
+                         output,
+                         std::nullopt,
+                         per_layer(given["keep"]),
+                         given["mask_per"].string(),
+                         limits(given["box"]),
+                         limits(given["max_norm"]),
+                         given["bias"].flag(),
+                         given["dtype"].string()};
+  if (const Json& loss = given["loss"]; loss.is_object()) {
+    options.loss = loss["name"].string();
+    options.loss_parameter = per_layer(loss["parameter"]);
+  } else if (!loss.is_null()) {
+    options.loss = loss.string();
+  }
+  return Architecture(options);
 }
 
 Json json_of(const Schedule& schedule) {

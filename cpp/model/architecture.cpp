@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/choice.hpp"
+#include "model/losses.hpp"
 
 namespace rsg {
 namespace {
@@ -160,6 +161,7 @@ Architecture::Architecture(const NetworkOptions& options)
     tensors.push_back({Role::bias, l, 1, outputs, l, !bias});
     layers.push_back({inputs, outputs, keep[l], first, first + 1, false});
   }
+  loss_parameters = checked_loss_parameters(options, *this);
 }
 
 // The decoder gives up its own weights, and its biases move at the encoder's rate.
@@ -216,7 +218,7 @@ Architecture Architecture::scaled(const SharedScaling& x, const SharedScaling& y
     refuse(
         is_autoencoder()
             ? R"(standardized inputs leave [0, 1], so this autoencoder needs output="linear")"
-            : R"(y can be standardized only for output="linear" under the squared loss: scale x alone)");
+            : R"(y can be standardized only for output="linear", and not under the hinge loss: scale x alone)");
   }
   return result;
 }

@@ -39,6 +39,7 @@ struct NetworkOptions {
   std::optional<PerLayer> max_norm = std::nullopt;
   bool bias = true;
   std::string dtype = "float32";
+  std::optional<PerLayer> loss_parameter = std::nullopt;  // a list has one for each output
 };
 
 struct AutoencoderOptions {
@@ -153,6 +154,8 @@ struct Architecture {
   ElementType type;
   std::vector<TensorInfo> tensors;  // in the order of flat parameter vectors
   std::vector<Layer> layers;
+  // One for each output, padded to whole vectors of any instruction set. Most losses have none.
+  std::vector<double> loss_parameters;
   SharedScaling x_scaling;
   SharedScaling y_scaling;
   std::shared_ptr<const Notes> notes;

@@ -92,6 +92,11 @@ void check_targets(const Architecture& architecture, const Batch& batch,
     refuse(architecture.is_autoencoder() ? "an autoencoder's targets are its inputs: leave y out"
                                          : "a network needs targets: pass y");
   }
+  if (y.columns != outputs &&
+      std::string_view(architecture.objective.loss) == Quantile::loss_name) {
+    refuse("y has shape ", y.shape(), ", but the quantile loss needs ", Shape{y.rows, outputs},
+           ": for several quantiles of one target, repeat it in a ", Axis::column, " for each");
+  }
   if (!y.flat && y.columns != outputs) {
     refuse("y has shape ", y.shape(), ", but the network needs ", Shape{y.rows, outputs}, ", or ",
            Shape{y.rows, 1, true}, outputs > 1 ? " for class numbers" : "");

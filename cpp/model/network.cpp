@@ -108,7 +108,7 @@ Network standardized(const Network& network, const Dataset& data, bool must_scal
       batch.examples.labelled && !autoencoder && architecture.predicts_values() && !classes;
   if (must_scale_y && !values) {
     refuse(
-        R"(y can be standardized only if it holds values for output="linear" under the squared loss: leave y out)");
+        R"(y can be standardized only if it holds values for output="linear", and not under the hinge loss: leave y out)");
   }
   MeasuredScaling targets{autoencoder ? nullptr : architecture.y_scaling, {}};
   if (values) {

@@ -4,6 +4,7 @@
 //   Row::Scalar, Row::Value   a number, and one or several of them side by side
 //   width()                   the number of outputs
 //   map(f), sum(f), max(f)    replace each z by f(z, y); add up f(z, y); take its largest
+//                             each also takes f(z, y, p), where p is the loss's parameter there
 //   position_of(v, f)         the first output whose f(z, y) is v
 //   add(position, v)          add v to one z
 // `predict` turns the logits into outputs. `loss` returns the example's loss, and turns the logits
@@ -17,6 +18,16 @@
 #include "model/activations.hpp"
 
 namespace rsg {
+
+// For a `Row`: f(z, y), or f(z, y, parameter()) if it takes three.
+template <class F, class V, class Parameter>
+RSG_INLINE V call_formula(F f, V z, V y, [[maybe_unused]] Parameter parameter) {
+  if constexpr (requires { f(z, y); }) {
+    return f(z, y);
+  } else {
+    return f(z, y, parameter());
+  }
+}
 
 // The targets that an objective accepts.
 enum class Targets : std::uint8_t { any, probabilities, labels, counts };
@@ -172,8 +183,57 @@ struct Poisson : PointwiseOutput<Exp, Targets::counts> {
   }
 };
 
+// -1, 0 or 1. At a kink the slope is 0, so a target that is met exactly stays met.
+template <class V>
+RSG_INLINE V sign_of(V error) {
+  return select(V(0) < error, V(1), select(error < V(0), V(-1), V(0)));
+}
+
+// |output - y|, which fits the median.
+struct Absolute : LinearOutput {
+  static constexpr const char* loss_name = "absolute";
+
+  template <class Row, class V = typename Row::Value>
+  RSG_INLINE static typename Row::Scalar loss(Row& row) {
+    const auto total = row.sum([](V z, V y) { return abs(z - y); });
+    row.map([](V z, V y) { return sign_of(z - y); });
+    return total;
+  }
+};
+
+// Half the squared error up to an error of delta, and a line beyond.
+struct Huber : LinearOutput {
+  static constexpr const char* loss_name = "huber";
+
+  template <class Row, class V = typename Row::Value>
+  RSG_INLINE static typename Row::Scalar loss(Row& row) {
+    const auto slope = [](V z, V y, V delta) { return clamp(z - y, -delta, delta); };
+    const auto total = row.sum([=](V z, V y, V delta) {
+      const V held = slope(z, y, delta);
+      return held * (z - y - V(0.5) * held);
+    });
+    row.map(slope);
+    return total;
+  }
+};
+
+// The pinball loss: level (y - output) below the target, and (1 - level) (output - y) above it.
+struct Quantile : LinearOutput {
+  static constexpr const char* loss_name = "quantile";
+
+  template <class Row, class V = typename Row::Value>
+  RSG_INLINE static typename Row::Scalar loss(Row& row) {
+    const auto slope = [](V z, V y, V level) {
+      return sign_of(z - y) * select(z < y, level, V(1) - level);
+    };
+    const auto total = row.sum([=](V z, V y, V level) { return slope(z, y, level) * (z - y); });
+    row.map(slope);
+    return total;
+  }
+};
+
 // An output's first entry is its default loss.
 using Objectives = TypeList<Squared<SigmoidOutput>, SigmoidLog, Squared<LinearOutput>, Hinge,
-                            SoftmaxLog, Squared<SoftmaxOutput>, Poisson>;
+                            SoftmaxLog, Squared<SoftmaxOutput>, Poisson, Absolute, Huber, Quantile>;
 
 }  // namespace rsg

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <iomanip>
 
+#include "model/losses.hpp"
 #include "train/sampling.hpp"
 
 namespace rsg {
@@ -33,25 +34,28 @@ double bias_for(const Architecture& architecture, double mean) {
   return std::log(positive);
 }
 
-// In standard units. A class number stands for a 1 among zeros, and so does a hinge's label.
-std::vector<double> mean_targets(const Architecture& architecture, const Batch& batch) {
+// The bias at which one output has the least loss. A class number stands for a 1 among zeros, and
+// so does a hinge's label.
+double best_bias(const Architecture& architecture, const Batch& batch, Index output) {
   const Matrix& y = batch.examples.y;
   const bool labels = architecture.objective.targets == Targets::labels;
-  std::vector<double> means(architecture.outputs());
+  std::vector<double> targets;
+  std::vector<double> weights;
+  double sum = 0;
   double total = 0;
   for (Index position = 0; position < batch.rows.count; ++position) {
     const Index row = batch.rows[position];
-    total += batch.weight(row);
-    for (Index output = 0; output < architecture.outputs(); ++output) {
-      double value = y.columns == architecture.outputs()
-                         ? y.at(row, output)
-                         : static_cast<double>(y.at(row, 0) == static_cast<double>(output));
-      if (architecture.y_scaling) value = architecture.y_scaling->to_standard(value, output);
-      means[output] += batch.weight(row) * (labels ? std::max(value, 0.0) : value);
-    }
+    double value = y.columns == architecture.outputs()
+                       ? y.at(row, output)
+                       : static_cast<double>(y.at(row, 0) == static_cast<double>(output));
+    if (architecture.y_scaling) value = architecture.y_scaling->to_standard(value, output);
+    targets.push_back(labels ? std::max(value, 0.0) : value);
+    weights.push_back(batch.weight(row));
+    sum += weights.back() * targets.back();
+    total += weights.back();
   }
-  for (double& mean : means) mean /= total;
-  return means;
+  return best_constant(architecture, output, targets, weights)
+      .value_or(bias_for(architecture, sum / total));
 }
 
 struct Symptoms {
@@ -101,11 +105,11 @@ double constant_loss(const Architecture& architecture, const Dataset& data,
   check_dataset(architecture, data);
   if (data.batch().examples.y.remote != nullptr) return HUGE_VAL;
   std::vector<Index> storage;
-  const auto means = mean_targets(architecture, sample_of(data.batch(), curve_rows, storage));
+  const Batch sample = sample_of(data.batch(), curve_rows, storage);
   Network constant{architecture, Parameters(architecture)};
   const OutputMatrix biases = constant.biases(architecture.depth() - 1);
   for (Index output = 0; output < architecture.outputs(); ++output)
-    biases.set(output, 0, bias_for(architecture, means[output]));
+    biases.set(output, 0, best_bias(architecture, sample, output));
   return sampled_loss(*make_evaluator(constant), architecture, data, curve_rows);
 }
 

@@ -13,9 +13,10 @@ class OutputRow {
   using Scalar = T;
   using Value = Number<T>;
 
-  RSG_DEVICE OutputRow(T* z, const T* y, int width)
+  RSG_DEVICE OutputRow(T* z, const T* y, int width, const Pointer& parameters)
       : z_(z),
         y_(y),
+        parameters_(parameters),
         width_(width),
         first_z_(lane() < width ? z[lane()] : 0),
         first_y_(lane() < width ? y[lane()] : 0) {}
@@ -24,7 +25,7 @@ class OutputRow {
 
   template <class F>
   RSG_DEVICE void map(F f) {
-    first_z_ = f(first_z_, first_y_);
+    first_z_ = call(f, first_z_, first_y_, lane() < width_ ? lane() : 0);
     for_the_rest([&](int column) { z_[column] = at(column, f); });
   }
 
@@ -66,18 +67,24 @@ class OutputRow {
 
   template <class F>
   [[nodiscard]] RSG_DEVICE T at(int column, F f) const {
-    return f(Value(z_[column]), Value(y_[column])).raw;
+    return call(f, Value(z_[column]), Value(y_[column]), column).raw;
+  }
+
+  template <class F>
+  [[nodiscard]] RSG_DEVICE Value call(F f, Value z, Value y, int column) const {
+    return call_formula(f, z, y, [&] { return Value(as<const double>(parameters_)[column]); });
   }
 
   template <class F, class Combine>
   [[nodiscard]] RSG_DEVICE T fold(F f, T neutral, Combine combine) const {
-    T total = lane() < width_ ? f(first_z_, first_y_).raw : neutral;
+    T total = lane() < width_ ? call(f, first_z_, first_y_, lane()).raw : neutral;
     for_the_rest([&](int column) { total = combine(total, at(column, f)); });
     return across_warp(total, combine);
   }
 
   T* z_;
   const T* y_;
+  const Pointer& parameters_;  // read only by a loss that has some
   int width_;
   Value first_z_, first_y_;
 };
@@ -92,7 +99,7 @@ RSG_DEVICE void score(const Run<T>& run, const Level& last, int example) {
   const bool scored = task.ending == Ending::loss;
   const V factor(scored ? run.template at<T>(task.factors)[example] : 1);
   OutputRow<T> row(z, task.ending == Ending::outputs ? z : run.template at<T>(task.targets) + start,
-                   last.width);
+                   last.width, run.job.loss_parameters);
   const T overflow = row.sum([](V logit, V) { return nan_unless_finite(logit); });
   T loss = overflow;
   with_member(Objectives{}, task.objective, [&]<class Objective>(Objective) {

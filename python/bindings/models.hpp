@@ -49,9 +49,10 @@ inline void bind_architecture(const py::module_& module) {
           [](const std::vector<Index>& widths, const std::string& activation,
              const std::string& output, const std::optional<std::string>& loss,
              const PerLayer& keep, const std::string& mask_per, const std::optional<PerLayer>& box,
-             const std::optional<PerLayer>& max_norm, bool bias, const std::string& dtype) {
+             const std::optional<PerLayer>& max_norm, bool bias, const std::string& dtype,
+             const std::optional<PerLayer>& loss_parameter) {
             return Architecture(NetworkOptions{widths, activation, output, loss, keep, mask_per,
-                                               box, max_norm, bias, dtype});
+                                               box, max_norm, bias, dtype, loss_parameter});
           })
       .def_static("autoencoder",
                   [](Index visible, Index hidden, const std::string& activation,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/random.hpp"
+#include "model/losses.hpp"
 #include "models.hpp"
 #include "train/stopping.hpp"
 
@@ -32,6 +33,7 @@ std::pair<const char*, std::vector<const char*>> about_option(const char* meanin
 
 inline void bind_options(py::module_& module) {
   module.def("derived_seed", &derived_seed);
+  module.def("check_loss_parameter", &check_loss_parameter);
 
   py::class_<Optimizer>(module, "Optimizer").def(py::init(&Optimizer::named));
 

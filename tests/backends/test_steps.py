@@ -12,6 +12,7 @@ from support import (
     assert_close,
     bits,
     examples,
+    loss_with_parameter,
     network,
     parameters,
     random_masks,
@@ -35,6 +36,15 @@ def test_every_activation_and_loss(device, activation, output, loss, outputs):
     outputs += output == "softmax" and outputs == 1
     model = {"activation": activation, "output": output, "loss": loss, "box": 0.3}
     net, data = problem([11, 19, 10, outputs], 50, **model)
+    assert_agrees(device, net, data, 4, batch_size=7, learning_rate=0.02)
+
+
+@pytest.mark.parametrize("outputs", [1, 4, 37])
+@pytest.mark.parametrize("kind", ["delta", "level", "levels"])
+def test_losses_with_a_parameter(device, kind, outputs):
+    loss = loss_with_parameter(kind, outputs)
+    net = network([11, 19, outputs], output="linear", loss=loss, dtype="float64")
+    data = rsg.Dataset(examples(net, 50)[0], np.random.default_rng(1).normal(size=(50, outputs)))
     assert_agrees(device, net, data, 4, batch_size=7, learning_rate=0.02)
 
 

@@ -62,6 +62,18 @@ program use_module
 
   call net%load('created')
   y = reshape(list(:9), [3, 3])**2
+  block
+    type(rsg_network) :: robust
+    call robust%create([2, 3], output='linear', loss='huber', loss_parameter=0.5_real64)
+    call robust%save('huber')
+    call robust%create([2, 2], output='linear', loss='quantile', &
+      loss_parameter_per_output=[0.25_real64, 0.75_real64])
+    call robust%save('quantile')
+    call robust%create([2, 3], output='linear', loss='quantile', stat=stat, &
+      loss_parameter_per_output=[0.25_real64, 0.75_real64])
+    if (stat /= rsg_bad_argument) error stop 6
+    call robust%free()
+  end block
   call net%standardize(x, y)
   call net%pretrain(x, 10, rsg_options(learning_rate=0.01_real64, denoise_keep=0.5_real64, &
     patience=3), validation_x=x(:, 2:))

@@ -45,6 +45,13 @@ def defined_loss(net, arrays, x, y, factors, weight=None):
         each = -(y * np.log(p) + (net.output == "sigmoid") * (1 - y) * np.log1p(-p)).sum(axis=1)
     elif net.loss == "poisson":
         each = special.kl_div(y, p).sum(axis=1)
+    elif net.loss == "absolute":
+        each = np.abs(y - p).sum(axis=1)
+    elif net.loss == "huber" or isinstance(net.loss, rsg.losses.Huber):
+        each = special.huber(getattr(net.loss, "delta", 1), y - p).sum(axis=1)
+    elif isinstance(net.loss, rsg.losses.Quantile):
+        levels = np.array(net.loss.levels)
+        each = np.where(y > p, levels * (y - p), (1 - levels) * (p - y)).sum(axis=1)
     elif z.shape[1] == 1:
         each = np.maximum(0, 1 - (2 * y - 1) * z)[:, 0]
     else:

@@ -18,7 +18,15 @@ OBJECTIVES = [
     ("softmax", "log"),
     ("softmax", "squared"),
     ("exp", "poisson"),
+    ("linear", "absolute"),
+    ("linear", "huber"),
 ]
+
+
+def loss_with_parameter(kind, outputs):
+    """Errors of unit size fall on both sides of its delta, and no two levels are equal."""
+    levels = np.linspace(0.1, 0.8, outputs) if kind == "levels" else 0.3
+    return rsg.losses.Huber(0.6) if kind == "delta" else rsg.losses.Quantile(levels)
 
 
 def network(widths, **options):

@@ -17,9 +17,10 @@ class OutputRow {
   using Scalar = typename V::Scalar;
   using Value = V;
 
-  RSG_INLINE OutputRow(Scalar* z, const Scalar* y, Index width)
+  RSG_INLINE OutputRow(Scalar* z, const Scalar* y, Index width, const double* parameters)
       : z_(z),
         y_(y),
+        parameters_(parameters),
         width_(width),
         last_(Known == Span::any ? (width - 1) & -Index{V::lanes} : 0),
         inside_(V::mask((1U << (width - last_)) - 1)) {}
@@ -59,7 +60,11 @@ class OutputRow {
  private:
   template <class F>
   [[nodiscard]] RSG_INLINE V at(Index column, F f) const {
-    return f(V::load(z_ + column), V::load(y_ + column));
+    return call_formula(f, V::load(z_ + column), V::load(y_ + column), [&]() RSG_LAMBDA {
+      return [&]<int... Lane>(std::integer_sequence<int, Lane...>) RSG_LAMBDA {
+        return V(typename V::Raw{static_cast<Scalar>(parameters_[column + Lane])...});
+      }(typename V::EachLane{});
+    });
   }
 
   template <class F, class Combine>
@@ -73,6 +78,7 @@ class OutputRow {
 
   Scalar* z_;
   const Scalar* y_;
+  const double* parameters_;
   Index width_;
   Index last_;  // where the last vector starts
   typename V::Mask inside_;
@@ -85,14 +91,15 @@ struct LoneOutputs {
   using Value = V;
 
   V z, y;
+  const double* parameters = nullptr;
 
   template <class F>
   RSG_INLINE void map(F f) {
-    z = f(z, y);
+    z = sum(f);
   }
   template <class F>
   [[nodiscard]] RSG_INLINE V sum(F f) const {
-    return f(z, y);
+    return call_formula(f, z, y, [&]() RSG_LAMBDA { return V(*parameters); });
   }
 };
 
@@ -115,10 +122,11 @@ RSG_INLINE Index across_examples(Block<T> z, Block<const T> y, Shape shape, F f)
 }
 
 template <class V, class F, class T = typename V::Scalar>
-RSG_INLINE void for_each_example(Block<T> z, Block<const T> y, Shape shape, Index first, F f) {
+RSG_INLINE void for_each_example(Block<T> z, Block<const T> y, Shape shape, Index first, F f,
+                                 const double* parameters = nullptr) {
   const auto loop = [&]<Span Known>() RSG_LAMBDA {
     for (Index r = first; r < shape.rows; ++r) {
-      OutputRow<V, Known> row(z.row(r), y.row(r), shape.columns);
+      OutputRow<V, Known> row(z.row(r), y.row(r), shape.columns, parameters);
       f(row, r);
     }
   };
@@ -149,21 +157,26 @@ void pull_back(Block<T> outputs, Block<const T> y, Shape shape) {
 }
 
 template <class V, class Objective, class T = typename V::Scalar>
-void score(Block<T> z, Block<const T> y, Shape shape, const T* factors, T* losses) {
+void score(Block<T> z, Block<const T> y, Shape shape, const double* parameters, const T* factors,
+           T* losses) {
   FiniteWatch<V> watch;
   const Index done =
       across_examples<V, Objective>(z, y, shape, [&](auto& outputs, Index first) RSG_LAMBDA {
         watch.see(outputs.z);
+        outputs.parameters = parameters;
         Objective::loss(outputs).store(losses + first);
         outputs.z = V::load(factors + first) * outputs.z;
       });
-  for_each_example<V>(z, y, shape, done, [&](auto& row, Index r) RSG_LAMBDA {
-    const V factor(factors[r]);
-    row.show(watch);
-    const T loss = Objective::loss(row);
-    row.map([=](V slope, V) RSG_LAMBDA { return factor * slope; });
-    losses[r] = loss;
-  });
+  for_each_example<V>(
+      z, y, shape, done,
+      [&](auto& row, Index r) RSG_LAMBDA {
+        const V factor(factors[r]);
+        row.show(watch);
+        const T loss = Objective::loss(row);
+        row.map([=](V slope, V) RSG_LAMBDA { return factor * slope; });
+        losses[r] = loss;
+      },
+      parameters);
   if (!watch.all_finite()) losses[0] = static_cast<T>(HUGE_VAL);
 }
 

@@ -76,10 +76,12 @@ typedef struct rsg_network_options {
   const double* box_per_layer;
   double max_norm; /* 0, for none */
   const double* max_norm_per_layer;
-  const char* metadata; /* NULL, or a JSON object */
-  uint64_t seed;        /* 0 */
-  int32_t bias;         /* 1 */
-  int32_t type;         /* RSG_F32 */
+  const char* metadata;  /* NULL, or a JSON object */
+  uint64_t seed;         /* 0 */
+  int32_t bias;          /* 1 */
+  int32_t type;          /* RSG_F32 */
+  double loss_parameter; /* 0, for none; the delta of "huber" (1), or the level of "quantile" */
+  const double* loss_parameter_per_output; /* NULL, or a level for each output */
 } rsg_network_options;
 
 /* Sets the defaults. Pass `sizeof *options`, which lets the struct grow in later releases. */

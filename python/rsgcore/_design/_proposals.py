@@ -14,6 +14,7 @@ from .._support._arrays import Array
 from .._support._workers import Executor
 from .._training._many import Job, train_many
 from .._training._run import Run
+from ..losses import Loss
 from . import _checks, _pilots
 from ._candidates import candidates
 from ._design import Design
@@ -111,9 +112,14 @@ def propose_designs(
     data = Dataset(x, y)
     if data._y is None or len(data) < _HELD_OUT:
         raise ValueError(f"propose_designs needs x and y, with at least {_HELD_OUT} rows")
-    if counts := options.get("loss") == "poisson" or options.get("output") == "exp":
+    loss = options.get("loss")
+    if counts := loss == "poisson" or options.get("output") == "exp":
         options.setdefault("output", "exp")
-    classes = not counts and data._y.ndim == 1 and _arrays.plain("y", y).dtype.kind in "biu"
+    if robust := loss in ("absolute", "huber") or isinstance(loss, Loss):
+        options.setdefault("output", "linear")
+    classes = (
+        not (counts or robust) and data._y.ndim == 1 and _arrays.plain("y", y).dtype.kind in "biu"
+    )
     rows, targets = _arrays.on_host(data._x), data._y
     outputs = _classes(targets) if classes else targets[0].size
     if not (classes or _in_unit_range(targets)):

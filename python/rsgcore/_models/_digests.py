@@ -25,7 +25,7 @@ def digest(arrays: Iterable[Any], text: str = "") -> str:
 
 def network_digest(net: Model) -> str:
     layers = [(each.keep, each.box, each.max_norm) for each in net._core.architecture.layers]
-    kinds = [net.activation, net.output, net.loss, getattr(net, "mask_per", "tied"), net.bias]
+    kinds = [net.activation, net.output, str(net.loss), getattr(net, "mask_per", "tied"), net.bias]
     scaling = [net.x_shift, net.x_scale, net.y_shift, net.y_scale]
     weights, biases = net._core.parameters()
     return digest([layers, *scaling, *weights, *biases], json.dumps([*kinds, net.dtype.name]))

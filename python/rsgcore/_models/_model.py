@@ -11,7 +11,7 @@ from typing import IO, Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .. import _core
+from .. import _core, losses
 from .._files import _onnx
 from .._files._saving import Path, Savable, write
 from .._support import _arguments, _arrays, _metadata
@@ -114,8 +114,9 @@ class Model(Savable):
         return str(self._template.arguments["output"])
 
     @property
-    def loss(self) -> str:
-        return self._core.architecture.loss
+    def loss(self) -> losses.Loss | str:
+        given: losses.Loss | str | None = self._template.arguments.get("loss")
+        return given or self._core.architecture.loss
 
     @property
     def bias(self) -> bool:
@@ -249,7 +250,7 @@ class Model(Savable):
             The rows to measure. A data set's sample weights count, and its targets are
             standardized if they can be.
         y : array-like, optional
-            Values, for a linear output under the squared loss.
+            Values, for a linear output under any loss but the hinge.
         """
         data = as_dataset(x, y, self._core)
         model: M = self._template.around(self._core.standardized(data._core, y is not None))
@@ -314,6 +315,7 @@ class Model(Savable):
 def around(kind: type[M], core: _core.Network) -> M:
     """A model of this class, from one that the core has read or made."""
     arguments = json.loads(core.architecture.describe())["architecture"]
+    arguments["loss"] = losses._described(arguments.get("loss"))
     return Template(kind, kind._plain(arguments)).around(core)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike, DTypeLike
 
-from .. import _core
+from .. import _core, losses
 from .._files import _sklearn, _torch
 from .._support import _arguments, _arrays
 from .._support._arrays import Array
@@ -28,9 +28,9 @@ class Network(Model):
     activation : {"sigmoid", "tanh", "relu", "leaky_relu", "linear"}
         Of the hidden units.
     output : {"sigmoid", "linear", "softmax", "exp"}
-    loss : {"squared", "log", "hinge", "poisson"}, optional
+    loss : {"squared", "log", "hinge", "poisson", "absolute", "huber"} or losses.Loss, optional
         By default "log" for a softmax output, "poisson" for "exp", which takes no other, and
-        "squared" for the rest. "log" needs a sigmoid or softmax output, and "hinge" a linear one.
+        "squared" for the rest. "log" needs a sigmoid or softmax output, the others a linear one.
     keep : float or list of L floats
         The probability that a layer's *input* is kept (zeta, eq. 6). Training does not rescale
         kept inputs; prediction multiplies every input by this.
@@ -61,7 +61,7 @@ class Network(Model):
         *,
         activation: str = "sigmoid",
         output: str = "sigmoid",
-        loss: str | None = None,
+        loss: losses.Loss | str | None = None,
         keep: float | Sequence[float] = 1.0,
         mask_per: str = "batch",
         box: float | Sequence[float | None] | None = None,
@@ -92,7 +92,7 @@ class Network(Model):
             "widths": _arguments.each("widths", arguments["widths"], _arguments.integer),
             "activation": _arguments.text("activation", arguments["activation"]),
             "output": _arguments.text("output", arguments["output"]),
-            "loss": _arguments.optional("loss", arguments["loss"], _arguments.text),
+            "loss": _arguments.optional("loss", arguments["loss"], losses._checked),
             "keep": _arguments.per_layer("keep", arguments["keep"]),
             "mask_per": _arguments.text("mask_per", arguments["mask_per"]),
             "box": _limits("box", arguments["box"]),
@@ -103,7 +103,10 @@ class Network(Model):
 
     @staticmethod
     def _architecture(plain: dict[str, Any]) -> _core.Architecture:
-        return _core.Architecture.network(*plain.values())
+        given = plain["loss"]
+        loss, parameter = given._compiled() if isinstance(given, losses.Loss) else (given, None)
+        ordered: list[Any] = [*(plain | {"loss": loss}).values(), parameter]
+        return _core.Architecture.network(*ordered)
 
     @property
     def widths(self) -> tuple[int, ...]:

@@ -1,10 +1,12 @@
 """Activations, outputs and losses."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from .._support._arrays import Array
+from ..losses import Huber, Loss, Quantile
 
 Function = Callable[[Array], Array]
 
@@ -80,10 +82,40 @@ def _poisson(output: str, z: Array, y: Array) -> tuple[Array, Array]:
     return (y * (np.log(np.where(y > 0, y, 1)) - z) + error).sum(axis=1), error
 
 
+def _absolute(output: str, z: Array, y: Array) -> tuple[Array, Array]:
+    return np.abs(z - y).sum(axis=1), np.sign(z - y)
+
+
+def _huber(output: str, z: Array, y: Array, delta: float = 1.0) -> tuple[Array, Array]:
+    size = np.abs(z - y)
+    inside = np.minimum(size, delta)
+    return (inside * (size - inside / 2)).sum(axis=1), np.sign(z - y) * inside
+
+
+def _quantile(
+    output: str, z: Array, y: Array, levels: float | Sequence[float]
+) -> tuple[Array, Array]:
+    level = np.asarray(levels, z.dtype, like=z)
+    slope = (z > y) * (1 - level) - (z < y) * level
+    return (slope * (z - y)).sum(axis=1), slope
+
+
 # From the output's name, the logits and the targets: each row's loss, and its slope by the logits.
-LOSSES: dict[str, Callable[[str, Array, Array], tuple[Array, Array]]] = {
+LossFunction = Callable[[str, Array, Array], tuple[Array, Array]]
+
+_LOSSES: dict[object, LossFunction] = {
     "squared": _squared,
     "log": _log,
     "hinge": _hinge,
     "poisson": _poisson,
+    "absolute": _absolute,
+    "huber": _huber,
 }
+
+
+def loss_function(loss: Loss | str) -> LossFunction:
+    if isinstance(loss, Huber):
+        return functools.partial(_huber, delta=loss.delta)
+    if isinstance(loss, Quantile):
+        return functools.partial(_quantile, levels=loss.levels)
+    return _LOSSES[loss]

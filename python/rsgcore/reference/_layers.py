@@ -102,7 +102,7 @@ class Layers:
         self.keep = [layer.keep for layer in layers]
         self.activation, self.slope = _formulas.ACTIVATIONS[net.activation]
         self.bend = _formulas.BENDS.get(net.activation, np.zeros_like)
-        self._loss = _formulas.LOSSES[net.loss]
+        self._loss = _formulas.loss_function(net.loss)
         self._limits = [_inside(layer.box, net.dtype) for layer in layers]
         self._max_norms = [layer.max_norm for layer in layers]
 

@@ -8,7 +8,7 @@ import pytest
 import rsgcore as rsg
 from pages import PAGES, ROOT, prose, text
 
-MODULES = "bounds datasets diagnostics estimators optimizers reference schedules stopping"
+MODULES = "bounds datasets diagnostics estimators losses optimizers reference schedules stopping"
 
 
 def links(page):

@@ -147,6 +147,8 @@ def test_fortran_passes_the_right_elements(optimisation):
     shape = {"activation": "tanh", "output": "linear", "keep": [1, 0.75], "box": 2}
     net = rsg.Network([2, 4, 3], dtype="float64", seed=5, **shape)
     assert Path("created").read_bytes() == net.to_bytes()
+    assert rsg.load("huber").loss == rsg.losses.Huber(0.5)
+    assert rsg.load("quantile").loss == rsg.losses.Quantile([0.25, 0.75])
     options = {"learning_rate": 0.01, "seed": 0}
     pretraining = {"iterations": 10, "denoise_keep": 0.5, "validation": x[1:], "patience": 3}
     start = rsg.pretrain(net.standardized(x, y), x, **pretraining, **options)

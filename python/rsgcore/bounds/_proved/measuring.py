@@ -55,7 +55,9 @@ def _decay_deviation(setting: Setting, net: Model) -> float:
 
 
 def _has_kinks(net: Model) -> bool:
-    return net.loss == "hinge" or (len(net.biases) > 1 and net.activation in ("relu", "leaky_relu"))
+    return net._core.architecture.loss in ("hinge", "absolute", "quantile") or (
+        len(net.biases) > 1 and net.activation in ("relu", "leaky_relu")
+    )
 
 
 def _across_a_step(setting: Setting, before: Model, after: Model, sample: Dataset) -> float:
