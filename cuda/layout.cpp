@@ -40,7 +40,8 @@ Layout::Layout(const Architecture& architecture, Index most_rows, const Masks& m
     if (shared) level.kept = take((list_start + level.stride) * bytes_of<int>);
   }
   // Inputs have errors only in a Jacobian, and outputs need their logits no longer.
-  levels.front().errors = levels.front().values = take(rows * levels.front().stride * size);
+  levels.front().sums = levels.front().errors = levels.front().values =
+      take(rows * levels.front().stride * size);
   common.numbers = take(bytes_of<Step<double>>);
   common.targets = take(rows * levels.back().stride * size);
   common.factors = take(rows * size);
@@ -51,6 +52,8 @@ Layout::Layout(const Architecture& architecture, Index most_rows, const Masks& m
   bytes *= slots;
   for (Index l = 1; l <= depth(); ++l) {
     levels[l].values = take(rows * levels[l].stride * size);
+    const bool keeps_sums = l < depth() && architecture.activation.slope_reads_sum;
+    levels[l].sums = keeps_sums ? take(rows * levels[l].stride * size) : levels[l].values;
     levels[l].errors = l < depth() ? take(rows * levels[l].stride * size) : levels[l].values;
   }
   common.norms = take(strips * bytes_of<double>);
@@ -74,7 +77,7 @@ Task Layout::task(Index first, Index count, int slot) const {
     Level& level = result.levels[l] = levels[first + l];
     level.kept += shift;
     level.mask += shift;
-    if (first + l == 0) level.errors = level.values += shift;
+    if (first + l == 0) level.sums = level.errors = level.values += shift;
   }
   return result;
 }

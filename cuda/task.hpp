@@ -94,9 +94,10 @@ enum class Masking : std::uint8_t {
   per_row,  // a dropped unit is zero
 };
 
-// A level of units, and the layer that leads up from it. The first four are bytes into a workspace.
+// A level of units, and the layer that leads up from it. The first five are bytes into a workspace.
 struct Level {
   Index values, errors;
+  Index sums;             // in the place of the values, unless the activation's slope reads them
   Index kept;             // ints: how many units a shared mask keeps, and then which
   Index mask;             // a byte for each unit of each row
   Index weights, biases;  // elements into the parameters

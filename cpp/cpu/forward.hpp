@@ -11,10 +11,11 @@ template <class T>
 void forward_block(const Pass<T>& pass, Index l, Range examples, Range outputs, Index thread) {
   const Level<T>& below = pass.work.levels[l];
   const Level<T>& above = pass.work.levels[l + 1];
-  const Flow<T> flow{below.values, {0, below.count}, above.values, true};
+  const Flow<T> flow{below.values, {0, below.count}, above.sums, true};
   pass_up(pass, l, flow, examples, outputs, thread, [&](Range columns) {
     if (l + 1 == pass.architecture.depth()) return;
     pass.activation().forward(above.values.at(examples.first, columns.first),
+                              above.sums.at(examples.first, columns.first),
                               {examples.size(), columns.size()}, above.scale);
     pass.drop(above, above.values, examples, columns);
   });

@@ -92,12 +92,14 @@ struct Standardizing {
 
 template <class T>
 struct ActivationKernels {
-  // z becomes scale * activation(z), or NaN if it is not finite.
-  void (*forward)(Block<T> z, Shape shape, T scale);
-  // Multiplies by the slope of `forward` where it gave h. `to` may be h or `from`.
-  void (*times_slope)(Block<T> to, Block<const T> from, Block<const T> h, Shape shape, T scale);
-  // Adds a * b * bend(h).
-  void (*add_bend)(Block<T> to, Block<const T> a, Block<const T> b, Block<const T> h, Shape shape);
+  // Writes scale * activation(z), or NaN where z is not finite. `to` may be z.
+  void (*forward)(Block<T> to, Block<const T> z, Shape shape, T scale);
+  // Multiplies by the slope of `forward`. `at` is what it wrote, or its z if the slope reads the
+  // sum. `to` may be `at` or `from`.
+  void (*times_slope)(Block<T> to, Block<const T> from, Block<const T> at, Shape shape, T scale);
+  // Adds a * b * slope_derivative(at).
+  void (*add_slope_derivative)(Block<T> to, Block<const T> a, Block<const T> b, Block<const T> at,
+                               Shape shape);
 };
 
 template <class T>

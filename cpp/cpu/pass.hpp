@@ -112,7 +112,7 @@ struct Pass {
   RSG_INLINE void through(const Level<T>& level, Block<const T> from, Block<T> to, Range examples,
                           Range units) const {
     activation().times_slope(to.at(examples.first, units.first), from,
-                             level.values.at(examples.first, units.first),
+                             level.sums.at(examples.first, units.first),
                              {examples.size(), units.size()}, level.scale);
     drop(level, to, examples, units);
   }

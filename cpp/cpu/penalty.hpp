@@ -1,6 +1,6 @@
 // The gradient of the Jacobian penalty.
 //
-// A probe v goes up as tangents, t' = slope(h') * (t W), and reaches the last hidden level as J v.
+// A probe v goes up as tangents, t' = slope * (t W), and reaches the last hidden level as J v.
 // Back-propagating ||J v||^2 through that chain meets the weights twice. They multiply the
 // tangents: that part is summed in `penalty_gradient`. And they decide the slopes: that part is
 // summed in `penalty_errors`, which the ordinary backward pass takes down with the loss's errors.
@@ -109,12 +109,13 @@ class Penalty {
     load(probe);
     for (Index l = 0; l < top_; ++l) {
       const Level<T>& above = levels_[l + 1];
-      const Flow<T> flow{levels_[l].tangents, inputs_of(l, probe), above.tangents, false};
+      const Flow<T> flow{levels_[l].tangents, inputs_of(l, probe), above.sum_tangents, false};
       const Index threads = useful_threads(
           examples_.size(), flow.inputs.size() * pass_.work_per_input(l), pass_.thread_limit());
       for_each_tile(pass_, l, threads, [&](Range examples, Range outputs, Index thread) {
         pass_up(pass_, l, flow, examples, outputs, thread, [&](Range units) {
-          pass_.through(above, above.tangents.at(examples.first, units.first), above.tangents,
+          pass_.drop(above, above.sum_tangents, examples, units);
+          pass_.through(above, above.sum_tangents.at(examples.first, units.first), above.tangents,
                         examples, units);
         });
       });
@@ -162,9 +163,9 @@ class Penalty {
   void take_errors(const InputBlock<T>& block) const {
     const Level<T>& level = levels_[block.layer];
     const Index first = block.inputs.first;
-    pass_.activation().add_bend(level.penalty_errors.at(0, first), block.scratch.errors,
-                                level.tangents.at(0, first), level.values.at(0, first),
-                                {examples_.size(), block.inputs.size()});
+    pass_.activation().add_slope_derivative(
+        level.penalty_errors.at(0, first), block.scratch.errors, level.sum_tangents.at(0, first),
+        level.sums.at(0, first), {examples_.size(), block.inputs.size()});
     pass_.through(level, block.scratch.errors, level.tangents, examples_, block.inputs);
   }
 

@@ -23,6 +23,8 @@ template <class T>
 struct Level {
   // Blocks have a row for each example and a column for each unit in use.
   Block<T> values;
+  Block<T>
+      sums;  // in the place of the values, unless the slope reads them: so it always reads this
   Block<T> errors;            // in the place of the values, unless the layer above is transposed
   Block<std::uint64_t> bits;  // which units are kept: one row, or a row for each example
   Index* list;                // the kept units, under a batch mask
@@ -31,7 +33,8 @@ struct Level {
   // These exist only where they are needed.
   Block<std::uint64_t> weight_bits{};  // of the layer above: a row for each example
   Index bits_per_input = 0;
-  Block<T> tangents{};  // derivatives along a direction, and on the way back their errors
+  Block<T> tangents{};      // derivatives along a direction, and on the way back their errors
+  Block<T> sum_tangents{};  // in their place, as `sums` are in that of the values
   Block<T> penalty_errors{};
   Block<T> penalty_gradient{};  // of the weights in use above, by way of the tangents
 
@@ -47,7 +50,7 @@ struct Level {
     packed = count < width;
     values.stride = padded_stride(width, bytes_of<T>);
     values = narrowed(values, count);
-    errors.stride = values.stride;
+    sums.stride = errors.stride = values.stride;
   }
 
   // Where these units in use lie among all the units.
@@ -116,9 +119,15 @@ class Workspace {
     const bool last = l == architecture.depth();
     const Index width = last ? architecture.outputs() : architecture.layers[l].inputs;
     const Block<T> values = block(rows, width);
-    Level<T> level{values, !last && architecture.layers[l].transposed ? block(rows, width) : values,
-                   bit_rows(last ? 0 : rows, width), take<Index>(last ? 0 : width), width};
+    const bool keeps_sums = architecture.activation.slope_reads_sum && l > 0 && !last;
+    Level<T> level{values,
+                   keeps_sums ? block(rows, width) : values,
+                   !last && architecture.layers[l].transposed ? block(rows, width) : values,
+                   bit_rows(last ? 0 : rows, width),
+                   take<Index>(last ? 0 : width),
+                   width};
     if (room.tangents || room.penalty) level.tangents = block(rows, width);
+    level.sum_tangents = keeps_sums && room.penalty ? block(rows, width) : level.tangents;
     if (last) return level;
     const Index outputs = architecture.layers[l].outputs;
     level.bits_per_input = round_up(outputs, connection_grain);

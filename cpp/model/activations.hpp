@@ -1,9 +1,19 @@
 // The activations, written once for any number type V: a CPU vector or a device's scalar.
 //
-// `slope` takes the unit's value, not its input, so that a pass stores one number a unit. `bend` is
-// the derivative of `slope` by that value. Initial weights are uniform with variance
-// 2 gain^2 / (inputs + outputs); `resting` is a unit's mean value at those weights, where that does
-// not depend on the data.
+// A struct has all that is known of its activation. Kernels are made from the list at the end, and
+// Python reads it as `_core.activations`.
+//   value(z)             the unit's value h, from its sum z
+//   slope(s)             dh/dz. It takes s = h, so that a pass stores one number a unit, or
+//                        s = z if `slope_reads_sum`.
+//   slope_derivative(s)  the derivative of `slope` by that same s
+//   gain                 initial weights are uniform with variance 2 gain^2 / (inputs + outputs)
+//   resting              a unit's mean value at those weights, where the data do not change it
+//   steepest             the largest size of the slope, rounded up
+//   kink, zero_at_zero   whether the slope jumps somewhere, and whether value(0) is 0
+//   homogeneous          whether value(c z) = c value(z) for c > 0, so that it commutes with
+//   dropout torch                its module in torch.nn, with the default arguments onnx a formula
+//   of z in the operators of ONNX's opset 17 onnx_float64         optional: another, where ONNX
+//   Runtime needs one for float64; null if none
 #pragma once
 
 #include <numbers>
@@ -12,10 +22,24 @@
 
 namespace rsg {
 
-struct Sigmoid {
+struct ActivationDefaults {
+  static constexpr bool slope_reads_sum = false;
+  static constexpr double gain = std::numbers::sqrt2;
+  static constexpr double resting = 0;
+  static constexpr double steepest = 1;
+  static constexpr bool kink = false;
+  static constexpr bool zero_at_zero = true;
+  static constexpr bool homogeneous = false;
+};
+
+struct Sigmoid : ActivationDefaults {
   static constexpr const char* name = "sigmoid";
+  static constexpr const char* torch = "Sigmoid";
+  static constexpr const char* onnx = "Sigmoid(z)";
   static constexpr double gain = 4;
   static constexpr double resting = 0.5;
+  static constexpr double steepest = 0.25;
+  static constexpr bool zero_at_zero = false;
   template <class V>
   RSG_INLINE static V value(V z) {
     return V(1) / (V(1) + exp(-z));
@@ -25,15 +49,16 @@ struct Sigmoid {
     return h * (V(1) - h);
   }
   template <class V>
-  RSG_INLINE static V bend(V h) {
+  RSG_INLINE static V slope_derivative(V h) {
     return V(1) - V(2) * h;
   }
 };
 
-struct Tanh {
+struct Tanh : ActivationDefaults {
   static constexpr const char* name = "tanh";
+  static constexpr const char* torch = "Tanh";
+  static constexpr const char* onnx = "Tanh(z)";
   static constexpr double gain = 1;
-  static constexpr double resting = 0;
   template <class V>
   RSG_INLINE static V value(V z) {
     return tanh(z);
@@ -43,22 +68,24 @@ struct Tanh {
     return (V(1) - h) * (V(1) + h);
   }
   template <class V>
-  RSG_INLINE static V bend(V h) {
+  RSG_INLINE static V slope_derivative(V h) {
     return V(-2) * h;
   }
 };
 
-struct PiecewiseLinear {
+struct PiecewiseLinear : ActivationDefaults {
+  static constexpr bool kink = true;
+  static constexpr bool homogeneous = true;
   template <class V>
-  RSG_INLINE static V bend(V /*h*/) {
+  RSG_INLINE static V slope_derivative(V /*h*/) {
     return V(0);
   }
 };
 
 struct Relu : PiecewiseLinear {
   static constexpr const char* name = "relu";
-  static constexpr double gain = std::numbers::sqrt2;
-  static constexpr double resting = 0;
+  static constexpr const char* torch = "ReLU";
+  static constexpr const char* onnx = "Relu(z)";
   template <class V>
   RSG_INLINE static V value(V z) {
     return select(z < V(0), V(0), z);
@@ -71,8 +98,9 @@ struct Relu : PiecewiseLinear {
 
 struct LeakyRelu : PiecewiseLinear {
   static constexpr const char* name = "leaky_relu";
-  static constexpr double gain = Relu::gain;
-  static constexpr double resting = 0;
+  static constexpr const char* torch = "LeakyReLU";
+  static constexpr const char* onnx = "LeakyRelu(z)";  // which holds its slope in float32
+  static constexpr const char* onnx_float64 = "Max(z, Mul(z, 0.01))";
   static constexpr double leak = 0.01;
   template <class V>
   RSG_INLINE static V value(V z) {
@@ -86,8 +114,10 @@ struct LeakyRelu : PiecewiseLinear {
 
 struct Linear : PiecewiseLinear {
   static constexpr const char* name = "linear";
+  static constexpr const char* torch = "Identity";
+  static constexpr const char* onnx = "Identity(z)";
   static constexpr double gain = 1;
-  static constexpr double resting = 0;
+  static constexpr bool kink = false;
   template <class V>
   RSG_INLINE static V value(V z) {
     return z;
@@ -98,6 +128,82 @@ struct Linear : PiecewiseLinear {
   }
 };
 
-using Activations = TypeList<Sigmoid, Tanh, Relu, LeakyRelu, Linear>;
+// z sigmoid(z). It goes by e = exp(-|z|), which cannot overflow, and is 0 in both tails.
+struct Silu : ActivationDefaults {
+  static constexpr const char* name = "silu";
+  static constexpr const char* torch = "SiLU";
+  static constexpr const char* onnx = "Mul(z, Sigmoid(z))";
+  static constexpr bool slope_reads_sum = true;
+  static constexpr double steepest = 1.09984;
+  template <class V>
+  RSG_INLINE static V value(V z) {
+    const V e = exp(-abs(z));
+    return z * (select(z < V(0), e, V(1)) / (V(1) + e));
+  }
+  template <class V>
+  RSG_INLINE static V slope(V z) {
+    const V e = exp(-abs(z));
+    const V share = V(1) / (V(1) + e);
+    return share * fma(z, e * share, select(z < V(0), e, V(1)));
+  }
+  template <class V>
+  RSG_INLINE static V slope_derivative(V z) {
+    const V e = exp(-abs(z));
+    const V share = V(1) / (V(1) + e);
+    return e * share * share * (V(2) - abs(z) * ((V(1) - e) * share));
+  }
+};
+
+// z times the normal distribution function: the exact form, and not the one by tanh.
+struct Gelu : ActivationDefaults {
+  static constexpr const char* name = "gelu";
+  static constexpr const char* torch = "GELU";
+  static constexpr const char* onnx = "Mul(Mul(z, Add(Erf(Div(z, 1.4142135623730951)), 1)), 0.5)";
+  static constexpr const char* onnx_float64 = nullptr;
+  static constexpr bool slope_reads_sum = true;
+  static constexpr double steepest = 1.12891;
+  template <class V>
+  RSG_INLINE static V value(V z) {
+    return z * normal_cdf(z);
+  }
+  template <class V>
+  RSG_INLINE static V slope(V z) {
+    return fma(z, density(z), normal_cdf(z));
+  }
+  template <class V>
+  RSG_INLINE static V slope_derivative(V z) {
+    const V bell = density(z);
+    return V(2) * bell - z * (z * bell);  // z^2 alone may overflow
+  }
+
+ private:
+  template <class V>
+  RSG_INLINE static V density(V z) {
+    return V(std::numbers::inv_sqrtpi / std::numbers::sqrt2) * exp(V(-0.5) * z * z);
+  }
+};
+
+// log(1 + exp(z)), whose slope sigmoid(z) is 1 - exp(-h).
+struct Softplus : ActivationDefaults {
+  static constexpr const char* name = "softplus";
+  static constexpr const char* torch = "Softplus";
+  static constexpr const char* onnx = "Softplus(z)";
+  static constexpr const char* onnx_float64 = "Add(Relu(z), Log(Add(Exp(Neg(Abs(z))), 1)))";
+  static constexpr bool zero_at_zero = false;
+  template <class V>
+  RSG_INLINE static V value(V z) {
+    return Relu::value(z) + log1p(exp(-abs(z)));
+  }
+  template <class V>
+  RSG_INLINE static V slope(V h) {
+    return -expm1(-h);
+  }
+  template <class V>
+  RSG_INLINE static V slope_derivative(V h) {
+    return exp(-h);
+  }
+};
+
+using Activations = TypeList<Sigmoid, Tanh, Relu, LeakyRelu, Linear, Silu, Gelu, Softplus>;
 
 }  // namespace rsg

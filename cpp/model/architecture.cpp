@@ -11,10 +11,19 @@
 namespace rsg {
 namespace {
 
+template <class Activation>
+constexpr const char* onnx_in_float64() {
+  if constexpr (requires { Activation::onnx_float64; }) return Activation::onnx_float64;
+  return Activation::onnx;
+}
+
 template <class... Each>
 constexpr auto describe_activations(TypeList<Each...> /*list*/) {
   int index = 0;
-  return std::array{ActivationInfo{index++, Each::name, Each::gain, Each::resting}...};
+  return std::array{ActivationInfo{index++, Each::name, Each::gain, Each::resting, Each::steepest,
+                                   Each::slope_reads_sum, Each::kink, Each::zero_at_zero,
+                                   Each::homogeneous, Each::torch, Each::onnx,
+                                   onnx_in_float64<Each>()}...};
 }
 
 template <class... Each>
@@ -109,6 +118,8 @@ NetworkOptions unfold(const AutoencoderOptions& options) {
 }
 
 }  // namespace
+
+std::span<const ActivationInfo> all_activations() { return activations; }
 
 const char* name_of(MaskPer mask_per) {
   return std::array{"batch", "sample", "weight"}[static_cast<std::size_t>(mask_per)];

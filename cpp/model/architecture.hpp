@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -64,12 +65,16 @@ struct Notes {
   bool imported = false;        // its weights were trained by another library
 };
 
+// What model/activations.hpp says of one.
 struct ActivationInfo {
   int index;  // in `Activations`
   const char* name;
-  double gain;
-  double resting;
+  double gain, resting, steepest;
+  bool slope_reads_sum, kink, zero_at_zero, homogeneous;
+  const char *torch, *onnx, *onnx_float64;
 };
+
+std::span<const ActivationInfo> all_activations();
 
 struct ObjectiveInfo {
   int index;  // in `Objectives`

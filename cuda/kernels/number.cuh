@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <numbers>
 
 #include "base/portable.hpp"
 #include "cuda/kernels/platform.cuh"
@@ -26,10 +27,14 @@ struct Number {
   RSG_INLINE friend Number select(bool where, Number a, Number b) { return where ? a : b; }
   RSG_INLINE friend Number abs(Number x) { return Number(std::abs(x.raw)); }
   RSG_INLINE friend Number exp(Number x) { return Number(std::exp(x.raw)); }
+  RSG_INLINE friend Number expm1(Number x) { return Number(std::expm1(x.raw)); }
   RSG_INLINE friend Number log(Number x) { return Number(std::log(x.raw)); }
   RSG_INLINE friend Number log1p(Number x) { return Number(std::log1p(x.raw)); }
   RSG_INLINE friend Number sqrt(Number x) { return Number(std::sqrt(x.raw)); }
   RSG_INLINE friend Number tanh(Number x) { return Number(std::tanh(x.raw)); }
+  RSG_INLINE friend Number normal_cdf(Number x) {
+    return Number(std::erfc(x.raw * static_cast<T>(-std::numbers::sqrt2 / 2)) / 2);
+  }
   RSG_INLINE friend Number fma(Number a, Number b, Number c) {
     return Number(std::fma(a.raw, b.raw, c.raw));
   }

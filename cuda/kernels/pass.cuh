@@ -12,7 +12,7 @@ class Passage {
  public:
   struct Read {
     T* to;
-    T given;  // a bias on the way up, and the unit's value on the way down
+    T given;  // a bias on the way up, and what the slope reads on the way down
     bool dropped;
   };
 
@@ -36,9 +36,9 @@ class Passage {
 
   [[nodiscard]] RSG_DEVICE Read read(int row, int unit) const {
     const Index place = Index{row} * end_.stride + unit;
-    T* const value = run_.template at<T>(end_.values) + place;
-    return {down_ ? run_.template at<T>(end_.errors) + place : value,
-            down_ ? *value : biases_[units[unit]], run_.dropped(end_, row, unit)};
+    return {run_.template at<T>(down_ ? end_.errors : end_.values) + place,
+            down_ ? run_.template at<T>(end_.sums)[place] : biases_[units[unit]],
+            run_.dropped(end_, row, unit)};
   }
 
   RSG_DEVICE void write(const Read& read, T sum) const {
@@ -48,8 +48,11 @@ class Passage {
     V result = down_ ? V(sum) * scale : V(sum) + given;
     if (hidden_) {
       with_member(Activations{}, run_.task.activation, [&]<class Activation>(Activation) {
-        result = down_ ? result * Activation::slope(scale.raw == 1 ? given : given / scale)
-                       : fma(scale, Activation::value(result), nan_unless_finite(result));
+        constexpr bool reads_sum = Activation::slope_reads_sum;
+        if (reads_sum && !down_) read.to[(end_.sums - end_.values) / bytes_of<T>] = result.raw;
+        result =
+            down_ ? result * Activation::slope(reads_sum || scale.raw == 1 ? given : given / scale)
+                  : fma(scale, Activation::value(result), nan_unless_finite(result));
       });
     }
     *read.to = read.dropped ? 0 : result.raw;

@@ -37,6 +37,21 @@ inline std::vector<LayerOptions> layers_of(const Architecture& architecture) {
   return layers;
 }
 
+inline void bind_activations(const py::module_& module) {
+  py::class_<ActivationInfo>(module, "Activation")
+      .def_readonly("gain", &ActivationInfo::gain)
+      .def_readonly("steepest", &ActivationInfo::steepest)
+      .def_readonly("kink", &ActivationInfo::kink)
+      .def_readonly("zero_at_zero", &ActivationInfo::zero_at_zero)
+      .def_readonly("homogeneous", &ActivationInfo::homogeneous)
+      .def_readonly("torch", &ActivationInfo::torch)
+      .def_readonly("onnx", &ActivationInfo::onnx)
+      .def_readonly("onnx_float64", &ActivationInfo::onnx_float64);
+  const py::dict by_name;
+  for (const ActivationInfo& activation : all_activations()) by_name[activation.name] = activation;
+  module.attr("activations") = by_name;
+}
+
 inline void bind_architecture(const py::module_& module) {
   py::class_<LayerOptions>(module, "Layer")
       .def_readonly("keep", &LayerOptions::keep)

@@ -37,6 +37,7 @@ PYBIND11_MODULE(_core, module) {
   py::register_local_exception_translator(translate);
   bind_devices(module);
   bind_options(module);
+  bind_activations(module);
   bind_architecture(module);
   bind_network(module);
   bind_dataset(module);

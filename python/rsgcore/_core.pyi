@@ -94,6 +94,18 @@ class Stopping:
     @staticmethod
     def custom(weights: Sequence[float], /) -> Stopping: ...
 
+class Activation:
+    gain: float
+    steepest: float
+    kink: bool
+    zero_at_zero: bool
+    homogeneous: bool
+    torch: str
+    onnx: str
+    onnx_float64: str | None
+
+activations: dict[str, Activation]
+
 class Layer:
     keep: float
     box: float

@@ -19,14 +19,14 @@ void for_many_problems(const Check& check) {
   constexpr std::array<Index, 16> widths{2,  3,  7,  8,  9,  15, 16,  17,
                                          31, 33, 47, 49, 65, 97, 130, 270};
   constexpr std::array<Index, 12> batches{1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 17, 31};
-  constexpr std::array activations{"sigmoid", "tanh", "relu", "leaky_relu", "linear"};
+  const std::span activations = all_activations();
   constexpr std::array outputs{"sigmoid", "sigmoid", "linear", "linear", "softmax", "softmax"};
   constexpr std::array losses{"squared", "log", "squared", "hinge", "log", "squared"};
   for (std::size_t number = 0; number < 120; ++number) {
     std::mt19937_64 generator(number);
     const auto any = [&](const auto& choices) { return choices[generator() % choices.size()]; };
     const NetworkOptions options{.widths = {any(widths), any(widths), any(widths), any(widths)},
-                                 .activation = activations[number % 5],
+                                 .activation = activations[number / 6 % activations.size()].name,
                                  .output = outputs[number % 6],
                                  .loss = losses[number % 6],
                                  .keep = any(std::array{0.2, 0.6, 0.9, 1.0}),

@@ -38,7 +38,7 @@ void expect_within_4_ulp(const std::string& what, const std::vector<T>& inputs,
 template <class T>
 std::vector<T> activated(const cpu::Kernels<T>& kernels, const char* name, std::vector<T> values) {
   const Architecture architecture({.widths = {1, 1}, .activation = name});
-  kernels.activations[architecture.activation.index].forward({values.data(), 0},
+  kernels.activations[architecture.activation.index].forward({values.data(), 0}, {values.data(), 0},
                                                              {1, std::ssize(values)}, 1);
   return values;
 }
@@ -79,7 +79,8 @@ void check_extremes(const char* set, const cpu::Kernels<T>& kernels) {
   using Limits = std::numeric_limits<T>;
   std::vector<T> x{Limits::quiet_NaN(), Limits::infinity(), Limits::max(), -Limits::max()};
   x.resize(16);
-  for (const char* name : {"sigmoid", "tanh", "relu", "leaky_relu", "linear"}) {
+  for (const ActivationInfo& activation : all_activations()) {
+    const char* name = activation.name;
     const auto h = activated(kernels, name, x);
     expect(std::isnan(h[0]) && std::isnan(h[1]), set, " ", name, " hides an overflow");
   }

@@ -1,27 +1,33 @@
-"""The objectives as the documentation defines them, sharing nothing with core or reference."""
+"""The objectives as the documentation defines them, with no derivative taken by hand."""
 
 import numpy as np
 import pytest
 from scipy import special
 
 import rsgcore as rsg
+from rsgcore.reference import _formulas
 
-HIDDEN = {
+# test_activations.py holds these to SciPy, PyTorch and ONNX Runtime.
+HIDDEN = {name: twin.value for name, twin in _formulas.ACTIVATIONS.items()}
+OUTPUT = {
     "sigmoid": special.expit,
-    "tanh": np.tanh,
-    "relu": lambda z: np.where(z > 0, z, 0),
-    "leaky_relu": lambda z: np.where(z > 0, z, z / 100),
     "linear": lambda z: z,
+    "exp": np.exp,
+    "softmax": lambda z: special.softmax(z, axis=1),
 }
-OUTPUT = {**HIDDEN, "exp": np.exp, "softmax": lambda z: special.softmax(z, axis=1)}
 
 
 def layer_inputs(net, arrays, x, factors):
     """Each layer's input times its factor, and at the end the logits."""
+    inputs, sums = inputs_and_sums(net, arrays, x, factors)
+    return [*inputs, sums[-1]]
+
+
+def inputs_and_sums(net, arrays, x, factors):
     weights, biases = list(arrays[: len(net.weights)]), arrays[len(net.weights) :]
     if isinstance(net, rsg.Autoencoder):
         weights, factors = [weights[0], weights[0].T], [factors[0], 1]
-    inputs, h = [], x
+    inputs, sums, h = [], [], x
     for w, b, factor in zip(weights, biases, factors, strict=True):
         if np.ndim(factor) == 3:
             inputs.append(h)
@@ -29,8 +35,9 @@ def layer_inputs(net, arrays, x, factors):
         else:
             inputs.append(h * factor)
             z = inputs[-1] @ w.T + b
+        sums.append(z)
         h = HIDDEN[net.activation](z)
-    return [*inputs, z]
+    return inputs, sums
 
 
 def defined_loss(net, arrays, x, y, factors, weight=None):

@@ -7,8 +7,9 @@ import textwrap
 import numpy as np
 
 import rsgcore as rsg
+from rsgcore import _core
 
-ACTIVATIONS = ["sigmoid", "tanh", "relu", "leaky_relu", "linear"]
+ACTIVATIONS = list(_core.activations)
 MASKS = ["batch", "sample", "weight"]
 OBJECTIVES = [
     ("sigmoid", "squared"),

@@ -24,30 +24,33 @@ RSG_INLINE void map_block(Block<T> to, Shape shape, F f, Sources... sources) {
 }
 
 template <class V, class Activation, class T = typename V::Scalar>
-void activate(Block<T> z, Shape shape, T scale) {
+void activate(Block<T> to, Block<const T> z, Shape shape, T scale) {
   const auto f = [=]<class B>(B sum) RSG_LAMBDA {
     return fma(B(scale), Activation::value(sum), nan_unless_finite(sum));
   };
-  map_block<V>(z, shape, f, z);
+  map_block<V>(to, shape, f, z);
 }
 
 template <class V, class Activation, class T = typename V::Scalar>
-void times_slope(Block<T> to, Block<const T> from, Block<const T> h, Shape shape, T scale) {
+void times_slope(Block<T> to, Block<const T> from, Block<const T> at, Shape shape, T scale) {
   if (scale == 1) {
-    const auto f = []<class B>(B x, B value) RSG_LAMBDA { return x * Activation::slope(value); };
-    map_block<V>(to, shape, f, from, h);
+    const auto f = []<class B>(B x, B s) RSG_LAMBDA { return x * Activation::slope(s); };
+    map_block<V>(to, shape, f, from, at);
   } else {
-    const auto f = [=]<class B>(B x, B value)
-                       RSG_LAMBDA { return x * (B(scale) * Activation::slope(value / B(scale))); };
-    map_block<V>(to, shape, f, from, h);
+    const auto f = [=]<class B>(B x, B s) RSG_LAMBDA {
+      return x * (B(scale) * Activation::slope(Activation::slope_reads_sum ? s : s / B(scale)));
+    };
+    map_block<V>(to, shape, f, from, at);
   }
 }
 
 template <class V, class Activation, class T = typename V::Scalar>
-void add_bend(Block<T> to, Block<const T> a, Block<const T> b, Block<const T> h, Shape shape) {
-  const auto f = []<class B>(B sum, B first, B second, B value)
-                     RSG_LAMBDA { return fma(first, second * Activation::bend(value), sum); };
-  map_block<V>(to, shape, f, to, a, b, h);
+void add_slope_derivative(Block<T> to, Block<const T> a, Block<const T> b, Block<const T> at,
+                          Shape shape) {
+  const auto f = []<class B>(B sum, B first, B second, B s) RSG_LAMBDA {
+    return fma(first, second * Activation::slope_derivative(s), sum);
+  };
+  map_block<V>(to, shape, f, to, a, b, at);
 }
 
 template <class V, class T = typename V::Scalar>

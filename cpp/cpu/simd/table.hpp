@@ -30,7 +30,7 @@ consteval Kernels<typename V::Scalar> make_kernels(TypeList<Activation...> /*act
           .add = add<V>,
           .draw_masks = draw_masks<typename V::Isa>,
           .activations = {{activate<V, Activation>, times_slope<V, Activation>,
-                           add_bend<V, Activation>}...},
+                           add_slope_derivative<V, Activation>}...},
           .objectives = {{predict<V, Objective>, score<V, Objective>, pull_back<V, Objective>}...}};
 }
 

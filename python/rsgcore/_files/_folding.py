@@ -8,8 +8,6 @@ from .._support._arrays import Array
 
 Model: TypeAlias = Any  # a network or an autoencoder, whose classes import this package
 
-LEAK = 0.01  # the leaky ReLU's slope
-
 # A shift of this many times its scale takes three of float32's seven digits.
 _FAR = 1024
 

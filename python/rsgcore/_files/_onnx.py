@@ -1,5 +1,6 @@
 """Export to ONNX."""
 
+import ast
 import json
 from typing import Any
 
@@ -8,21 +9,24 @@ import numpy as np
 from .. import _core
 from .._support import _extras
 from .._support._arrays import Array
-from ._folding import LEAK, Model, far_inputs, narrowed, output_scaling, plain_layers
+from ._folding import Model, far_inputs, narrowed, output_scaling, plain_layers
 
 _OPSET, _IR_VERSION = 17, 8
 _WIDE = np.dtype(np.float64)
 
-# LeakyRelu's default slope is ours, and Softmax's default axis is the last.
-_OPERATORS = {
-    "sigmoid": "Sigmoid",
-    "tanh": "Tanh",
-    "relu": "Relu",
-    "leaky_relu": "LeakyRelu",
-    "linear": "Identity",
-    "softmax": "Softmax",
-    "exp": "Exp",
-}
+# The outputs that are no activation. Softmax's default axis is the last.
+_OUTPUTS = {"softmax": "Softmax(z)", "exp": "Exp(z)"}
+
+
+def _formula(function: str, dtype: np.dtype[Any]) -> ast.expr:
+    """An activation or an output, as calls of operators on z and on numbers."""
+    known = _core.activations.get(function)
+    text = (known.onnx_float64 if dtype == _WIDE else known.onnx) if known else _OUTPUTS[function]
+    if text is None:
+        raise ValueError(
+            f'ONNX Runtime cannot compute "{function}" in float64: export replace(dtype="float32")'
+        )
+    return ast.parse(text, mode="eval").body
 
 
 def _input_dtype(model: Model) -> np.dtype[Any]:
@@ -46,6 +50,15 @@ def exported(model: Model) -> bytes:
     def node(operator: str, inputs: list[str], output: str, **attributes: int) -> str:
         nodes.append(helper.make_node(operator, inputs, [output], output, **attributes))
         return output
+
+    def apply(formula: ast.expr, z: str, name: str) -> str:
+        match formula:
+            case ast.Call(func=ast.Name(id=operator), args=operands):
+                inputs = [apply(each, z, f"{name}.{i}") for i, each in enumerate(operands)]
+                return node(operator, inputs, name)
+            case ast.Constant(value=number):
+                return constant(name, np.array(number))
+        return z
 
     def cast(values: str, dtype: np.dtype[Any]) -> str:
         kind = helper.np_dtype_to_tensor_dtype(dtype)
@@ -76,17 +89,10 @@ def exported(model: Model) -> bytes:
             scaled = node("Mul", [cast(sums, _WIDE), constant("y_scale", scale, _WIDE)], "scaled")
             node("Add", [scaled, constant("y_shift", shift, _WIDE)], "y")
         elif layer + 1 == len(layers):
-            node(_OPERATORS[model.output], [sums], "y")
+            apply(_formula(model.output, model.dtype), sums, "y")
         else:
             name = "code" if tied else f"hidden.{layer}"
-            if model.activation == "leaky_relu" and model.dtype == np.float64:
-                # LeakyRelu holds its slope in float32.
-                leaked = node(
-                    "Mul", [sums, constant(f"leak.{layer}", np.array(LEAK))], f"leaked.{layer}"
-                )
-                values = node("Max", [sums, leaked], name)
-            else:
-                values = node(_OPERATORS[model.activation], [sums], name)
+            values = apply(_formula(model.activation, model.dtype), sums, name)
     outputs = [
         table("y", len(layers[-1][1]), model.dtype if shift is None else _WIDE),
         *[table("code", len(layers[0][1]), model.dtype)] * tied,

@@ -4,12 +4,14 @@ import contextlib
 import warnings
 from typing import Any
 
+from .. import _core
 from .._support import _metadata
 from .._support._arrays import Array
 from ._agreement import check_agreement
 from ._folding import Model
 
-ACTIVATIONS = {"identity": "linear", "logistic": "sigmoid", "tanh": "tanh", "relu": "relu"}
+_RENAMED = {"identity": "linear", "logistic": "sigmoid"}
+ACTIVATIONS = _RENAMED | {name: name for name in _core.activations if name not in _RENAMED.values()}
 OUTPUTS: dict[str, dict[str, Any]] = {
     "identity": {"output": "linear"},
     "logistic": {"output": "sigmoid", "loss": "log"},

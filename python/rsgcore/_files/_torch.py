@@ -11,18 +11,14 @@ from typing import Any
 
 import numpy as np
 
+from .. import _core
 from .._support import _extras
 from .._support._arrays import Array
 from ._agreement import check_agreement
-from ._folding import LEAK, Model, folded_dtype, folded_layers, narrowed
+from ._folding import Model, folded_dtype, folded_layers, narrowed
 
-_MODULES = {
-    "sigmoid": "Sigmoid",
-    "tanh": "Tanh",
-    "relu": "ReLU",
-    "leaky_relu": "LeakyReLU",
-    "softmax": "Softmax",
-}
+_MODULES = {name: each.torch for name, each in _core.activations.items() if name != "linear"}
+_MODULES["softmax"] = "Softmax"
 
 
 def exported(net: Model) -> Any:
@@ -148,6 +144,11 @@ def _flattened(nn: Any, module: Any) -> Iterator[Any]:
         yield module
 
 
+def _settings(module: Any) -> list[Any]:
+    names = getattr(module, "__constants__", [])
+    return [getattr(module, name) for name in names if name != "inplace"]
+
+
 def _layers(torch: Any, sequential: Any) -> list[_Layer]:
     def array(tensor: Any) -> Any:
         if tensor is None:
@@ -159,6 +160,7 @@ def _layers(torch: Any, sequential: Any) -> list[_Layer]:
     functions = {getattr(nn, module): name for name, module in _MODULES.items()}
     for module in _flattened(nn, sequential):
         kind = type(module)
+        known = _core.activations.get(functions.get(kind, ""))
         if kind is nn.Linear:
             layers.append(_Layer(array(module.weight), array(module.bias), keep))
             keep = 1.0
@@ -166,19 +168,18 @@ def _layers(torch: Any, sequential: Any) -> list[_Layer]:
             keep *= 1 - module.p
         elif kind is nn.Flatten and not layers:
             continue  # rows are flat already
-        # The ReLUs commute with dropout, and the others do not.
         elif (
             kind not in functions
             or not layers
             or layers[-1].function != "linear"
-            or (keep < 1 and "relu" not in functions[kind])
+            or (keep < 1 and not (known and known.homogeneous))
         ):
             raise ValueError(
                 f"a network has no place for {module}: it takes Linear layers, each with at most "
                 f"Dropout before it, and one of {', '.join(_MODULES.values())} after it"
             )
-        elif getattr(module, "negative_slope", LEAK) != LEAK:
-            raise ValueError(f"a network's leaky ReLU has a slope of {LEAK}, unlike {module}")
+        elif known and _settings(module) != _settings(kind()):
+            raise ValueError(f"a network's {functions[kind]} is {kind()}, unlike {module}")
         elif getattr(module, "dim", None) not in (None, 1, -1):
             raise ValueError(f"a network's softmax is over each row, unlike {module}")
         else:

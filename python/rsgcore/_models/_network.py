@@ -25,8 +25,8 @@ class Network(Model):
     ----------
     widths : list of int
         The number of units at each level, from the inputs to the outputs (d_0 to d_L).
-    activation : {"sigmoid", "tanh", "relu", "leaky_relu", "linear"}
-        Of the hidden units.
+    activation : str
+        Of the hidden units, such as "sigmoid", "tanh", "relu" or "gelu".
     output : {"sigmoid", "linear", "softmax", "exp"}
     loss : {"squared", "log", "hinge", "poisson", "absolute", "huber"} or losses.Loss, optional
         By default "log" for a softmax output, "poisson" for "exp", which takes no other, and

@@ -33,8 +33,8 @@ class DenoisingAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Fi
     ----------
     n_components : int
         The number of units in the code.
-    activation : {"relu", "logistic", "tanh", "identity"}
-        Of the code.
+    activation : str
+        Of the code. It takes the names that `MLPRegressor` takes.
     output : {"identity", "logistic"}
         The decoder's activation. "logistic" needs inputs in [0, 1].
     dropout : float

@@ -1,14 +1,22 @@
 """Activations, outputs and losses."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._support._arrays import Array
 from ..losses import Huber, Loss, Quantile
 
-Function = Callable[[Array], Array]
+
+class Activation(NamedTuple):
+    """The value h from the sum z, and its first and second derivatives by z, from z and h."""
+
+    value: Callable[[Array], Array]
+    slope: Callable[[Array, Array], Array]
+    second_derivative: Callable[[Array, Array], Any] = lambda z, h: 0
 
 
 def _sigmoid(z: Array) -> Array:
@@ -22,30 +30,60 @@ def _log_softmax(z: Array) -> Array:
     return result
 
 
-# Each activation, and its slope as a function of its value.
-ACTIVATIONS: dict[str, tuple[Function, Function]] = {
-    "sigmoid": (_sigmoid, lambda h: h * (1 - h)),
-    "tanh": (np.tanh, lambda h: 1 - h * h),
-    "relu": (lambda z: np.maximum(z, 0), lambda h: h > 0),
-    "leaky_relu": (
-        lambda z: np.maximum(z, 0.01 * z),
-        lambda h: np.where(h > 0, h.dtype.type(1), h.dtype.type(0.01)),
+def _normal_density(z: Array) -> Array:
+    result: Array = np.exp(-z * z / 2) / math.sqrt(2 * math.pi)
+    return result
+
+
+def _normal_cdf(z: Array) -> Array:
+    """NumPy has no erf. This is the midpoint rule on an integral for the tail beyond |z|.
+
+    The last term is for the integrand's pole (Hunter and Regan, 1972). The error is below 1e-17.
+    """
+    x, nodes = np.minimum(abs(z) / math.sqrt(2), 30), [(k + 0.5) / 2 for k in range(13)]
+    total = sum(math.exp(-node * node) / (node * node + x * x) for node in nodes)
+    pole = (x < 2 * math.pi) * _sigmoid(-4 * math.pi * np.minimum(x, 2 * math.pi))
+    tail = x * np.exp(-x * x) * total / (2 * math.pi) + pole
+    return np.where(z < 0, tail, 1 - tail)
+
+
+ACTIVATIONS = {
+    "sigmoid": Activation(
+        _sigmoid, lambda z, h: h * (1 - h), lambda z, h: h * (1 - h) * (1 - 2 * h)
     ),
-    "linear": (lambda z: z, np.ones_like),
+    "tanh": Activation(np.tanh, lambda z, h: 1 - h * h, lambda z, h: -2 * h * (1 - h * h)),
+    "relu": Activation(lambda z: np.maximum(z, 0), lambda z, h: h > 0),
+    "leaky_relu": Activation(
+        lambda z: np.maximum(z, 0.01 * z),
+        lambda z, h: np.where(h > 0, h.dtype.type(1), h.dtype.type(0.01)),
+    ),
+    "linear": Activation(lambda z: z, lambda z, h: np.ones_like(z)),
+    "silu": Activation(
+        lambda z: z * _sigmoid(z),
+        lambda z, h: _sigmoid(z) + h * _sigmoid(-z),
+        lambda z, h: _sigmoid(-z) * (2 * _sigmoid(z) - h * np.tanh(z / 2)),
+    ),
+    "gelu": Activation(
+        lambda z: z * _normal_cdf(z),
+        lambda z, h: _normal_cdf(z) + z * _normal_density(z),
+        lambda z, h: 2 * _normal_density(z) - z * (z * _normal_density(z)),
+    ),
+    "softplus": Activation(
+        lambda z: np.logaddexp(0, z),
+        lambda z, h: _sigmoid(z),
+        lambda z, h: _sigmoid(z) * _sigmoid(-z),
+    ),
 }
 
 # The outputs that act on each logit alone.
-POINTWISE = ACTIVATIONS | {"exp": (np.exp, lambda p: p)}
-
-# The slope's derivative by the value, where it is not zero.
-BENDS: dict[str, Function] = {"sigmoid": lambda h: 1 - 2 * h, "tanh": lambda h: -2 * h}
+POINTWISE = ACTIVATIONS | {"exp": Activation(np.exp, lambda z, p: p, lambda z, p: p)}
 
 
 def outputs(output: str, z: Array) -> Array:
     if output == "softmax":
         probabilities: Array = np.exp(_log_softmax(z))
         return probabilities
-    return POINTWISE[output][0](z)
+    return POINTWISE[output].value(z)
 
 
 def _squared(output: str, z: Array, y: Array) -> tuple[Array, Array]:
@@ -54,7 +92,7 @@ def _squared(output: str, z: Array, y: Array) -> tuple[Array, Array]:
     if output == "softmax":
         slope = p * (error - (p * error).sum(axis=1, keepdims=True))
     else:
-        slope = error * ACTIVATIONS[output][1](p)
+        slope = error * ACTIVATIONS[output].slope(z, p)
     return (error * error).sum(axis=1), 2 * slope
 
 

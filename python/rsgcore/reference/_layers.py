@@ -67,9 +67,10 @@ def outer(errors: Array, inputs: Array, mask: Mask) -> Array:
 
 @dataclasses.dataclass
 class Forward:
-    """Each layer's inputs, before and after their masks, and the logits."""
+    """Each layer's inputs: before the activation, after it, and masked. And the logits."""
 
     masks: Sequence[Mask]
+    sums: list[Array]
     values: list[Array]
     inputs: list[Array]
     logits: Array
@@ -100,8 +101,7 @@ class Layers:
         if self.tied:
             self._y_scaling = self._x_scaling
         self.keep = [layer.keep for layer in layers]
-        self.activation, self.slope = _formulas.ACTIVATIONS[net.activation]
-        self.bend = _formulas.BENDS.get(net.activation, np.zeros_like)
+        self.activation = _formulas.ACTIVATIONS[net.activation]
         self._loss = _formulas.loss_function(net.loss)
         self._limits = [_inside(layer.box, net.dtype) for layer in layers]
         self._max_norms = [layer.max_norm for layer in layers]
@@ -142,12 +142,17 @@ class Layers:
         return [list(masks) for masks in zip(*layers, strict=True)]
 
     def forward(self, x: Array, masks: Sequence[Mask]) -> Forward:
-        seen = Forward(masks, [], [], x)
+        seen = Forward(masks, [], [], [], x)
         for weights, biases, mask in zip(self.weights, self.biases, masks, strict=True):
-            seen.values.append(self.activation(seen.logits) if seen.values else x)
+            seen.sums.append(seen.logits)
+            seen.values.append(self.activation.value(seen.logits) if seen.values else x)
             seen.inputs.append(masked(seen.values[-1], mask))
             seen.logits = up(seen.inputs[-1], weights, mask) + biases
         return seen
+
+    def slope(self, seen: Forward, layer: int) -> Array:
+        """Of the activation that gave a layer's inputs."""
+        return self.activation.slope(seen.sums[layer], seen.values[layer])
 
     def score(self, seen: Forward, y: Array, shares: Array) -> tuple[Array, Array]:
         """The summed loss, left on its device, and the mean loss's derivative by the logits."""
@@ -181,9 +186,8 @@ class Layers:
             if sequential:
                 yield layer, slopes
             if layer > 0:
-                errors = down(errors, self.weights[layer], seen.masks[layer]) * self.slope(
-                    seen.values[layer]
-                )
+                errors = down(errors, self.weights[layer], seen.masks[layer])
+                errors = errors * self.slope(seen, layer)
                 errors = errors + extra.errors[layer] if layer in extra.errors else errors
             if not sequential:
                 yield layer, slopes

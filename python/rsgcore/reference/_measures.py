@@ -28,14 +28,13 @@ def jacobian(net: Network, x: ArrayLike) -> Array:
     chain: Array = np.broadcast_to(
         layers.keep[0] * layers.weights[0], (len(inputs), *layers.weights[0].shape)
     )
-    for weights, keep, values in list(zip(layers.weights, layers.keep, seen.values, strict=True))[
-        1:
-    ]:
-        chain = keep * weights @ (layers.slope(values)[:, :, None] * chain)
+    for layer in range(1, len(layers.weights)):
+        chain = layers.slope(seen, layer)[:, :, None] * chain
+        chain = layers.keep[layer] * layers.weights[layer] @ chain
     if net.output == "softmax":
         chain = p * (chain - (p * chain).sum(axis=1, keepdims=True))
     else:
-        chain = _formulas.POINTWISE[net.output][1](p) * chain
+        chain = _formulas.POINTWISE[net.output].slope(seen.logits[:, :, None], p) * chain
     chain = chain if net.x_scale is None else chain / net.x_scale
     return chain if net.y_scale is None else chain * net.y_scale[:, None]
 

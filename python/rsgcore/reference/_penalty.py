@@ -15,22 +15,25 @@ def differentiate(
 ) -> Extra:
     """For the sum over rows of strength * sqrt(the sum over probes v of |J v|^2, + epsilon)."""
     top, masks = len(layers.weights) - 1, seen.masks
-    slopes = [layers.slope(values) for values in seen.values]
+    slopes = {layer: layers.slope(seen, layer) for layer in range(1, top + 1)}
     chains = []
     for probe in probes:
-        tangents = [masked(probe, masks[0])]
+        tangents, sums = [masked(probe, masks[0])], []
         for layer in range(top):
             moved = up(tangents[-1], layers.weights[layer], masks[layer])
-            tangents.append(masked(moved * slopes[layer + 1], masks[layer + 1]))
-        chains.append(tangents)
-    norms = np.sqrt(sum(np.square(tangents[top]).sum(axis=1) for tangents in chains) + _EPSILON)
+            sums.append(masked(moved, masks[layer + 1]))
+            tangents.append(sums[-1] * slopes[layer + 1])
+        chains.append((tangents, sums))
+    norms = np.sqrt(sum(np.square(tangents[top]).sum(axis=1) for tangents, _ in chains) + _EPSILON)
 
     extra = Extra()
-    for tangents in chains:
+    for tangents, sums in chains:
         errors = (strengths / norms)[:, None] * tangents[top]
         for layer in reversed(range(top)):
-            bent = errors * tangents[layer + 1] * layers.bend(seen.values[layer + 1])
-            extra.errors[layer + 1] = extra.errors.get(layer + 1, 0) + bent
+            second = layers.activation.second_derivative(
+                seen.sums[layer + 1], seen.values[layer + 1]
+            )
+            extra.errors[layer + 1] = extra.errors.get(layer + 1, 0) + errors * sums[layer] * second
             errors = errors * slopes[layer + 1]
             extra.weights[layer] = extra.weights.get(layer, 0) + outer(
                 errors, tangents[layer], masks[layer]

@@ -44,7 +44,11 @@ def test_onnx_runtime_predicts_the_same(activation, output):
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_onnx_keeps_float64(activation):
     net = varied(activation, "linear", dtype="float64", mask_per="weight")
-    assert_close(session_of(net).run(["y"], {"x": X})[0], net.predict(X))
+    if rsg._core.activations[activation].onnx_float64 is None:
+        with pytest.raises(ValueError, match=f'cannot compute "{activation}" in float64'):
+            session_of(net)
+    else:
+        assert_close(session_of(net).run(["y"], {"x": X})[0], net.predict(X))
 
 
 def test_onnx_keeps_the_digits_of_a_small_spread_around_a_large_mean():
@@ -149,10 +153,13 @@ def test_torchs_dropout_trains_as_our_masks_do(torch):
 def test_modules_that_a_network_cannot_be_are_refused(torch):
     nn, linear = torch.nn, torch.nn.Linear(3, 3)
     for modules, message in [
-        ([linear, nn.GELU()], "no place for GELU"),
+        ([linear, nn.Mish()], "no place for Mish"),
+        ([linear, nn.GELU("tanh"), linear], "gelu is GELU.approximate='none'"),
+        ([linear, nn.Softplus(beta=2), linear], "softplus is Softplus.beta=1"),
+        ([linear, nn.Dropout(), nn.SiLU(), linear], "no place for SiLU"),
         ([nn.ReLU(), linear], "no place for ReLU"),
         ([linear, nn.ReLU(), linear, nn.Tanh(), linear], "one hidden activation"),
-        ([linear, nn.LeakyReLU(0.2), linear], "slope of 0.01"),
+        ([linear, nn.LeakyReLU(0.2), linear], "negative_slope=0.01"),
         ([linear, nn.Softmax(0)], "over each row"),
         ([linear, nn.ReLU()], "output must be one of"),
         ([linear, nn.Dropout()], "no Dropout after the last"),

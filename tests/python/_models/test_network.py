@@ -41,10 +41,10 @@ def test_a_drawn_seed_repeats_the_weights():
     assert bits(rsg.Network([5, 4, 3], seed=net.seed)) == bits(net) != bits(rsg.Network([5, 4, 3]))
 
 
-@pytest.mark.parametrize(
-    ("activation", "gain"), list(zip(ACTIVATIONS, [4, 1, 2**0.5, 2**0.5, 1], strict=True))
-)
-def test_initial_weights_suit_the_activation(activation, gain):
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+def test_initial_weights_suit_the_activation(activation):
+    usual = {"sigmoid": 4, "tanh": 1, "relu": 2**0.5, "leaky_relu": 2**0.5, "linear": 1}
+    gain = usual.get(activation, rsg._core.activations[activation].gain)
     weights = rsg.Network([300, 201, 5], activation=activation, seed=0).weights[0]
     assert weights.std() == pytest.approx(gain * (2 / 501) ** 0.5, rel=0.01)
     assert abs(weights.mean()) < 0.02 * weights.std()
@@ -187,7 +187,7 @@ def test_replace_refuses(changes, message):
         ({"box": 1e-60}, ValueError, "too small for float32"),
         ({"widths": [3, 2], "box": 1}, ValueError, r"has none: pass box=\[1\]"),
         ({"dropout": 0.5}, TypeError, "keep = 1 - dropout.*It takes: widths, activation"),
-        ({"activation": "gelu"}, ValueError, '"sigmoid", "tanh", "relu", "leaky_relu", "linear"'),
+        ({"activation": "swish"}, ValueError, '"sigmoid", "tanh", "relu", "leaky_relu", "linear"'),
         ({"output": "tanh"}, ValueError, '"sigmoid", "linear", "softmax", "exp", not'),
         ({"loss": "hinge"}, ValueError, 'output="sigmoid" must be one of "squared", "log"'),
         ({"output": "linear", "loss": "log"}, ValueError, '"squared", "hinge"'),

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import rsgcore as rsg
-from definitions import differences, layer_inputs
-from rsgcore.reference import _streams
+from definitions import differences, inputs_and_sums, layer_inputs
+from rsgcore.reference import _formulas, _streams
 from support import (
     ACTIVATIONS,
     MASKS,
@@ -18,24 +18,18 @@ from support import (
     trained,
 )
 
-SLOPES = {
-    "sigmoid": lambda h: h - h * h,
-    "tanh": lambda h: 1 - h * h,
-    "relu": lambda h: 1.0 * (h > 0),
-    "leaky_relu": lambda h: np.where(h > 0, 1, 0.01),
-    "linear": np.ones_like,
-}
-
 
 def hidden_jacobians(net, arrays, x, masks):
     """Each row's J as a whole matrix."""
-    inputs = layer_inputs(net, arrays, x, masks)[:-1]
+    inputs, sums = inputs_and_sums(net, arrays, x, masks)
+    twin = _formulas.ACTIVATIONS[net.activation]
     masks = [*masks, 1]
     chain = np.eye(x.shape[1])
     for layer, h in enumerate(inputs):
         if layer > 0:
             below = masks[layer - 1] if np.ndim(masks[layer - 1]) == 3 else 1
-            chain = SLOPES[net.activation](h)[:, :, None] * ((arrays[layer - 1] * below) @ chain)
+            slopes = twin.slope(sums[layer - 1], twin.value(sums[layer - 1]))
+            chain = slopes[:, :, None] * ((arrays[layer - 1] * below) @ chain)
         if np.ndim(masks[layer]) < 3:
             chain = np.broadcast_to(masks[layer], h.shape)[:, :, None] * chain
     return chain

@@ -104,7 +104,7 @@ def problem(seed):
     rng = np.random.default_rng(seed)
     widths = [3, *rng.integers(1, 5, seed % 3), [1, 3][seed % 2]]
     keep = rng.uniform(0.4, 1, len(widths) - 1)
-    options = {"activation": ACTIVATIONS[seed % 5], "keep": keep, "seed": seed}
+    options = {"activation": ACTIVATIONS[seed % len(ACTIVATIONS)], "keep": keep, "seed": seed}
     net = network(widths, output="linear", loss="hinge", dtype="float64", **options)
     x = rng.normal(size=(12, 3)) * [0.1, 1, 5] + 2
     return net.standardized(x), x, rng

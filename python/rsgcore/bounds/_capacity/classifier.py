@@ -5,13 +5,12 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ... import _core
 from ..._files._folding import plain_layers
 from ..._models._dataset import Dataset
 from ..._models._network import Network, checked_network
 from ..._support import _arrays
 from ..._support._arrays import Array
-
-LIPSCHITZ = {"sigmoid": 0.25, "tanh": 1.0, "relu": 1.0, "leaky_relu": 1.0, "linear": 1.0}
 
 
 def lengths(rows: Array) -> Array:
@@ -78,7 +77,7 @@ class Classifier:
 
     def log_stretch(self) -> float:
         """The natural logarithm of K, the most that the hidden layers can stretch a change of x."""
-        slope = LIPSCHITZ[self._net.activation]
+        slope = _core.activations[self._net.activation].steepest
         gains = [slope * float(np.linalg.norm(weights, 2)) for weights in self._hidden]
         return math.fsum(map(math.log, gains)) if all(gains) else -math.inf
 

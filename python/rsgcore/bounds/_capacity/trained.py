@@ -3,12 +3,13 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ... import _core
 from ..._models._network import Network, checked_network
 from ..._support import _arguments, _arrays
 from ..._support._errors import AssumptionError
 from ..._support._logarithms import log10_of
 from .._bound import Bound
-from .classifier import LIPSCHITZ, against_zero, lengths
+from .classifier import against_zero, lengths
 from .formulas import Stack
 
 
@@ -48,13 +49,14 @@ def capacity(net: Network, x: ArrayLike, *, noise: float = 0, printed: bool = Fa
     Raises
     ------
     AssumptionError
-        For sigmoid hidden units, or standardized targets.
+        For hidden units that are not zero at zero, such as sigmoids, or for standardized targets.
     """
     hidden = checked_network(net).widths[1:-1]
-    if hidden and net.activation == "sigmoid":
+    activation = _core.activations[net.activation]
+    if hidden and not activation.zero_at_zero:
         raise AssumptionError(
             "the radius-margin bound needs a hidden activation that passes through the origin, "
-            'not "sigmoid"'
+            f'not "{net.activation}"'
         )
     if net.y_scale is not None:
         raise AssumptionError(
@@ -68,7 +70,7 @@ def capacity(net: Network, x: ArrayLike, *, noise: float = 0, printed: bool = Fa
         notes.append("a bias is a weight on a constant input")
     if net.widths[-1] > 1:
         notes.append("it is for any one pair of classes")
-    return Stack(hidden, _norms(net), net.keep, LIPSCHITZ[net.activation], net.bias).bound(
+    return Stack(hidden, _norms(net), net.keep, activation.steepest, net.bias).bound(
         log10_of(data_radius(net, x)),
         log10_noise,
         _arguments.flag("printed", printed),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ... import diagnostics
+from ... import _core, diagnostics
 from ..._models._dataset import Dataset
 from ..._models._model import Model
 from ..._support import _workers
@@ -56,7 +56,7 @@ def _decay_deviation(setting: Setting, net: Model) -> float:
 
 def _has_kinks(net: Model) -> bool:
     return net._core.architecture.loss in ("hinge", "absolute", "quantile") or (
-        len(net.biases) > 1 and net.activation in ("relu", "leaky_relu")
+        len(net.biases) > 1 and _core.activations[net.activation].kink
     )
 
 
