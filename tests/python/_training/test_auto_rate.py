@@ -136,6 +136,17 @@ def test_if_lower_rates_do_worse_the_first_stands(monkeypatch):
     assert run.network.evaluate(x, y) < 1.1 * y.var()
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_targets_that_are_mostly_noise_are_fitted_as_by_least_squares(seed):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(1, 3, (20_000, 1))
+    y = x * (1 + rng.normal(size=x.shape))
+    net = rsg.Network([1, 1], output="linear", seed=seed).standardized(x, y)
+    run = rsg.train(net, x, y, iterations=3000, schedule=rsg.schedules.Cosine(3000), seed=seed)
+    explained = np.corrcoef(x.T, y.T)[0, 1] ** 2
+    assert 1 - run.network.evaluate(x, y) > 0.9 * explained
+
+
 def test_a_run_that_its_callback_ended_is_not_started_again():
     net, x, y = PROBLEMS["relu"]
     calls = []
