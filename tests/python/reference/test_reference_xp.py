@@ -228,7 +228,7 @@ def test_predict_takes_and_checks_rows_on_the_device(xp, monkeypatch):
     x, _ = examples(net, 5)
     expected, predict = net.predict(x), trainer(net, xp).predict
     if xp is STAND_IN:  # it has no device memory for the package to recognise
-        monkeypatch.setattr(_arrays, "inputs", lambda rows: rows)
+        monkeypatch.setattr(_arrays, "inputs", lambda rows, network: rows)
     assert_close(xp.asnumpy(predict(xp.asarray(x))), expected)
     with pytest.raises(ValueError, match="x has"):
         predict(xp.asarray(x[:, :5]))
