@@ -58,13 +58,13 @@ add_library(rsg_host OBJECT
   io/json_parser.cpp
   io/model_file.cpp
   cpu/backend.cpp
-  cpu/crew.cpp
+  cpu/threads.cpp
   cpu/machine.cpp
   devices/devices.cpp
   devices/self_check.cpp)
 target_include_directories(rsg_host PRIVATE . ..)
 # What is inlined into a step should not depend on how much else is compiled with it.
-set_source_files_properties(cpu/backend.cpp cpu/crew.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(cpu/backend.cpp cpu/threads.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(cpu/machine.cpp PROPERTIES COMPILE_DEFINITIONS "${kernels}")
 
 # The insides, for the extension and the tests.

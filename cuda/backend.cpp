@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/remote.hpp"
-#include "cuda/convoy.hpp"
+#include "cuda/run_group.hpp"
 #include "cuda/staging.hpp"
 
 namespace rsg::cuda {
@@ -20,7 +20,7 @@ constexpr Index most_steps_at_once = 1024;
 constexpr Index slice_work = Index{1} << 32;
 constexpr Index most_least_slice = 128;
 
-// Every call leaves its queue empty, so the convoy's queue may follow it.
+// Every call leaves its queue empty, so the group's queue may follow it.
 class GpuBackend final : public Backend {
  public:
   GpuBackend(const Network& network, const TrainerOptions& options, bool trains)
@@ -37,8 +37,8 @@ class GpuBackend final : public Backend {
     if (const std::span each(architecture_.loss_parameters); !each.empty())
       queue_.upload(each, loss_parameters_.reserve(std::ssize(each) * bytes_of<double>));
     if (trains) {
-      convoy_ = Convoy::shared(architecture_, options, Convoy::Errand::train);
-      work_.reserve(convoy_->layout().bytes);
+      run_group_ = RunGroup::shared(architecture_, options, RunGroup::Kind::train);
+      work_.reserve(run_group_->layout().bytes);
     }
     queue_.finish();
   }
@@ -46,7 +46,7 @@ class GpuBackend final : public Backend {
   Progress run(const Dataset& data, const Rates& rates, Index first, Index count,
                double loss) override {
     const Using gpu(options_.device.gpu);
-    Job job = job_for(convoy_->layout(), {Masks::Source::drawn, options_.seed, first});
+    Job job = job_for(run_group_->layout(), {Masks::Source::drawn, options_.seed, first});
     describe(data.batch(), options_.batch_size, job);
     staging_.data_set(data, job);
     descending(rates, job);
@@ -57,7 +57,7 @@ class GpuBackend final : public Backend {
       piece.iteration += progress.steps;
       piece.steps = static_cast<int>(smaller(count - progress.steps, most_steps_at_once));
       piece.loss = progress.loss;
-      convoy_->run(piece);
+      run_group_->run(piece);
       const Progress made = progress_of(piece);
       progress = {progress.steps + made.steps, made.loss, made.fault};
     }
@@ -250,11 +250,11 @@ class GpuBackend final : public Backend {
     return job;
   }
 
-  Convoy& measurers(Index rows) {
+  RunGroup& measurers(Index rows) {
     if (!measurers_ || measurers_->layout().rows != rows) {
-      measurers_ = Convoy::shared(
+      measurers_ = RunGroup::shared(
           architecture_, {.learning_rate = 0.0, .batch_size = rows, .device = options_.device},
-          Convoy::Errand::measure);
+          RunGroup::Kind::measure);
     }
     return *measurers_;
   }
@@ -356,7 +356,7 @@ class GpuBackend final : public Backend {
   Staging staging_;
   BothUnits x_units_, y_units_;
   std::vector<LayerSettings> uploaded_settings_;
-  std::shared_ptr<Convoy> convoy_, measurers_;
+  std::shared_ptr<RunGroup> run_group_, measurers_;
   std::optional<Parameters> host_weights_;
   std::vector<Parameters> host_moments_;
 };

@@ -2,7 +2,7 @@
 
 #include "cuda/kernels.hpp"
 #include "cuda/kernels/arrays.cuh"
-#include "cuda/kernels/crest.cuh"
+#include "cuda/kernels/fused_layers.cuh"
 #include "cuda/kernels/masks.cuh"
 #include "cuda/kernels/norms.cuh"
 #include "cuda/kernels/tally.cuh"
@@ -21,7 +21,7 @@ Kernels table(std::integer_sequence<int, Size...> /*sizes*/) {
       .gather = {handle_of(gather<T>), 0},
       .pass = {{handle_of(pass<T, tile_edge(Size), Depth::down>), tile_bytes<T, Size>}...},
       .turned_pass = {{handle_of(pass<T, tile_edge(Size), Depth::along>), tile_bytes<T, Size>}...},
-      .crest = {handle_of(crest<T>), sizeof(CrestSums<T>)},
+      .fused_layers = {handle_of(fused_layers<T>), sizeof(FusedSums<T>)},
       .update = {{handle_of(update<T, tile_edge(Size)>), tile_bytes<T, Size>}...},
       .descend = {handle_of(descend<T>), 0},
       .limit_norms = {handle_of(limit_norms<T>), sizeof(NormScratch<T>)},

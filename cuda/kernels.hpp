@@ -17,7 +17,7 @@ constexpr int tile_edge(int size) { return 16 << size; }
 struct Kernels {
   Kernel draw_masks, gather;
   Kernel pass[tile_sizes], turned_pass[tile_sizes];
-  Kernel crest;
+  Kernel fused_layers;
   Kernel update[tile_sizes];
   Kernel descend, limit_norms, projected_norms;
   Kernel tally, store, survey;

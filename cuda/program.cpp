@@ -9,9 +9,9 @@ namespace {
 // A larger tile loads less for each sum. It is taken if it still makes this many blocks.
 constexpr Index enough_tiles[tile_sizes] = {0, 96, 192};
 
-// The crest takes layers of up to this many kept weights, for up to this many rows.
-constexpr Index crest_weights = 8192;
-constexpr Index most_crest_rows = 2048;
+// `fused_layers` takes layers of up to this many kept weights, for up to this many rows.
+constexpr Index most_fused_weights = 8192;
+constexpr Index most_fused_batch = 2048;
 
 constexpr Index most_blocks = 16'384;  // of a kernel whose blocks take turns
 
@@ -42,7 +42,7 @@ Program::Program(const Architecture& architecture, const Layout& layout, Pointer
 
 Program::Launches Program::train(const TrainerOptions& options, int steps) {
   optimizer_ = options.optimizer.index;
-  draw(steps, Ending::loss);
+  draw(steps, Seed::loss);
   for (slot_ = 0; slot_ < steps; ++slot_) step(options);
   slot_ = 0;
   tally(steps);
@@ -53,12 +53,12 @@ Program::Launches Program::train(const TrainerOptions& options, int steps) {
 void Program::step(const TrainerOptions& options) {
   const Index depth = layout_.depth();
   if (options.update == Update::simultaneous) {
-    forward(Ending::loss, depth - 1);
+    sweep(Seed::loss, depth - 1);
     update(0, depth);
     limit_norms(0, depth);
     return;
   }
-  forward(Ending::loss, 0);
+  sweep(Seed::loss, 0);
   for (Index l = depth - 1; l >= 0; --l) {
     update(l, l + 1);
     limit_norms(l, l + 1);
@@ -68,7 +68,7 @@ void Program::step(const TrainerOptions& options) {
 
 Program::Launches Program::apply(const TrainerOptions& options) {
   optimizer_ = options.optimizer.index;
-  draw(1, Ending::outputs);
+  draw(1, Seed::none);
   share_out(kernels_.descend, 0, layout_.depth(),
             [&](Index l) { return blocks_for((usual_count(l) + 1) * usual_count(l + 1)); });
   limit_norms(0, layout_.depth());
@@ -76,15 +76,15 @@ Program::Launches Program::apply(const TrainerOptions& options) {
 }
 
 Program::Launches Program::loss() {
-  draw(1, Ending::loss);
-  forward(Ending::loss, 0);
+  draw(1, Seed::loss);
+  sweep(Seed::loss, 0);
   tally(1);
   return launches_;
 }
 
 Program::Launches Program::gradient(bool measured) {
-  draw(1, Ending::loss);
-  forward(Ending::loss, layout_.depth() - 1);
+  draw(1, Seed::loss);
+  sweep(Seed::loss, layout_.depth() - 1);
   update(0, layout_.depth());
   tally(1, measured ? projected_norms() : 0);
   return launches_;
@@ -92,9 +92,9 @@ Program::Launches Program::gradient(bool measured) {
 
 Program::Launches Program::predict(Index layers) {
   predicting_ = true;
-  draw(1, Ending::outputs);
+  draw(1, Seed::none);
   if (layers == layout_.depth()) {
-    forward(Ending::outputs, 0);
+    sweep(Seed::none, 0);
   } else {
     for (Index l = 0; l < layers; ++l) pass(l, false);
     launches_.back().task.levels[1].scale = 1;  // it belongs to the layer above
@@ -105,13 +105,13 @@ Program::Launches Program::predict(Index layers) {
 
 Program::Launches Program::jacobian() {
   predicting_ = true;
-  draw(1, Ending::pull_back);
-  forward(Ending::pull_back, layout_.depth());
+  draw(1, Seed::cotangent);
+  sweep(Seed::cotangent, layout_.depth());
   store(0);
   return launches_;
 }
 
-void Program::draw(int slots, Ending ending) {
+void Program::draw(int slots, Seed seed) {
   const auto blocks = [&](Index l) -> Index {
     const Level& level = layout_.levels[l];
     if (level.masking == Masking::per_row) return blocks_for(layout_.rows * level.stride / 4);
@@ -120,19 +120,19 @@ void Program::draw(int slots, Ending ending) {
   share_out(kernels_.draw_masks, 0, layout_.depth(), blocks, slots);
   Task ends = task(0, 1);
   ends.levels[1] = layout_.levels.back();
-  ends.ending = ending;
+  ends.seed = seed;
   launches_.push_back({kernels_.gather, grid(divide_up(layout_.rows, block_warps), slots), ends});
 }
 
 // Up through all layers, and then down through the last `descents` of them.
-void Program::forward(Ending ending, Index descents) {
+void Program::sweep(Seed seed, Index descents) {
   const Index depth = layout_.depth();
-  const Index first = first_of_crest();
+  const Index first = first_fused_layer();
   for (Index l = 0; l < first; ++l) pass(l, false);
   Task top = task(first, depth - first + 1);
-  top.ending = ending;
+  top.seed = seed;
   top.descents = static_cast<int>(std::min(descents, depth - first));
-  launches_.push_back({kernels_.crest, grid(divide_up(layout_.rows, crest_rows)), top});
+  launches_.push_back({kernels_.fused_layers, grid(divide_up(layout_.rows, fused_rows)), top});
   for (Index l = first - 1; l >= depth - descents; --l) pass(l, true);
 }
 
@@ -208,11 +208,11 @@ Index Program::usual_count(Index level) const {
   return smaller(own.width, std::lround(mean + 3 * std::sqrt(mean * (1 - own.keep))) + 1);
 }
 
-Index Program::first_of_crest() const {
+Index Program::first_fused_layer() const {
   Index first = layout_.depth();
-  if (predicting_ || layout_.rows > most_crest_rows) return first;
+  if (predicting_ || layout_.rows > most_fused_batch) return first;
   while (first > 0 && layout_.depth() - first + 1 < Task::most_levels &&
-         usual_count(first - 1) * usual_count(first) <= crest_weights)
+         usual_count(first - 1) * usual_count(first) <= most_fused_weights)
     --first;
   return first;
 }

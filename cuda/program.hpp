@@ -27,9 +27,9 @@ class Program {
   Launches jacobian();
 
  private:
-  void draw(int slots, Ending ending);
+  void draw(int slots, Seed seed);
   void step(const TrainerOptions& options);
-  void forward(Ending ending, Index descents);
+  void sweep(Seed seed, Index descents);
   void pass(Index l, bool down);
   void update(Index first, Index end);
   void limit_norms(Index first, Index end);
@@ -39,7 +39,7 @@ class Program {
 
   [[nodiscard]] Task task(Index first, Index count) const;
   [[nodiscard]] Index usual_count(Index level) const;
-  [[nodiscard]] Index first_of_crest() const;
+  [[nodiscard]] Index first_fused_layer() const;
 
   // One launch for every few of these layers, with `blocks(l)` for each.
   template <class Blocks>

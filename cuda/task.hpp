@@ -20,8 +20,8 @@ constexpr int block_warps = block_threads / warp_threads;
 // The rows, masks and inputs of this many steps may be drawn at once, each into a slot of its own.
 constexpr int most_slots = 32;
 
-// Rows that a block of the crest takes.
-constexpr int crest_rows = 4;
+// Rows that a block of `fused_layers` takes.
+constexpr int fused_rows = 4;
 
 // A list of kept units starts this many ints after their count, so that it is aligned.
 constexpr int list_start = 4;
@@ -111,8 +111,8 @@ struct Level {
   bool transposed;  // the layer reads the weights of the one below
 };
 
-// What becomes of the logits.
-enum class Ending : std::uint8_t { loss, outputs, pull_back };
+// What the reverse sweep starts from. With none, the logits become outputs.
+enum class Seed : std::uint8_t { loss, none, cotangent };
 
 struct Task {
   static constexpr int most_levels = 8;
@@ -123,8 +123,8 @@ struct Task {
   int count;  // of the levels here
   int depth;  // of the network
   int activation, objective, optimizer;
-  int descents;  // how many layers the crest passes the error down through
-  Ending ending;
+  int descents;  // how many layers `fused_layers` passes the error down through
+  Seed seed;
   bool bias;
   bool down;  // for a pass through one layer
   Index slot_bytes;

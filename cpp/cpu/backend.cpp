@@ -44,23 +44,23 @@ class CpuBackend final : public Backend {
         update_(options.update),
         sampling_(options.sampling),
         penalty_(options.penalty()),
-        mover_{options.optimizer, options.weight_decay, {}} {
+        optimizer_state_{options.optimizer, options.weight_decay, {}} {
     for (int m = 0; m < options.optimizer.moments; ++m)
-      mover_.moments.emplace_back(network.architecture);
+      optimizer_state_.moments.emplace_back(network.architecture);
     make_room(room_for(batch_size_, {Masks::Source::drawn}));
   }
 
   Progress run(const Dataset& data, const Rates& rates, Index first, Index count,
                double loss) override {
     check_reach(data.batch().examples.x, {});
-    Crew crew;
+    ThreadPool pool;
     Progress progress{.loss = loss};
     for (; progress.steps < count; ++progress.steps) {
       const Index iteration = first + progress.steps;
       const Masks masks{Masks::Source::drawn, seed_, iteration};
       const Batch batch = batch_of_step(data.batch(), sampling_, seed_, iteration,
                                         std::span(work_.drawn, batch_size_));
-      const Progress step = step_on(crew, batch, masks, rates);
+      const Progress step = step_on(pool, batch, masks, rates);
       progress.fault = step.fault;
       if (step.fault != Fault::none) break;
       progress.loss += step.loss;
@@ -71,14 +71,14 @@ class CpuBackend final : public Backend {
   Progress step(const Batch& batch, const Masks& masks, const Rates& rates) override {
     check_reach(batch.examples.x, {});
     make_room(room_for(batch.rows.count, masks));
-    Crew crew;
-    return step_on(crew, batch, masks, rates);
+    ThreadPool pool;
+    return step_on(pool, batch, masks, rates);
   }
 
   Fault apply(const Parameters& gradient, const Masks& masks, const Rates& rates) override {
-    Crew crew;
-    const Pass<T> pass = begin(crew, masks, {}, 0);
-    Descent<T> descent(pass, own_->parameters, mover_, rates);
+    ThreadPool pool;
+    const Pass<T> pass = begin(pool, masks, {}, 0);
+    Descent<T> descent(pass, own_->parameters, optimizer_state_, rates);
     descend(pass, descent, gradient);
     return descent.fault();
   }
@@ -151,7 +151,7 @@ class CpuBackend final : public Backend {
   }
 
   [[nodiscard]] const Parameters& parameters() override { return network_.parameters; }
-  [[nodiscard]] std::span<const Parameters> moments() override { return mover_.moments; }
+  [[nodiscard]] std::span<const Parameters> moments() override { return optimizer_state_.moments; }
 
   void reserve(Index rows, bool jacobians) override {
     most_predicted_ = std::min(rows, usual_chunk(rows));
@@ -163,12 +163,13 @@ class CpuBackend final : public Backend {
   }
 
   void set_moments(std::span<const Parameters> moments) override {
-    for (std::size_t m = 0; m < moments.size(); ++m) mover_.moments[m] = moments[m].copy();
+    for (std::size_t m = 0; m < moments.size(); ++m)
+      optimizer_state_.moments[m] = moments[m].copy();
   }
 
  private:
-  Progress step_on(Crew& crew, const Batch& batch, const Masks& masks, const Rates& rates) {
-    Pass<T> pass = begin(crew, masks, batch.rows, 0);
+  Progress step_on(ThreadPool& pool, const Batch& batch, const Masks& masks, const Rates& rates) {
+    Pass<T> pass = begin(pool, masks, batch.rows, 0);
     const auto step = [&](bool alone) {
       pass.alone = alone;
       return take_step(pass, batch, rates);
@@ -183,7 +184,7 @@ class CpuBackend final : public Backend {
   Progress take_step(const Pass<T>& pass, const Batch& batch, const Rates& rates) {
     const double loss = score(pass, batch);
     if (!std::isfinite(loss) || !penalize(pass)) return {0, loss, Fault::loss};
-    Descent<T> descent(pass, own_->parameters, mover_, rates);
+    Descent<T> descent(pass, own_->parameters, optimizer_state_, rates);
     backward(pass, descent, update_);
     return {descent.fault() == Fault::none ? 1 : 0, loss, descent.fault()};
   }
@@ -198,9 +199,9 @@ class CpuBackend final : public Backend {
     pass.objective().predict(level.values.at(examples.first, 0), {examples.size(), level.width});
   }
 
-  Pass<T> begin(Crew& crew, const Masks& masks, RowSet rows, Index position) {
+  Pass<T> begin(ThreadPool& pool, const Masks& masks, RowSet rows, Index position) {
     const Pass<T> pass{
-        network_.architecture, network_.parameters, kernels_, work_, crew, masks, rows, position};
+        network_.architecture, network_.parameters, kernels_, work_, pool, masks, rows, position};
     choose_units(pass);
     return pass;
   }
@@ -211,8 +212,8 @@ class CpuBackend final : public Backend {
     make_room(room_for(std::min(rows.count, chunk), masks));
     for (Index first = 0; first < rows.count; first += chunk) {
       pause();
-      Crew crew;
-      work(begin(crew, masks, rows.slice(first, std::min(chunk, rows.count - first)), first));
+      ThreadPool pool;
+      work(begin(pool, masks, rows.slice(first, std::min(chunk, rows.count - first)), first));
     }
   }
 
@@ -263,7 +264,7 @@ class CpuBackend final : public Backend {
   Update update_ = Update::simultaneous;
   Sampling sampling_ = Sampling::iid;
   JacobianPenalty penalty_;
-  Mover mover_;
+  OptimizerState optimizer_state_;
   Workspace<T> work_;
   ThreadTrial<> trial_;
 };

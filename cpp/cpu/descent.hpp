@@ -9,7 +9,7 @@
 namespace rsg::cpu {
 
 // How a trainer moves its weights.
-struct Mover {
+struct OptimizerState {
   Optimizer optimizer;
   double weight_decay = 0;
   std::vector<Parameters> moments;
@@ -20,13 +20,15 @@ template <class T>
 class Descent {
  public:
   // A training step, with projection.
-  Descent(const Pass<T>& pass, Parameters& weights, Mover& mover, const Rates& rates)
+  Descent(const Pass<T>& pass, Parameters& weights, OptimizerState& optimizer_state,
+          const Rates& rates)
       : pass_(pass),
         target_(weights),
-        moments_(mover.moments),
-        optimizer_(mover.optimizer.index),
+        moments_(optimizer_state.moments),
+        optimizer_(optimizer_state.optimizer.index),
         rates_(rates.layers),
-        step_(mover.optimizer.step(pass.masks.iteration, mover.weight_decay + rates.more_decay)) {
+        step_(optimizer_state.optimizer.step(pass.masks.iteration,
+                                             optimizer_state.weight_decay + rates.more_decay)) {
     step_.rate *= rates.schedule.factor(pass.masks.iteration);
     step_.epsilon *= rates.epsilon_factor;
   }
@@ -56,7 +58,7 @@ class Descent {
     const Parts strips = Parts::columns({0, layer.outputs}, norm_strip);
     const Index threads =
         useful_threads(norm_work, layer.inputs * layer.outputs, pass_.thread_limit());
-    pass_.crew.for_each(strips.count(), threads, [&](Index strip, Index) {
+    pass_.pool.for_each(strips.count(), threads, [&](Index strip, Index) {
       const Range units = strips[strip];
       note(pass_.kernels.limit_norms(weights.at(0, units.first), {layer.inputs, units.size()},
                                      max_norm));
@@ -84,10 +86,10 @@ class Descent {
   template <class Rows>
   void move(const Rows& rows_in, Index l, Range outputs, Block<const T> gradient,
             const Step<T>& step) {
-    Moving moving{rows_in(target_), {}};
-    for (std::size_t m = 0; m < moments_.size(); ++m) moving.moments[m] = rows_in(moments_[m]).base;
-    note(pass_.kernels.update[optimizer_](moving, pass_.work.levels[l + 1].columns(outputs),
-                                          gradient, step));
+    UpdatedRows rows{rows_in(target_), {}};
+    for (std::size_t m = 0; m < moments_.size(); ++m) rows.moments[m] = rows_in(moments_[m]).base;
+    note(pass_.kernels.update[optimizer_](rows, pass_.work.levels[l + 1].columns(outputs), gradient,
+                                          step));
   }
 
   void note(bool finite) {

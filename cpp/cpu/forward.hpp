@@ -32,7 +32,7 @@ void forward(const Pass<T>& pass, const Matrix& x, Index layers, const Finish& f
   const Parts shares(all, threads, 1);
 
   if (threads == 1 || weights <= all.size() / threads * weights_per_own_row) {
-    pass.crew.for_each(shares.count(), threads, [&](Index share, Index thread) {
+    pass.pool.for_each(shares.count(), threads, [&](Index share, Index thread) {
       load_inputs(pass, x, shares[share]);
       for (Index l = 0; l < layers; ++l)
         forward_block(pass, l, shares[share], all_outputs(l), thread);
@@ -41,7 +41,7 @@ void forward(const Pass<T>& pass, const Matrix& x, Index layers, const Finish& f
     return;
   }
 
-  pass.crew.for_each(shares.count(), threads,
+  pass.pool.for_each(shares.count(), threads,
                      [&](Index share, Index) { load_inputs(pass, x, shares[share]); });
   for (Index l = 0; l < layers; ++l) {
     for_each_tile(pass, l, useful_threads(all.size(), pass.work_of(l), threads),
@@ -51,7 +51,7 @@ void forward(const Pass<T>& pass, const Matrix& x, Index layers, const Finish& f
   }
   const Index finishers =
       useful_threads(all.size(), output_work * pass.work.levels[layers].count, threads);
-  pass.crew.for_each(shares.count(), finishers, [&](Index share, Index) { finish(shares[share]); });
+  pass.pool.for_each(shares.count(), finishers, [&](Index share, Index) { finish(shares[share]); });
 }
 
 // Not inlined: in its caller the sum lives in memory, and each addition waits for a store.

@@ -79,7 +79,7 @@ struct Connections {
 };
 
 // Rows of weights, and where the same rows of each of the optimizer's moments are based.
-struct Moving {
+struct UpdatedRows {
   Picked<std::byte> weights;
   std::byte* moments[most_moments];
 };
@@ -139,8 +139,8 @@ struct Kernels {
   void (*transpose)(Picked<const std::byte> from, Columns columns, Block<T> to);
   // For each optimizer: moves the chosen weights along a gathered gradient and projects them.
   // Others keep their bits, and so do their moments. Returns whether all stayed finite.
-  bool (*update[Optimizers::size])(const Moving& moving, Columns columns, Block<const T> gradient,
-                                   const Step<T>& step);
+  bool (*update[Optimizers::size])(const UpdatedRows& rows, Columns columns,
+                                   Block<const T> gradient, const Step<T>& step);
   // The function of model/max_norm.hpp.
   bool (*limit_norms)(Block<T> weights, Shape shape, double max_norm);
   // Zeroes the elements whose bit is clear. Column 0 of the block has bit `first` of its row.

@@ -4,7 +4,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "cpu/crew.hpp"
+#include "cpu/threads.hpp"
 #include "cpu/workspace.hpp"
 #include "train/backend.hpp"
 
@@ -16,7 +16,7 @@ struct Pass {
   const Parameters& parameters;
   const Kernels<T>& kernels;
   Workspace<T>& work;
-  Crew& crew;
+  ThreadPool& pool;
   const Masks& masks;
   RowSet rows;     // of the caller's arrays
   Index position;  // of the first of them in their batch

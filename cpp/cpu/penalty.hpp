@@ -32,7 +32,7 @@ class Penalty {
     for (Index probe = 0; probe < probes; ++probe) {
       go_up(probe);
       pass_.kernels.add_squares(levels_[top_].tangents, {examples_.size(), levels_[top_].count},
-                                pass_.work.stretches);
+                                pass_.work.squared_norms);
     }
     if (!take_slopes()) return false;
     for (Index probe = 0; probe < probes; ++probe) {
@@ -52,7 +52,7 @@ class Penalty {
       zero(levels_[l].penalty_gradient, levels_[l].count, levels_[l + 1].count);
       zero(levels_[l + 1].penalty_errors, examples_.size(), levels_[l + 1].count);
     }
-    std::fill_n(pass_.work.stretches, examples_.size(), T{0});
+    std::fill_n(pass_.work.squared_norms, examples_.size(), T{0});
   }
 
   // The inputs of layer l whose tangents count.
@@ -126,10 +126,10 @@ class Penalty {
   [[nodiscard]] bool take_slopes() const {
     const auto probes = static_cast<double>(penalty_.probes.value_or(1));
     for (Index e = 0; e < examples_.end; ++e) {
-      T& stretch = pass_.work.stretches[e];
-      if (!std::isfinite(stretch)) return false;
-      const double norm = std::sqrt(stretch / probes + JacobianPenalty::epsilon);
-      stretch = static_cast<T>(penalty_.strength * pass_.work.factors[e] / (norm * probes));
+      T& sum = pass_.work.squared_norms[e];
+      if (!std::isfinite(sum)) return false;
+      const double norm = std::sqrt(sum / probes + JacobianPenalty::epsilon);
+      sum = static_cast<T>(penalty_.strength * pass_.work.factors[e] / (norm * probes));
     }
     return true;
   }
@@ -139,7 +139,7 @@ class Penalty {
       for (Index e = 0; e < examples_.end; ++e) {
         pass_.kernels.scale(block.scratch.errors.at(e, 0),
                             levels_[top_].tangents.at(e, block.inputs.first),
-                            {1, block.inputs.size()}, pass_.work.stretches[e]);
+                            {1, block.inputs.size()}, pass_.work.squared_norms[e]);
       }
       take_errors(block);
     });

@@ -11,7 +11,7 @@ template <class T, class Work>
 void for_each_tile(const Pass<T>& pass, Index l, Index threads, const Work& work) {
   const Parts columns({0, pass.work.levels[l + 1].count}, threads, column_grain);
   const Parts rows({0, pass.rows.count}, threads / columns.count(), 1);
-  pass.crew.for_each(columns.count() * rows.count(), threads, [&](Index task, Index thread) {
+  pass.pool.for_each(columns.count() * rows.count(), threads, [&](Index task, Index thread) {
     work(rows[task / columns.count()], columns[task % columns.count()], thread);
   });
 }
@@ -88,7 +88,7 @@ void for_each_input_block(const Pass<T>& pass, Index l, Range inputs, Index prod
       pass.rows.count, products * inputs.size() * pass.work_per_input(l), pass.thread_limit());
   const Index blocks = divide_up(inputs.size(), backward_inputs(pass.rows.count));
   const Parts parts(inputs, threads == 1 ? blocks : round_up(blocks, threads), column_grain);
-  pass.crew.for_each(parts.count(), threads, [&](Index part, Index thread) {
+  pass.pool.for_each(parts.count(), threads, [&](Index part, Index thread) {
     const bool last = part + 1 == parts.count();
     work(InputBlock<T>{l, parts[part], last ? Range{0, 0} : parts[part + 1],
                        pass.work.scratch[thread]});

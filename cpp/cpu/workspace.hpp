@@ -110,7 +110,8 @@ class Workspace {
   Block<T> targets{};
   T* factors = nullptr;  // each example's share of the loss
   T* losses = nullptr;
-  T* stretches = nullptr;  // each example's squared Jacobian, and then the penalty's slope by it
+  T* squared_norms =
+      nullptr;             // each example's squared Jacobian, and then the penalty's slope by it
   Index* drawn = nullptr;  // the rows of a drawn batch
 
  private:
@@ -148,7 +149,7 @@ class Workspace {
       most_inputs = std::max(most_inputs, layer.inputs);
       most_outputs = std::max(most_outputs, layer.outputs);
     }
-    stretches = take<T>(room.penalty ? rows : 0);
+    squared_norms = take<T>(room.penalty ? rows : 0);
     targets = block(rows, architecture.outputs());
     factors = take<T>(rows);
     losses = take<T>(rows);

@@ -53,16 +53,16 @@ double first_guess(const RateSearch& search, Index horizon, const EvaluatorFacto
 }
 
 // Pilots of one length. They all see the run's own first batches and masks.
-class Race {
+class Pilots {
  public:
-  Race(const RateSearch& search, Index steps, const BackendFactory& make_backend, Pacer& pacer)
+  Pilots(const RateSearch& search, Index steps, const BackendFactory& make_backend, Pacer& pacer)
       : search_(search),
         steps_(std::min(steps, search.options.schedule.length().value_or(steps))),
         make_backend_(make_backend),
         pacer_(pacer) {}
 
   // The mean loss over the pilot's second half.
-  void enter(Rung rung) {
+  void run(Rung rung) {
     double& score = scores_[rung] = HUGE_VAL;
     TrainerOptions options = search_.options;
     options.learning_rate = rate_of(rung);
@@ -120,30 +120,30 @@ double choose_rate(const Network& network, const Dataset& data, const RunPlan& p
 
   // Short pilots, half a decade apart, spread until the best has a neighbour on each side. Where
   // the rate makes next to no difference, there is nothing further down to find.
-  Race heats(search, std::max<Index>(6, horizon * 15 / 1000), make_backend, pacer);
-  for (const Rung rung : {start - 2, start, start + 2}) heats.enter(rung);
+  Pilots coarse(search, std::max<Index>(6, horizon * 15 / 1000), make_backend, pacer);
+  for (const Rung rung : {start - 2, start, start + 2}) coarse.run(rung);
   for (;;) {
-    const Rung best = heats.best();
-    const bool flat = std::isfinite(heats.score(best)) &&
-                      heats.score(best + 2) <= no_difference * heats.score(best);
-    if (best == heats.highest()) {
-      heats.enter(best + 2);
-    } else if (best == heats.lowest() && best > lowest_rung && !(flat && best < start - 4)) {
-      heats.enter(best - 2);
+    const Rung best = coarse.best();
+    const bool flat = std::isfinite(coarse.score(best)) &&
+                      coarse.score(best + 2) <= no_difference * coarse.score(best);
+    if (best == coarse.highest()) {
+      coarse.run(best + 2);
+    } else if (best == coarse.lowest() && best > lowest_rung && !(flat && best < start - 4)) {
+      coarse.run(best - 2);
     } else {
       break;
     }
   }
 
-  Race final(search, std::max<Index>(20, horizon * 9 / 100), make_backend, pacer);
-  for (const Rung rung : {heats.best() - 1, heats.best(), heats.best() + 1}) final.enter(rung);
-  while (!std::isfinite(final.score(final.best())) && final.lowest() > lowest_rung)
-    final.enter(final.lowest() - 2);
+  Pilots fine(search, std::max<Index>(20, horizon * 9 / 100), make_backend, pacer);
+  for (const Rung rung : {coarse.best() - 1, coarse.best(), coarse.best() + 1}) fine.run(rung);
+  while (!std::isfinite(fine.score(fine.best())) && fine.lowest() > lowest_rung)
+    fine.run(fine.lowest() - 2);
 
   // A whole run has more time than a pilot to fall over an edge, and Adam's best rate sinks with
   // time.
-  const Rung best = final.best();
-  const bool safe = !adam && final.score(best + 1) < near_edge * final.score(best);
+  const Rung best = fine.best();
+  const bool safe = !adam && fine.score(best + 1) < near_edge * fine.score(best);
   return rate_of(safe ? best : best - 1);
 }
 

@@ -109,7 +109,7 @@ __global__ void __launch_bounds__(block_threads) gather(const __grid_constant__ 
                                              : position_in_step(job.sampling, job.seed, iteration,
                                                                 run.rows, example, job.population);
   gather_inputs(run, example, position);
-  if (task.ending != Ending::outputs) gather_targets(run, example, position);
+  if (task.seed != Seed::none) gather_targets(run, example, position);
 }
 
 // Writes the values of the task's one level, in the user's units.

@@ -8,7 +8,7 @@ namespace rsg::cuda {
 
 // The two sides of the product, and what becomes of its sums.
 template <class T>
-class Passage {
+class LayerPass {
  public:
   struct Read {
     T* to;
@@ -17,7 +17,7 @@ class Passage {
   };
 
   // Through the layer above the task's level `l`.
-  RSG_DEVICE Passage(const Run<T>& run, int l, bool down)
+  RSG_DEVICE LayerPass(const Run<T>& run, int l, bool down)
       : run_(run), end_(run.task.levels[down ? l : l + 1]), down_(down) {
     const Task& task = run.task;
     const Level& below = task.levels[l];
@@ -74,14 +74,14 @@ template <class T, int Edge, Depth Weights>
 __global__ void __launch_bounds__(block_threads, 1) pass(const __grid_constant__ Task task) {
   const Run<T> run(task);
   if (run.over) return;
-  const Passage<T> passage(run, 0, task.down);
-  const int units = passage.units.count;
+  const LayerPass<T> layer(run, 0, task.down);
+  const int units = layer.units.count;
   for (Index number = blockIdx.x; number < Tile<T, Edge>::count(run.rows, units);
        number += gridDim.x) {
     Tile<T, Edge> tile(number, units);
-    tile.add(Gathered<T, Edge, Depth::along>(passage.from),
-             Gathered<T, Edge, Weights>(passage.weights));
-    tile.finish(run.rows, units, passage);
+    tile.add(Gathered<T, Edge, Depth::along>(layer.from),
+             Gathered<T, Edge, Weights>(layer.weights));
+    tile.finish(run.rows, units, layer);
   }
 }
 

@@ -89,16 +89,16 @@ class OutputRow {
   Value first_z_, first_y_;
 };
 
-// Replaces one example's logits as the task's `ending` says.
+// Replaces one example's logits as the task's `seed` says.
 template <class T>
 RSG_DEVICE void score(const Run<T>& run, const Level& last, int example) {
   using V = Number<T>;
   const Task& task = run.task;
   const Index start = Index{example} * last.stride;
   T* const z = run.template at<T>(last.values) + start;
-  const bool scored = task.ending == Ending::loss;
+  const bool scored = task.seed == Seed::loss;
   const V factor(scored ? run.template at<T>(task.factors)[example] : 1);
-  OutputRow<T> row(z, task.ending == Ending::outputs ? z : run.template at<T>(task.targets) + start,
+  OutputRow<T> row(z, task.seed == Seed::none ? z : run.template at<T>(task.targets) + start,
                    last.width, run.job.loss_parameters);
   const T overflow = row.sum([](V logit, V) { return nan_unless_finite(logit); });
   T loss = overflow;
@@ -108,7 +108,7 @@ RSG_DEVICE void score(const Run<T>& run, const Level& last, int example) {
       return;
     }
     Objective::predict(row);
-    if (task.ending == Ending::pull_back) Objective::pull_back(row);
+    if (task.seed == Seed::cotangent) Objective::pull_back(row);
   });
   row.map([=](V value, V) { return fma(factor, value, V(overflow)); });
   row.store();

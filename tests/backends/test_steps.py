@@ -63,11 +63,11 @@ def test_every_option_and_pair_of_options(device, model, options):
         ([3, 3, 3, 2], 5, 0.2),  # often nothing is kept
         ([127, 129, 128, 33], 17, 1.0),  # around a chunk of the smallest tile
         ([261, 200, 190, 3], 15, 0.6),
-        ([1030, 5, 300], 3, 0.9),  # masks of two rounds, and a wide crest
+        ([1030, 5, 300], 3, 0.9),  # masks of two rounds, and a wide fused layer
         ([40, 353, 65], 290, 0.95),  # the middle tile
         ([11, 1025, 9], 770, 0.99),  # passes by the largest
         ([900, 897, 2], 33, 0.99),  # updates by the largest
-        ([4, 3, 2], 2050, 0.8),  # too many rows for the crest
+        ([4, 3, 2], 2050, 0.8),  # too many rows to fuse layers
         ([5] * 17 + [2], 6, 0.95),  # more layers than a launch takes
     ],
 )

@@ -93,11 +93,11 @@ void gather(Picked<const std::byte> from, Index width, Columns columns, Standard
 }
 
 template <class V, class Optimizer, class T = typename V::Scalar>
-bool update(const Moving& moving, Columns columns, Block<const T> gradient,
+bool update(const UpdatedRows& updated, Columns columns, Block<const T> gradient,
             const Step<T>& numbers) {
   constexpr int moments = Optimizer::moments;
   const Step<V> step = numbers.template as<V>();
-  const Moving rows = moving;
+  const UpdatedRows rows = updated;
   FiniteWatch<V> watch;
   for_each_row_group<V>(rows.weights.count, [&]<int Rows>(Index row) RSG_LAMBDA {
     Index offsets[Rows];

@@ -1,4 +1,4 @@
-#include "cpu/crew.hpp"
+#include "cpu/threads.hpp"
 
 #include <pthread.h>
 
@@ -86,7 +86,7 @@ class Team {  // NOLINT(clang-analyzer-optin.performance.Padding): the door has 
  public:
   Team() { members_.push_back(std::make_unique<Member>()); }
 
-  void run(Crew::Job job) {
+  void run(ThreadPool::Job job) {
     job.threads = hire(job.threads);
     job_ = job;
     for (Index thread = 0; thread < job.threads; ++thread) {
@@ -152,7 +152,7 @@ class Team {  // NOLINT(clang-analyzer-optin.performance.Padding): the door has 
   }
 
   void work(Index thread) {
-    const Crew::Job job = job_;
+    const ThreadPool::Job job = job_;
     for (Index turn = 0; turn < job.threads; ++turn) {
       const Index owner = (thread + turn) % job.threads;
       const Index end = job.tasks * (owner + 1) / job.threads;
@@ -162,7 +162,7 @@ class Team {  // NOLINT(clang-analyzer-optin.performance.Padding): the door has 
   }
 
   std::vector<std::unique_ptr<Member>> members_;
-  Crew::Job job_{};
+  ThreadPool::Job job_{};
   std::uint64_t jobs_ = 0;
   alignas(cache_line) std::atomic<std::uint64_t> door_ = 0;
   Waiter caller_;
@@ -193,12 +193,12 @@ Team* borrow_team() {
 
 }  // namespace
 
-void Crew::share(const Job& job) {
+void ThreadPool::share(const Job& job) {
   if (team_ == nullptr) team_ = borrow_team();
   team_->run(job);
 }
 
-Crew::~Crew() {
+ThreadPool::~ThreadPool() {
   if (team_ == nullptr) return;
   lock_idle();
   team_->next_idle = idle_teams;

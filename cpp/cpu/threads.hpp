@@ -10,12 +10,12 @@ class Team;
 
 // The threads of one call, all in the kernels' floating-point mode. It borrows a team of workers
 // when it first needs one, and gives it back at the end. Calls that overlap get a team each.
-class Crew {
+class ThreadPool {
  public:
-  Crew() = default;
-  Crew(const Crew&) = delete;
-  Crew& operator=(const Crew&) = delete;
-  ~Crew();
+  ThreadPool() = default;
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
 
   // Calls `work(task, thread)` for each task below `tasks`, with `thread` below `threads`, and
   // returns when all are done. The caller is thread 0. `work` must not throw.

@@ -1,4 +1,4 @@
-#include "cuda/convoy.hpp"
+#include "cuda/run_group.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -12,10 +12,10 @@ constexpr std::chrono::milliseconds longest_wait{5};
 
 // All that a `Program` reads. The rest is in each run's `Job`.
 std::vector<double> shape_of(const Architecture& architecture, const TrainerOptions& options,
-                             Convoy::Errand errand) {
+                             RunGroup::Kind kind) {
   std::vector<double> shape;
   const auto add = [&](auto... each) { (shape.push_back(static_cast<double>(each)), ...); };
-  add(errand, options.device.gpu, options.batch_size, options.update, options.optimizer.index);
+  add(kind, options.device.gpu, options.batch_size, options.update, options.optimizer.index);
   add(architecture.type, architecture.activation.index, architecture.objective.index,
       architecture.mask_per, architecture.bias);
   for (const Layer& layer : architecture.layers)
@@ -26,32 +26,32 @@ std::vector<double> shape_of(const Architecture& architecture, const TrainerOpti
 
 }  // namespace
 
-std::shared_ptr<Convoy> Convoy::shared(const Architecture& architecture,
-                                       const TrainerOptions& options, Errand errand) {
+std::shared_ptr<RunGroup> RunGroup::shared(const Architecture& architecture,
+                                           const TrainerOptions& options, Kind kind) {
   // Never destroyed, because a thread may still be training while the process exits.
   struct Known {
     std::mutex mutex;
-    std::map<std::vector<double>, std::weak_ptr<Convoy>> convoys;
+    std::map<std::vector<double>, std::weak_ptr<RunGroup>> convoys;
   };
   static auto* const known = new Known;
   const std::scoped_lock lock(known->mutex);
   std::erase_if(known->convoys, [](const auto& entry) { return entry.second.expired(); });
-  std::weak_ptr<Convoy>& entry = known->convoys[shape_of(architecture, options, errand)];
-  std::shared_ptr<Convoy> convoy = entry.lock();
-  if (!convoy) entry = convoy = std::make_shared<Convoy>(architecture, options, errand);
-  return convoy;
+  std::weak_ptr<RunGroup>& entry = known->convoys[shape_of(architecture, options, kind)];
+  std::shared_ptr<RunGroup> group = entry.lock();
+  if (!group) entry = group = std::make_shared<RunGroup>(architecture, options, kind);
+  return group;
 }
 
-Convoy::Convoy(const Architecture& architecture, const TrainerOptions& options, Errand errand)
+RunGroup::RunGroup(const Architecture& architecture, const TrainerOptions& options, Kind kind)
     : architecture_(architecture),
       options_(options),
-      errand_(errand),
-      layout_(errand == Errand::train
+      kind_(kind),
+      layout_(kind == Kind::train
                   ? Layout(architecture, options.batch_size, {Masks::Source::drawn}, most_slots)
                   : Layout(architecture, options.batch_size, Masks::for_measuring(0))),
       table_(most_runs * bytes_of<Job>) {}
 
-void Convoy::run(Job& job) {
+void RunGroup::run(Job& job) {
   Request request{job};
   std::unique_lock lock(mutex_);
   waiting_.push_back(&request);
@@ -64,7 +64,7 @@ void Convoy::run(Job& job) {
   if (request.failure) std::rethrow_exception(request.failure);
 }
 
-void Convoy::lead(std::unique_lock<std::mutex>& lock) {
+void RunGroup::lead(std::unique_lock<std::mutex>& lock) {
   led_ = true;
   // Those who were here last time are probably on their way back, from a point of their history.
   arrived_.wait_for(lock, patience_, [&] { return waiting_.size() >= expected_; });
@@ -93,7 +93,7 @@ void Convoy::lead(std::unique_lock<std::mutex>& lock) {
   answered_.notify_all();
 }
 
-void Convoy::launch(std::span<Request* const> group) {
+void RunGroup::launch(std::span<Request* const> group) {
   // A graph's grids are fixed, so there is one for each power of two, filled up with idle jobs.
   const auto runs = static_cast<int>(std::bit_ceil(group.size()));
   Job idle;
@@ -109,13 +109,13 @@ void Convoy::launch(std::span<Request* const> group) {
 }
 
 // A graph takes longer to build than its kernels take to launch, so it waits for a second use.
-void Convoy::round(int runs, int steps) {
+void RunGroup::round(int runs, int steps) {
   const auto [entry, first_use] = rounds_.try_emplace({runs, steps});
   std::optional<Graph>& graph = entry->second;
   if (!graph) {
     Program program(architecture_, layout_, table_.start());
     const auto launches =
-        errand_ == Errand::train ? program.train(options_, steps) : program.gradient(true);
+        kind_ == Kind::train ? program.train(options_, steps) : program.gradient(true);
     if (first_use) {
       queue_.launch(launches, runs);
       return;

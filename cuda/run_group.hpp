@@ -15,16 +15,16 @@
 
 namespace rsg::cuda {
 
-class Convoy {
+class RunGroup {
  public:
   // Steps, or the measurement of a history's point, on `batch_size` rows.
-  enum class Errand : std::uint8_t { train, measure };
+  enum class Kind : std::uint8_t { train, measure };
 
   // The one for this shape, which lives while any run holds it.
-  static std::shared_ptr<Convoy> shared(const Architecture& architecture,
-                                        const TrainerOptions& options, Errand errand);
+  static std::shared_ptr<RunGroup> shared(const Architecture& architecture,
+                                          const TrainerOptions& options, Kind kind);
 
-  Convoy(const Architecture& architecture, const TrainerOptions& options, Errand errand);
+  RunGroup(const Architecture& architecture, const TrainerOptions& options, Kind kind);
 
   // Does the job's steps, and leaves its results in it. Nothing else may be queued on its memory.
   void run(Job& job);
@@ -46,7 +46,7 @@ class Convoy {
 
   const Architecture architecture_;
   const TrainerOptions options_;
-  const Errand errand_;
+  const Kind kind_;
   const Layout layout_;
 
   // The leader's.

@@ -11,26 +11,26 @@
 namespace rsg::cuda {
 
 template <class T>
-using CrestSums = T[crest_rows][block_threads];
+using FusedSums = T[fused_rows][block_threads];
 
 // One thread's slice of the sums of one unit, for each of the block's rows.
 template <class T>
-RSG_DEVICE void add_slice(const Passage<T>& passage, int first_row, int unit, int slice, int slices,
-                          T (&sums)[crest_rows]) {
+RSG_DEVICE void add_slice(const LayerPass<T>& layer, int first_row, int unit, int slice, int slices,
+                          T (&sums)[fused_rows]) {
   constexpr int together = 8;  // loads in flight
-  const View<T>& weights = passage.weights;
-  const View<T>& from = passage.from;
-  const Kept depth = passage.turned ? weights.columns : weights.rows;
-  const int depth_stride = passage.turned ? 1 : weights.stride;
-  const T* line = stepped(weights.data, passage.units[unit], passage.turned ? weights.stride : 1);
-  const T* rows[crest_rows];
+  const View<T>& weights = layer.weights;
+  const View<T>& from = layer.from;
+  const Kept depth = layer.turned ? weights.columns : weights.rows;
+  const int depth_stride = layer.turned ? 1 : weights.stride;
+  const T* line = stepped(weights.data, layer.units[unit], layer.turned ? weights.stride : 1);
+  const T* rows[fused_rows];
 #pragma unroll
-  for (int r = 0; r < crest_rows; ++r)
+  for (int r = 0; r < fused_rows; ++r)
     rows[r] = stepped(from.data, at_most(first_row + r, from.rows.count - 1), from.stride);
 #pragma unroll 1
   for (int first = together * slice; first < depth.count; first += together * slices) {
     Four<int> places[2];
-    Four<T> values[crest_rows][2];
+    Four<T> values[fused_rows][2];
     T factors[together];
 #pragma unroll
     for (int half = 0; half < 2; ++half) {
@@ -38,7 +38,7 @@ RSG_DEVICE void add_slice(const Passage<T>& passage, int first_row, int unit, in
       places[half] =
           depth.list != nullptr ? four_at(depth.list + k) : Four<int>{k, k + 1, k + 2, k + 3};
 #pragma unroll
-      for (int r = 0; r < crest_rows; ++r)
+      for (int r = 0; r < fused_rows; ++r)
         values[r][half] = four_at(stepped(rows[r], first, 1) + 4 * half);
     }
     // Past the count, both the list and the rows are padding.
@@ -50,7 +50,7 @@ RSG_DEVICE void add_slice(const Passage<T>& passage, int first_row, int unit, in
 #pragma unroll
     for (int i = 0; i < together; ++i) {
 #pragma unroll
-      for (int r = 0; r < crest_rows; ++r) {
+      for (int r = 0; r < fused_rows; ++r) {
         if (i < count) sums[r] = std::fma(values[r][i / 4].at[i % 4], factors[i], sums[r]);
       }
     }
@@ -59,49 +59,50 @@ RSG_DEVICE void add_slice(const Passage<T>& passage, int first_row, int unit, in
 
 // The block takes a power of two of units at a time, and what threads remain slice the depth.
 template <class T>
-RSG_DEVICE void pass_rows(const Passage<T>& passage, int first_row) {
-  auto& parts = shared_memory<CrestSums<T>>();
-  const int units = passage.units.count;
+RSG_DEVICE void pass_rows(const LayerPass<T>& layer, int first_row) {
+  auto& parts = shared_memory<FusedSums<T>>();
+  const int units = layer.units.count;
   int bits = 3;
   while ((1 << bits) < units && (1 << bits) < block_threads) ++bits;
   const int span = 1 << bits;
   const int slices = block_threads >> bits;
   // Neighbouring threads read neighbouring weights.
-  const int own = passage.turned ? thread() * span / block_threads : thread() & (span - 1);
-  const int slice = passage.turned ? thread() & (slices - 1) : thread() >> bits;
+  const int own = layer.turned ? thread() * span / block_threads : thread() & (span - 1);
+  const int slice = layer.turned ? thread() & (slices - 1) : thread() >> bits;
   for (int first = 0; first < units; first += span) {
-    T sums[crest_rows] = {};
-    if (first + own < units) add_slice(passage, first_row, first + own, slice, slices, sums);
+    T sums[fused_rows] = {};
+    if (first + own < units) add_slice(layer, first_row, first + own, slice, slices, sums);
 #pragma unroll
-    for (int r = 0; r < crest_rows; ++r) parts[r][slice * span + own] = sums[r];
+    for (int r = 0; r < fused_rows; ++r) parts[r][slice * span + own] = sums[r];
     __syncthreads();
     const int unit = thread() & (span - 1);
-    for (int r = thread() >> bits; r < crest_rows; r += slices) {
-      if (first_row + r >= passage.from.rows.count || first + unit >= units) break;
-      const auto read = passage.read(first_row + r, first + unit);
+    for (int r = thread() >> bits; r < fused_rows; r += slices) {
+      if (first_row + r >= layer.from.rows.count || first + unit >= units) break;
+      const auto read = layer.read(first_row + r, first + unit);
       T sum = 0;
 #pragma unroll 4
       for (int s = 0; s < slices; ++s) sum += parts[r][s * span + unit];
-      passage.write(read, sum);
+      layer.write(read, sum);
     }
     __syncthreads();
   }
 }
 
 template <class T>
-__global__ void __launch_bounds__(block_threads, 1) crest(const __grid_constant__ Task task) {
+__global__ void __launch_bounds__(block_threads, 1)
+    fused_layers(const __grid_constant__ Task task) {
   const Run<T> run(task);
   if (run.over) return;
-  const int first_row = static_cast<int>(blockIdx.x) * crest_rows;
+  const int first_row = static_cast<int>(blockIdx.x) * fused_rows;
   const int top = task.count - 1;
   // One loop for both ways, because fetching a second copy of the code takes as long as a layer.
 #pragma unroll 1
   for (int stage = 0; stage <= top + task.descents; ++stage) {
     if (stage != top) {
-      pass_rows(Passage<T>(run, stage < top ? stage : 2 * top - stage, stage > top), first_row);
+      pass_rows(LayerPass<T>(run, stage < top ? stage : 2 * top - stage, stage > top), first_row);
       continue;
     }
-    if (warp() < crest_rows && first_row + warp() < run.rows)
+    if (warp() < fused_rows && first_row + warp() < run.rows)
       score(run, task.levels[top], first_row + warp());
     __syncthreads();
   }
