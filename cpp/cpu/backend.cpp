@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "base/remote.hpp"
-#include "cpu/backward.hpp"
-#include "cpu/forward.hpp"
+#include "cpu/gradient_sink.hpp"
 #include "cpu/jacobian.hpp"
 #include "cpu/penalty.hpp"
+#include "cpu/seeds.hpp"
 #include "cpu/thread_trial.hpp"
 #include "train/sampling.hpp"
 
@@ -91,7 +91,7 @@ class CpuBackend final : public Backend {
       loss = score(pass, batch, loss);
       if (!penalize(pass)) loss = HUGE_VAL;
       Descent<T> sum(pass, gradient);
-      backward(pass, sum, Update::simultaneous);
+      backward(pass, sum, Update::simultaneous, tangent_layers());
     });
     return loss;
   }
@@ -111,10 +111,8 @@ class CpuBackend final : public Backend {
     in_chunks(x, all_rows(x), prediction_chunk(x.rows), masks, [&](const Pass<T>& pass) {
       Level<T>& level = work_.levels[layers];
       level.scale = 1;  // a keep rate belongs to the layer above, which is not asked for
-      forward(pass, x, layers, [&](Range examples) {
-        if (whole) take_outputs(pass, examples);
-        store_values(pass, level, examples, scaling, out);
-      });
+      const auto store = [&](Range examples) { store_values(pass, level, examples, scaling, out); };
+      whole ? find_outputs(pass, x, store) : forward(pass, x, layers, store);
     });
   }
 
@@ -123,10 +121,10 @@ class CpuBackend final : public Backend {
     const Index chunk = prediction_chunk(x.rows);
     make_room({.rows = std::min(x.rows, chunk), .tangents = true});
     in_chunks(x, all_rows(x), chunk, {}, [&](const Pass<T>& pass) {
-      forward(pass, x, pass.architecture.depth(),
-              [&](Range examples) { take_outputs(pass, examples); });
+      find_outputs(pass, x, [](Range) {});
       for (Index output = 0; output < outputs; ++output) {
-        differentiate_output(pass, output);
+        seed_output(pass, output);
+        pass_errors_down(pass);
         write_derivatives(pass, output, out);
       }
     });
@@ -185,7 +183,7 @@ class CpuBackend final : public Backend {
     const double loss = score(pass, batch);
     if (!std::isfinite(loss) || !penalize(pass)) return {0, loss, Fault::loss};
     Descent<T> descent(pass, own_->parameters, optimizer_state_, rates);
-    backward(pass, descent, update_);
+    backward(pass, descent, update_, tangent_layers());
     return {descent.fault() == Fault::none ? 1 : 0, loss, descent.fault()};
   }
 
@@ -194,9 +192,8 @@ class CpuBackend final : public Backend {
     return penalty_.strength == 0 || Penalty<T>(pass, penalty_).differentiate();
   }
 
-  static void take_outputs(const Pass<T>& pass, Range examples) {
-    const Level<T>& level = pass.work.levels.back();
-    pass.objective().predict(level.values.at(examples.first, 0), {examples.size(), level.width});
+  [[nodiscard]] Index tangent_layers() const {
+    return penalty_.strength > 0 ? network_.architecture.depth() - 1 : 0;
   }
 
   Pass<T> begin(ThreadPool& pool, const Masks& masks, RowSet rows, Index position) {
@@ -245,7 +242,7 @@ class CpuBackend final : public Backend {
     return {
         .rows = rows,
         .connected_rows = connected(masks) ? (masks.sharing == Masks::Sharing::all ? 1 : rows) : 0,
-        .penalty = penalty_.strength > 0};
+        .second_order = penalty_.strength > 0};
   }
 
   void make_room(const Room& wanted) {

@@ -54,28 +54,4 @@ void forward(const Pass<T>& pass, const Matrix& x, Index layers, const Finish& f
   pass.pool.for_each(shares.count(), finishers, [&](Index share, Index) { finish(shares[share]); });
 }
 
-// Not inlined: in its caller the sum lives in memory, and each addition waits for a store.
-template <class T>
-[[gnu::noinline]] double add_losses(const Workspace<T>& work, Index rows, double loss) {
-  for (Index e = 0; e < rows; ++e) {
-    loss += static_cast<double>(work.factors[e]) * static_cast<double>(work.losses[e]);
-  }
-  return loss;
-}
-
-// The forward pass and the loss. Leaves the loss's derivative in the last level, and returns
-// `loss` plus these rows' share of the batch's loss.
-template <class T>
-[[nodiscard]] double score(const Pass<T>& pass, const Batch& batch, double loss = 0) {
-  const Workspace<T>& work = pass.work;
-  forward(pass, batch.examples.x, pass.architecture.depth(), [&](Range examples) {
-    const Level<T>& level = work.levels.back();
-    load_targets(pass, batch, examples);
-    pass.objective().score(level.values.at(examples.first, 0), work.targets.at(examples.first, 0),
-                           {examples.size(), level.width}, pass.architecture.loss_parameters.data(),
-                           work.factors + examples.first, work.losses + examples.first);
-  });
-  return add_losses(work, pass.rows.count, loss);
-}
-
 }  // namespace rsg::cpu

@@ -35,6 +35,8 @@ struct Pass {
     return sum;
   }
 
+  [[nodiscard]] Range all_examples() const { return {0, rows.count}; }
+  [[nodiscard]] Range units(Index level) const { return {0, work.levels[level].count}; }
   [[nodiscard]] const Layer& layer(Index l) const { return architecture.layers[l]; }
 
   [[nodiscard]] const ActivationKernels<T>& activation() const {
@@ -107,14 +109,20 @@ struct Pass {
                  level.bits.at(examples.first, 0), units.first);
   }
 
-  // Takes a derivative through a hidden level's activation and mask, in either direction. `from`
-  // holds just these examples and units, and `to` is one of the level's blocks.
-  RSG_INLINE void through(const Level<T>& level, Block<const T> from, Block<T> to, Range examples,
+  // Takes a derivative through level l's activation and mask, in either direction. `from` holds
+  // just these examples and units.
+  RSG_INLINE void through(Index l, Block<const T> from, Block<T> Level<T>::* member, Range examples,
                           Range units) const {
-    activation().times_slope(to.at(examples.first, units.first), from,
-                             level.sums.at(examples.first, units.first),
-                             {examples.size(), units.size()}, level.scale);
-    drop(level, to, examples, units);
+    const Level<T>& level = work.levels[l];
+    const Block<T> to = (level.*member).at(examples.first, units.first);
+    const Shape shape{examples.size(), units.size()};
+    if (l == 0) {
+      kernels.scale(to, from, shape, level.scale);
+    } else {
+      activation().times_slope(to, from, level.sums.at(examples.first, units.first), shape,
+                               level.scale);
+    }
+    drop(level, level.*member, examples, units);
   }
 
  private:

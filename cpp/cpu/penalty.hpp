@@ -1,16 +1,11 @@
-// The gradient of the Jacobian penalty.
-//
-// A probe v goes up as tangents, t' = slope * (t W), and reaches the last hidden level as J v.
-// Back-propagating ||J v||^2 through that chain meets the weights twice. They multiply the
-// tangents: that part is summed in `penalty_gradient`. And they decide the slopes: that part is
-// summed in `penalty_errors`, which the ordinary backward pass takes down with the loss's errors.
+// The gradient of the Jacobian penalty: a function of J v at the last hidden level, for probes v.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 
-#include "cpu/products.hpp"
+#include "cpu/tangents.hpp"
 
 namespace rsg::cpu {
 
@@ -28,7 +23,8 @@ class Penalty {
   [[nodiscard]] bool differentiate() const {
     // To be exact, each input in use is a probe.
     const Index probes = penalty_.probes.value_or(levels_[0].count);
-    clear();
+    TangentSink<T>{pass_}.clear(top_);
+    std::fill_n(pass_.work.squared_norms, examples_.size(), T{0});
     for (Index probe = 0; probe < probes; ++probe) {
       go_up(probe);
       pass_.kernels.add_squares(levels_[top_].tangents, {examples_.size(), levels_[top_].count},
@@ -43,21 +39,9 @@ class Penalty {
   }
 
  private:
-  void clear() const {
-    const auto zero = [](Block<T> block, Index rows, Index columns) {
-      for (Index row = 0; row < rows; ++row)
-        std::fill_n(block.row(row), round_up(columns, cache_line / bytes_of<T>), T{0});
-    };
-    for (Index l = 0; l < top_; ++l) {
-      zero(levels_[l].penalty_gradient, levels_[l].count, levels_[l + 1].count);
-      zero(levels_[l + 1].penalty_errors, examples_.size(), levels_[l + 1].count);
-    }
-    std::fill_n(pass_.work.squared_norms, examples_.size(), T{0});
-  }
-
-  // The inputs of layer l whose tangents count.
-  [[nodiscard]] Range inputs_of(Index l, Index probe) const {
-    return l == 0 && !penalty_.probes ? Range{probe, probe + 1} : Range{0, levels_[l].count};
+  // The inputs whose tangents count.
+  [[nodiscard]] Range inputs_of(Index probe) const {
+    return penalty_.probes ? pass_.units(0) : Range{probe, probe + 1};
   }
 
   void load(Index probe) const {
@@ -107,19 +91,7 @@ class Penalty {
 
   void go_up(Index probe) const {
     load(probe);
-    for (Index l = 0; l < top_; ++l) {
-      const Level<T>& above = levels_[l + 1];
-      const Flow<T> flow{levels_[l].tangents, inputs_of(l, probe), above.sum_tangents, false};
-      const Index threads = useful_threads(
-          examples_.size(), flow.inputs.size() * pass_.work_per_input(l), pass_.thread_limit());
-      for_each_tile(pass_, l, threads, [&](Range examples, Range outputs, Index thread) {
-        pass_up(pass_, l, flow, examples, outputs, thread, [&](Range units) {
-          pass_.drop(above, above.sum_tangents, examples, units);
-          pass_.through(above, above.sum_tangents.at(examples.first, units.first), above.tangents,
-                        examples, units);
-        });
-      });
-    }
+    pass_tangents_up(pass_, inputs_of(probe), top_);
   }
 
   // Turns each example's sum of squares into the factor of J v in the penalty's derivative by J v.
@@ -135,38 +107,16 @@ class Penalty {
   }
 
   void go_down(Index probe) const {
+    TangentSink<T> sink{pass_};
     for_each_input_block(pass_, top_, {0, levels_[top_].count}, 0, [&](const InputBlock<T>& block) {
       for (Index e = 0; e < examples_.end; ++e) {
         pass_.kernels.scale(block.scratch.errors.at(e, 0),
                             levels_[top_].tangents.at(e, block.inputs.first),
                             {1, block.inputs.size()}, pass_.work.squared_norms[e]);
       }
-      take_errors(block);
+      sink.take_errors(block);
     });
-    for (Index l = top_ - 1; l >= 0; --l) {
-      const Block<const T> errors = levels_[l + 1].tangents;
-      for_each_input_block(
-          pass_, l, inputs_of(l, probe), l > 0 ? 2 : 1, [&](const InputBlock<T>& block) {
-            for_each_output_part(pass_, block, [&](Range outputs, const Lookahead& ahead) {
-              if (l > 0) pass_down(pass_, block, errors, outputs, ahead);
-              const Block<T> sum =
-                  levels_[l].penalty_gradient.at(block.inputs.first, outputs.first);
-              form_gradient<T>(pass_, block, outputs, levels_[l].tangents.at(0, block.inputs.first),
-                               errors, sum, sum, {});
-            });
-            if (l > 0) take_errors(block);
-          });
-    }
-  }
-
-  // From the errors of a block's tangents, in `scratch.errors`, to those below the activation.
-  void take_errors(const InputBlock<T>& block) const {
-    const Level<T>& level = levels_[block.layer];
-    const Index first = block.inputs.first;
-    pass_.activation().add_slope_derivative(
-        level.penalty_errors.at(0, first), block.scratch.errors, level.sum_tangents.at(0, first),
-        level.sums.at(0, first), {examples_.size(), block.inputs.size()});
-    pass_.through(level, block.scratch.errors, level.tangents, examples_, block.inputs);
+    sink.sweep(inputs_of(probe), top_);
   }
 
   const Pass<T>& pass_;

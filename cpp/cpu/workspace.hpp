@@ -23,8 +23,7 @@ template <class T>
 struct Level {
   // Blocks have a row for each example and a column for each unit in use.
   Block<T> values;
-  Block<T>
-      sums;  // in the place of the values, unless the slope reads them: so it always reads this
+  Block<T> sums;              // what the slope reads: the values themselves, if they will do
   Block<T> errors;            // in the place of the values, unless the layer above is transposed
   Block<std::uint64_t> bits;  // which units are kept: one row, or a row for each example
   Index* list;                // the kept units, under a batch mask
@@ -35,8 +34,8 @@ struct Level {
   Index bits_per_input = 0;
   Block<T> tangents{};      // derivatives along a direction, and on the way back their errors
   Block<T> sum_tangents{};  // in their place, as `sums` are in that of the values
-  Block<T> penalty_errors{};
-  Block<T> penalty_gradient{};  // of the weights in use above, by way of the tangents
+  Block<T> second_order_errors{};
+  Block<T> tangent_gradient{};  // of the weights in use above, by way of the tangents
 
   Index count = 0;         // units in use
   bool packed = false;     // a batch mask: only the units in `list` exist
@@ -81,13 +80,13 @@ struct Room {
   Index rows = 0;
   Index connected_rows = 0;  // with masks for each weight
   bool tangents = false;
-  bool penalty = false;
+  bool second_order = false;
 
   bool operator==(const Room&) const = default;
 
   [[nodiscard]] Room with(const Room& other) const {
     return {std::max(rows, other.rows), std::max(connected_rows, other.connected_rows),
-            tangents || other.tangents, penalty || other.penalty};
+            tangents || other.tangents, second_order || other.second_order};
   }
 };
 
@@ -127,15 +126,15 @@ class Workspace {
                    bit_rows(last ? 0 : rows, width),
                    take<Index>(last ? 0 : width),
                    width};
-    if (room.tangents || room.penalty) level.tangents = block(rows, width);
-    level.sum_tangents = keeps_sums && room.penalty ? block(rows, width) : level.tangents;
+    if (room.tangents || room.second_order) level.tangents = block(rows, width);
+    level.sum_tangents = keeps_sums && room.second_order ? block(rows, width) : level.tangents;
     if (last) return level;
     const Index outputs = architecture.layers[l].outputs;
     level.bits_per_input = round_up(outputs, connection_grain);
     level.weight_bits = bit_rows(room.connected_rows, width * level.bits_per_input);
-    if (room.penalty && l > 0) level.penalty_errors = block(rows, width);
-    if (room.penalty && l + 1 < architecture.depth())
-      level.penalty_gradient = block(width, outputs);
+    if (room.second_order && l > 0) level.second_order_errors = block(rows, width);
+    if (room.second_order && l + 1 < architecture.depth())
+      level.tangent_gradient = block(width, outputs);
     return level;
   }
 
@@ -149,7 +148,7 @@ class Workspace {
       most_inputs = std::max(most_inputs, layer.inputs);
       most_outputs = std::max(most_outputs, layer.outputs);
     }
-    squared_norms = take<T>(room.penalty ? rows : 0);
+    squared_norms = take<T>(room.second_order ? rows : 0);
     targets = block(rows, architecture.outputs());
     factors = take<T>(rows);
     losses = take<T>(rows);

@@ -10,10 +10,10 @@
 //   resting              a unit's mean value at those weights, where the data do not change it
 //   steepest             the largest size of the slope, rounded up
 //   kink, zero_at_zero   whether the slope jumps somewhere, and whether value(0) is 0
-//   homogeneous          whether value(c z) = c value(z) for c > 0, so that it commutes with
-//   dropout torch                its module in torch.nn, with the default arguments onnx a formula
-//   of z in the operators of ONNX's opset 17 onnx_float64         optional: another, where ONNX
-//   Runtime needs one for float64; null if none
+//   homogeneous          whether value(c z) = c value(z) for c > 0
+//   torch                its module in torch.nn, with the default arguments
+//   onnx                 a formula of z in the operators of ONNX's opset 17
+//   onnx_float64         optional: another that ONNX Runtime runs in float64, or null if none
 #pragma once
 
 #include <numbers>
