@@ -204,6 +204,26 @@ struct Softplus : ActivationDefaults {
   }
 };
 
-using Activations = TypeList<Sigmoid, Tanh, Relu, LeakyRelu, Linear, Silu, Gelu, Softplus>;
+// z above 0, and exp(z) - 1 below, where its slope is h + 1.
+struct Elu : ActivationDefaults {
+  static constexpr const char* name = "elu";
+  static constexpr const char* torch = "ELU";
+  static constexpr const char* onnx = "Elu(z)";
+  static constexpr const char* onnx_float64 = "Add(Relu(z), Sub(Exp(Min(z, 0)), 1))";
+  template <class V>
+  RSG_INLINE static V value(V z) {
+    return select(V(0) < z, z, expm1(z));
+  }
+  template <class V>
+  RSG_INLINE static V slope(V h) {
+    return select(V(0) < h, V(1), h + V(1));
+  }
+  template <class V>
+  RSG_INLINE static V slope_derivative(V h) {
+    return select(V(0) < h, V(0), V(1));
+  }
+};
+
+using Activations = TypeList<Sigmoid, Tanh, Relu, LeakyRelu, Linear, Silu, Gelu, Softplus, Elu>;
 
 }  // namespace rsg

@@ -73,6 +73,11 @@ ACTIVATIONS = {
         lambda z, h: _sigmoid(z),
         lambda z, h: _sigmoid(z) * _sigmoid(-z),
     ),
+    "elu": Activation(
+        lambda z: np.maximum(z, 0) + np.expm1(np.minimum(z, 0)),
+        lambda z, h: np.exp(np.minimum(z, 0)),
+        lambda z, h: (z <= 0) * np.exp(np.minimum(z, 0)),
+    ),
 }
 
 # The outputs that act on each logit alone.
