@@ -19,7 +19,7 @@ from commands import (
     write,
     write_trees,
 )
-from rsgcore._files import _saving
+from rsgcore._training._checkpoint import Checkpoint
 from rsgcore.cli import _recipe, _train
 
 
@@ -190,17 +190,17 @@ def test_a_built_in_data_set_is_scored_on_its_own_test_rows(shell):
 def test_a_run_resumes_with_its_drawn_seed_and_the_bits_of_an_unbroken_one(
     shell, monkeypatch, flags, stage
 ):
-    words, write_file = [*TRAIN, *QUICK, *flags.split()], _saving.write
+    words, save = [*TRAIN, *QUICK, *flags.split()], Checkpoint.save
 
-    def cut_short(path, data):
-        write_file(path, data)
-        under_way = Path(path).name == f"{stage}.safetensors" and rsg.load(data).updates
+    def cut_short(checkpoint, run):
+        save(checkpoint, run)
+        under_way = Path(checkpoint._path).name == f"{stage}.safetensors" and run.trainer.updates
         if under_way and not os.path.exists("killed.checkpoint"):
             shutil.copytree("model.checkpoint", "killed.checkpoint")  # what a kill leaves
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(_saving, "write", cut_short)
+        patch.setattr(Checkpoint, "save", cut_short)
         patch.setattr("rsgcore._training._checkpoint._WORK_PER_SAVE", 0)
         assert shell.status(*words) == 130
     assert "--resume" in shell.err
