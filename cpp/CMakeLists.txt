@@ -34,10 +34,12 @@ add_library(rsg_host OBJECT
   data/scaling.cpp
   model/architecture.cpp
   model/checks.cpp
+  model/ensemble.cpp
   model/losses.cpp
   model/network.cpp
   model/parameters.cpp
   train/diagnostics.cpp
+  train/ensemble_evaluator.cpp
   train/inference.cpp
   train/initial_weights.cpp
   train/options.cpp

@@ -2,8 +2,8 @@ include(CheckLinkerFlag)
 include(CMakePackageConfigHelpers)
 
 add_library(rsg_capi OBJECT
-  arrays.cpp backup.cpp calls.cpp network.cpp options.cpp tickets.cpp trainer.cpp whole_run.cpp
-  workspace.cpp)
+  arrays.cpp backup.cpp calls.cpp ensemble.cpp network.cpp options.cpp tickets.cpp trainer.cpp
+  whole_run.cpp workspace.cpp)
 target_include_directories(rsg_capi PUBLIC ../include)
 target_compile_definitions(rsg_capi PRIVATE RSG_VERSION="${PROJECT_VERSION}")
 target_link_libraries(rsg_capi PUBLIC rsg_core)

@@ -7,11 +7,13 @@
 #include "cpu/backend.hpp"
 #include "cpu/float_mode.hpp"
 #include "devices/devices.hpp"
+#include "model/ensemble.hpp"
 #include "rsg/rsg.h"
 
 // NOLINTBEGIN(readability-identifier-naming): the names are C's
 struct rsg_network {
-  std::shared_ptr<const rsg::Network> network;
+  std::shared_ptr<const rsg::Network> network;  // of an ensemble, its first member
+  std::shared_ptr<const rsg::Ensemble> ensemble = nullptr;
 };
 
 struct rsg_cancel {
@@ -61,11 +63,22 @@ Result asking(Result otherwise, const Ask& ask) noexcept {
 }
 
 inline const Network& network_of(const rsg_network* handle) {
-  return *given("network", handle).network;
+  if (given("network", handle).ensemble)
+    refuse("this call takes one network, not an ensemble: get one with rsg_network_member");
+  return *handle->network;
+}
+
+inline bool is_ensemble(const rsg_network* handle) {
+  return handle != nullptr && handle->ensemble != nullptr;
 }
 
 inline std::unique_ptr<rsg_network> handle_for(Network network) {
   return std::make_unique<rsg_network>(rsg_network{std::make_shared<Network>(std::move(network))});
+}
+
+inline std::unique_ptr<rsg_network> handle_for(Ensemble ensemble) {
+  const auto shared = std::make_shared<Ensemble>(std::move(ensemble));
+  return std::make_unique<rsg_network>(rsg_network{shared->members.front(), shared});
 }
 
 inline cpu::Machine machine_with(Index threads) {

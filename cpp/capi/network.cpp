@@ -7,6 +7,19 @@
 using namespace rsg;
 using namespace rsg::capi;
 
+namespace {
+
+std::unique_ptr<rsg_network> opened(io::AnyContents contents) {
+  if (auto* ensemble = std::get_if<Ensemble>(&contents)) return handle_for(std::move(*ensemble));
+  return handle_for(std::move(std::get<io::Contents>(contents).snapshot.network));
+}
+
+std::string file_of(const rsg_network* network) {
+  return is_ensemble(network) ? io::encode(*network->ensemble) : io::encode(network_of(network));
+}
+
+}  // namespace
+
 rsg_status rsg_network_create(const int64_t* widths, int64_t count,
                               const rsg_network_options* options, rsg_network** network) {
   return making(network, [&] {
@@ -16,22 +29,20 @@ rsg_status rsg_network_create(const int64_t* widths, int64_t count,
 }
 
 rsg_status rsg_network_load(const char* path, rsg_network** network) {
-  return making(network,
-                [&] { return handle_for(io::load(&given("path", path)).snapshot.network); });
+  return making(network, [&] { return opened(io::load_any(&given("path", path))); });
 }
 
 rsg_status rsg_network_load_memory(const void* bytes, int64_t size, rsg_network** network) {
-  return making(network,
-                [&] { return handle_for(io::decode(source_of(bytes, size)).snapshot.network); });
+  return making(network, [&] { return opened(io::decode_any(source_of(bytes, size))); });
 }
 
 rsg_status rsg_network_save(const rsg_network* network, const char* path) {
-  return guarded([&] { io::write_file(&given("path", path), io::encode(network_of(network))); });
+  return guarded([&] { io::write_file(&given("path", path), file_of(network)); });
 }
 
 rsg_status rsg_network_save_memory(const rsg_network* network, void* bytes, int64_t capacity,
                                    int64_t* size) {
-  return guarded([&] { hand_over(io::encode(network_of(network)), bytes, capacity, size); });
+  return guarded([&] { hand_over(file_of(network), bytes, capacity, size); });
 }
 
 rsg_status rsg_network_share(const rsg_network* network, rsg_network** result) {
@@ -41,13 +52,16 @@ rsg_status rsg_network_share(const rsg_network* network, rsg_network** result) {
 void rsg_network_free(rsg_network* network) { delete network; }
 
 int64_t rsg_network_layers(const rsg_network* network) {
+  if (is_ensemble(network)) return 1;
   return asking<int64_t>(-1, [&] { return network_of(network).architecture.depth(); });
 }
 
 int64_t rsg_network_width(const rsg_network* network, int64_t level) {
   return asking<int64_t>(-1, [&] {
-    const Architecture& architecture = network_of(network).architecture;
-    check_range("level", level, 0, architecture.depth());
+    const Architecture& architecture = given("network", network).network->architecture;
+    const Index layers = rsg_network_layers(network);
+    check_range("level", level, 0, layers);
+    if (level == layers) return architecture.outputs();
     return level == 0 ? architecture.inputs() : architecture.layers[level - 1].outputs;
   });
 }
@@ -57,6 +71,7 @@ int64_t rsg_network_parameter_count(const rsg_network* network) {
 }
 
 const char* rsg_network_metadata(const rsg_network* network) {
+  if (is_ensemble(network)) return network->ensemble->metadata.c_str();
   return asking<const char*>(
       nullptr, [&] { return network_of(network).architecture.notes->metadata.c_str(); });
 }
@@ -89,7 +104,8 @@ rsg_status rsg_network_with_parameters(const rsg_network* network, const void* v
 
 rsg_status rsg_count_outside(const rsg_network* network, const rsg_matrix* x, int64_t* count) {
   return guarded([&] {
-    const Network& own = network_of(network);
-    given("count", count) = own.seen.count_outside(inputs_for(own.architecture, x));
+    const Network& own = *given("network", network).network;
+    const InputRange& seen = network->ensemble ? network->ensemble->seen : own.seen;
+    given("count", count) = seen.count_outside(inputs_for(own.architecture, x));
   });
 }

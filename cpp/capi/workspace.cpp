@@ -1,4 +1,5 @@
 #include "capi/arrays.hpp"
+#include "train/ensemble_evaluator.hpp"
 #include "train/inference.hpp"
 
 using namespace rsg;
@@ -6,18 +7,25 @@ using namespace rsg::capi;
 
 struct rsg_workspace {  // NOLINT(readability-identifier-naming): the name is C's
   void use(DeviceId new_device, Index new_threads) {
-    auto made = open_device(new_device, machine_with(new_threads)).make_evaluator(*network);
-    made->reserve(most_rows, true);
-    evaluator = std::move(made);
+    const Device opened = open_device(new_device, machine_with(new_threads));
+    if (ensemble) {
+      members = std::make_unique<EnsembleEvaluator>(*ensemble, opened, most_rows);
+    } else {
+      auto made = opened.make_evaluator(*network);
+      made->reserve(most_rows, true);
+      evaluator = std::move(made);
+    }
     device = new_device;
     threads = new_threads;
   }
 
   std::shared_ptr<const Network> network;
+  std::shared_ptr<const Ensemble> ensemble;
   Index most_rows = 0;
   DeviceId device;
   Index threads = 1;
   std::unique_ptr<Evaluator> evaluator;
+  std::unique_ptr<EnsembleEvaluator> members;  // in its place, for an ensemble
   std::atomic<bool> in_use = false;
 };
 
@@ -29,10 +37,24 @@ rsg_status evaluating(const rsg_network* network, rsg_workspace* workspace, cons
                       const Work& work) {
   return guarded([&] {
     const Network& own = network_of(network);
-    if (given("workspace", workspace).network.get() != &own)
+    if (given("workspace", workspace).network.get() != &own || workspace->ensemble)
       refuse("the workspace was made for another network");
     const Turn turn(workspace->in_use, "workspace");
     work(*workspace->evaluator, own.architecture, inputs_for(own.architecture, x));
+  });
+}
+
+// Calls `work(members, architecture, x)` for an ensemble, with its first member's architecture.
+template <class Work>
+rsg_status combining(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
+                     const Work& work) {
+  return guarded([&] {
+    if (!given("network", network).ensemble) refuse("this call takes an ensemble, not one network");
+    if (given("workspace", workspace).ensemble != network->ensemble)
+      refuse("the workspace was made for another network");
+    const Turn turn(workspace->in_use, "workspace");
+    const Architecture& first = network->ensemble->first();
+    work(*workspace->members, first, inputs_for(first, x));
   });
 }
 
@@ -44,6 +66,7 @@ rsg_status rsg_workspace_create(const rsg_network* network, int64_t max_rows,
     check_range("max_rows", max_rows, 1, std::numeric_limits<Index>::max());
     auto made = std::make_unique<rsg_workspace>();
     made->network = given("network", network).network;
+    made->ensemble = network->ensemble;
     made->most_rows = max_rows;
     made->use({}, 1);
     return made;
@@ -68,11 +91,23 @@ void rsg_workspace_free(rsg_workspace* workspace) { delete workspace; }
 
 rsg_status rsg_predict(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
                        const rsg_matrix* out) {
+  if (is_ensemble(network)) {
+    return combining(network, workspace, x, [&](auto& members, const auto& first, const auto& in) {
+      members.predict(in, output(out, in, in.rows, first.outputs()));
+    });
+  }
   return evaluating(network, workspace, x,
                     [&](Evaluator& evaluator, const Architecture& architecture, const Matrix& in) {
                       predict(evaluator, architecture, in, architecture.depth(),
                               output(out, in, in.rows, architecture.outputs()));
                     });
+}
+
+rsg_status rsg_spread(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
+                      const rsg_matrix* out) {
+  return combining(network, workspace, x, [&](auto& members, const auto& first, const auto& in) {
+    members.spread(in, output(out, in, in.rows, first.outputs()));
+  });
 }
 
 rsg_status rsg_transform(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
@@ -87,6 +122,11 @@ rsg_status rsg_transform(const rsg_network* network, rsg_workspace* workspace, c
 
 rsg_status rsg_jacobian(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
                         const rsg_matrix* out) {
+  if (is_ensemble(network)) {
+    return combining(network, workspace, x, [&](auto& members, const auto& first, const auto& in) {
+      members.jacobian(in, output(out, in, in.rows * first.outputs(), first.inputs()));
+    });
+  }
   return evaluating(network, workspace, x,
                     [&](Evaluator& evaluator, const Architecture& architecture, const Matrix& in) {
                       jacobian(

@@ -62,6 +62,7 @@ module rsg
     procedure :: create => create_network, load => load_network, save => save_network
     procedure :: free => free_network, sync => sync_network
     procedure :: inputs, outputs, parameter_count, get_parameters, set_parameters
+    procedure :: members, get_member
     procedure, private :: standardize32, standardize64
     generic :: standardize => standardize32, standardize64
     procedure, private :: outside32, outside64
@@ -84,6 +85,8 @@ module rsg
     procedure :: set_device => move_predictor
     procedure, private :: predict32, predict64
     generic :: predict => predict32, predict64
+    procedure, private :: spread32, spread64
+    generic :: spread => spread32, spread64
     procedure, private :: jacobian32, jacobian64
     generic :: jacobian => jacobian32, jacobian64
   end type
@@ -285,6 +288,21 @@ module rsg
       import
       type(c_ptr), value :: net, work
       type(matrix), intent(in) :: x, y
+    end function
+    integer(c_int) function rsg_spread(net, work, x, y) bind(c)
+      import
+      type(c_ptr), value :: net, work
+      type(matrix), intent(in) :: x, y
+    end function
+    integer(c_int64_t) function rsg_network_members(net) bind(c)
+      import
+      type(c_ptr), value :: net
+    end function
+    integer(c_int) function rsg_network_member(net, index, made) bind(c)
+      import
+      type(c_ptr), value :: net
+      integer(c_int64_t), value :: index
+      type(c_ptr), intent(out) :: made
     end function
     integer(c_int) function rsg_jacobian(net, work, x, slopes) bind(c)
       import
@@ -729,7 +747,7 @@ contains
     if (allocated(self%file)) deallocate (self%file)
   end subroutine
 
-  ! These three give -1 if there is no network.
+  ! These four give -1 if there is no network.
   integer function inputs(self)
     class(rsg_network), intent(in) :: self
     type(c_ptr) :: net
@@ -753,6 +771,33 @@ contains
     if (borrow(self, net) == rsg_ok) parameter_count = rsg_network_parameter_count(net)
     call rsg_network_free(net)
   end function
+
+  integer function members(self)
+    class(rsg_network), intent(in) :: self
+    type(c_ptr) :: net
+    members = -1
+    if (borrow(self, net) == rsg_ok) members = int(rsg_network_members(net))
+    call rsg_network_free(net)
+  end function
+
+  ! Members count from 1.
+  subroutine get_member(self, number, member, stat)
+    class(rsg_network), intent(in) :: self
+    integer, intent(in) :: number
+    type(rsg_network), intent(inout) :: member
+    integer, intent(out), optional :: stat
+    integer(c_int) :: status
+    type(c_ptr) :: net, made
+    made = c_null_ptr
+    status = borrow(self, net)
+    if (status == rsg_ok) then
+      status = rsg_network_member(net, int(number - 1, c_int64_t), made)
+      if (status == rsg_bad_argument) &
+        status = rsg_refuse('number must be from 1 to members()' // c_null_char)
+    end if
+    call rsg_network_free(net)
+    call adopt(member, made, status, stat)
+  end subroutine
 
   ! Layer by layer: the weights as (inputs, outputs), and then the biases.
   subroutine get_parameters(self, values, stat)
@@ -1076,6 +1121,36 @@ contains
     real(c_double), intent(inout), target :: y(..)
     integer, intent(out), optional :: stat
     call predict(self, view(x), view(y), stat)
+  end subroutine
+
+  ! The standard deviation of an ensemble's members' predictions.
+  subroutine spread_of(self, x, y, stat)
+    class(rsg_predictor) :: self
+    type(matrix), intent(in) :: x, y
+    integer, intent(out), optional :: stat
+    integer(c_int) :: status
+    status = take_predictor(self)
+    if (status == rsg_ok) then
+      status = rsg_spread(self%network, self%workspace, x, beside(x, y))
+      call rsg_ticket_return(self%ticket, self%workspace, unchanged)
+    end if
+    call report_to(stat, status)
+  end subroutine
+
+  subroutine spread32(self, x, y, stat)
+    class(rsg_predictor) :: self
+    real(c_float), intent(in), target :: x(..)
+    real(c_float), intent(inout), target :: y(..)
+    integer, intent(out), optional :: stat
+    call spread_of(self, view(x), view(y), stat)
+  end subroutine
+
+  subroutine spread64(self, x, y, stat)
+    class(rsg_predictor) :: self
+    real(c_double), intent(in), target :: x(..)
+    real(c_double), intent(inout), target :: y(..)
+    integer, intent(out), optional :: stat
+    call spread_of(self, view(x), view(y), stat)
   end subroutine
 
   ! The slopes have the same order as in C, unlike other arrays, so their shape is checked here.

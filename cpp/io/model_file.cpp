@@ -7,10 +7,13 @@ namespace rsg::io {
 namespace {
 
 constexpr std::string_view run_prefix = "run.";
+constexpr const char* ensemble_kind = "ensemble";
 
 const char* dtype_of(ElementType type) { return type == ElementType::float32 ? "F32" : "F64"; }
 
 std::string moment_prefix(Index moment) { return text("moments.", moment, '.'); }
+
+std::string member_prefix(Index member) { return text("members.", member, '.'); }
 
 std::string stored_name(const std::string& prefix, const TensorInfo& tensor) {
   return text(prefix, tensor.name().word, '.', tensor.layer);
@@ -149,9 +152,47 @@ Contents contents_of(Archive archive) {
   return contents;
 }
 
+// Each member is read as a file of its own would be.
+Ensemble ensemble_of(Archive archive) {
+  const Json description(std::move(archive.description));
+  Tensors& unread = archive.tensors;
+  Ensemble::Members members;
+  for (const Json& member : description["members"].array()) {
+    const std::string prefix = member_prefix(std::ssize(members));
+    Tensors own;
+    auto next = unread.lower_bound(prefix);
+    for (; next != unread.end() && next->first.starts_with(prefix); next = unread.erase(next))
+      own[next->first.substr(prefix.size())] = std::move(next->second);
+    Reader reader(std::move(own));
+    members.push_back(std::make_shared<Network>(read_network(member, reader)));
+    reader.rest(false);
+  }
+  Reader(std::move(unread)).rest(false);
+  for (const auto& [key, value] : description.object()) {
+    if (key != "kind" && key != "members" && key != "metadata")
+      refuse("it has the unknown option ", excerpt(key));
+  }
+  return {std::move(members), checked_metadata(description["metadata"].dump())};
+}
+
 }  // namespace
 
 std::string encode(const Network& network) { return pack(archive_of(network)); }
+
+std::string encode(const Ensemble& ensemble) {
+  Json::Array members;
+  Tensors tensors;
+  for (const auto& member : ensemble.members) {
+    Archive own = archive_of(*member);
+    for (auto& [name, tensor] : own.tensors)
+      tensors[member_prefix(std::ssize(members)) + name] = std::move(tensor);
+    members.emplace_back(std::move(own.description));
+  }
+  return pack({{{"kind", ensemble_kind},
+                {"members", std::move(members)},
+                {"metadata", Json::parse(ensemble.metadata)}},
+               std::move(tensors)});
+}
 
 std::string encode(const Network& network, const TrainerOptions& options, const TrainerState& state,
                    const Attachment& run) {
@@ -165,12 +206,24 @@ std::string encode(const Network& network, const TrainerOptions& options, const 
   return pack(archive);
 }
 
-Contents decode(const Source& source, const std::string& name) {
+AnyContents decode_any(const Source& source, const std::string& name) {
   try {
-    return contents_of(unpack(source));
+    Archive archive = unpack(source);
+    if (archive.description["kind"].string() == ensemble_kind)
+      return ensemble_of(std::move(archive));
+    return contents_of(std::move(archive));
   } catch (const std::invalid_argument& error) {
     throw BadFile(text("cannot load ", name, ": ", error.what()));
   }
+}
+
+AnyContents load_any(const std::string& path) { return decode_any(open_file(path), path); }
+
+Contents decode(const Source& source, const std::string& name) {
+  AnyContents contents = decode_any(source, name);
+  if (std::holds_alternative<Ensemble>(contents))
+    throw BadFile(text("cannot load ", name, ": it holds an ensemble, not a trainer"));
+  return std::get<Contents>(std::move(contents));
 }
 
 Contents load(const std::string& path) { return decode(open_file(path), path); }

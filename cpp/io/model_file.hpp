@@ -1,7 +1,8 @@
-// Networks and trainers, to and from the bytes of a file.
+// Networks, ensembles and trainers, to and from the bytes of a file.
 #pragma once
 
 #include "io/archive.hpp"
+#include "model/ensemble.hpp"
 #include "train/trainer.hpp"
 
 namespace rsg::io {
@@ -19,10 +20,17 @@ struct Contents {
 };
 
 std::string encode(const Network& network);
+std::string encode(const Ensemble& ensemble);
 std::string encode(const Network& network, const TrainerOptions& options, const TrainerState& state,
                    const Attachment& run = {});
 
-// Throws `BadFile`, whose message calls the source by this name.
+using AnyContents = std::variant<Contents, Ensemble>;
+
+// These throw `BadFile`, whose message calls the source by this name.
+AnyContents decode_any(const Source& source, const std::string& name = "the data");
+AnyContents load_any(const std::string& path);
+
+// These refuse an ensemble too.
 Contents decode(const Source& source, const std::string& name = "the data");
 Contents load(const std::string& path);
 

@@ -8,7 +8,14 @@
 
 namespace rsg::python {
 
-inline py::tuple opened(io::Contents contents) {
+// An ensemble comes as its metadata, and a list of networks.
+inline py::tuple opened(io::AnyContents any) {
+  if (const auto* ensemble = std::get_if<Ensemble>(&any)) {
+    py::list members;
+    for (const auto& member : ensemble->members) members.append(member->copy());
+    return py::make_tuple(ensemble->metadata, members, TrainerState{});
+  }
+  io::Contents& contents = std::get<io::Contents>(any);
   Snapshot& saved = contents.snapshot;
   io::Json::Object description{{"run", contents.run.description}};
   if (contents.is_trainer) description["trainer"] = io::describe(saved.options);
@@ -16,7 +23,24 @@ inline py::tuple opened(io::Contents contents) {
                         std::move(saved.state));
 }
 
+// It borrows the networks.
+inline Ensemble ensemble_of(const std::vector<const Network*>& networks,
+                            const std::string& metadata) {
+  Ensemble::Members members;
+  for (const Network* network : networks) members.emplace_back(network, [](const Network*) {});
+  return {std::move(members), io::checked_metadata(metadata)};
+}
+
 inline void bind_files(py::module_& module) {
+  module.def("check_ensemble",
+             [](const std::vector<const Network*>& networks, const std::string& metadata) {
+               const Ensemble ensemble = ensemble_of(networks, metadata);
+               return std::pair(ensemble.metadata, columns_of(ensemble.seen));
+             });
+  module.def("encode_ensemble", [](const std::vector<const Network*>& networks,
+                                   const std::string& metadata) {
+    return py::bytes(unlocked([&] { return io::encode(ensemble_of(networks, metadata)); }));
+  });
   module.def("encode_network", [](const Network& network) {
     return py::bytes(unlocked([&] { return io::encode(network); }));
   });
@@ -26,10 +50,10 @@ inline void bind_files(py::module_& module) {
              });
   module.def("decode", [](const py::bytes& data) {
     const io::Source source = io::Source::in_memory(data);
-    return opened(unlocked([&] { return io::decode(source); }));
+    return opened(unlocked([&] { return io::decode_any(source); }));
   });
   module.def("load", [](const std::string& path) {
-    return opened(unlocked([&] { return io::load(path); }));
+    return opened(unlocked([&] { return io::load_any(path); }));
   });
   module.def("write_file", [](const std::string& path, const py::bytes& data) {
     const std::string_view bytes = data;

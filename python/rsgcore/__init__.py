@@ -31,6 +31,7 @@ from ._design import (
 )
 from ._models._autoencoder import Autoencoder
 from ._models._dataset import Dataset
+from ._models._ensemble import Ensemble
 from ._models._model import Gradient
 from ._models._network import Network
 from ._support._errors import DeviceError, DivergenceError, FileFormatError
@@ -48,6 +49,7 @@ __all__ = [
     "Design",
     "DeviceError",
     "DivergenceError",
+    "Ensemble",
     "FileFormatError",
     "Gradient",
     "History",

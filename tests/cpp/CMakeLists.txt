@@ -19,7 +19,7 @@ foreach(suite backend files functions host random)
   add_test(NAME ${suite} COMMAND rsg_tests ${suite})
 endforeach()
 
-add_executable(rsg_api_tests test_api.cpp)
+add_executable(rsg_api_tests test_api.cpp test_ensembles.cpp)
 target_link_libraries(rsg_api_tests PRIVATE rsg::rsg rsg_harness)
 add_test(NAME api COMMAND rsg_api_tests)
 

@@ -17,12 +17,17 @@ inline std::string encoded(const io::Contents& contents) {
 // Whether the bytes load. What loads must save, load again unchanged, and compute. Any other error
 // than `BadFile` gets out.
 inline bool loads_soundly(std::string_view bytes) {
-  std::optional<io::Contents> contents;
+  std::optional<io::AnyContents> any;
   try {
-    contents = io::decode(io::Source::in_memory(bytes));
+    any = io::decode_any(io::Source::in_memory(bytes));
   } catch (const BadFile&) {
     return false;
   }
+  if (const auto* ensemble = std::get_if<Ensemble>(&*any)) {
+    return std::ranges::all_of(
+        ensemble->members, [](const auto& member) { return loads_soundly(io::encode(*member)); });
+  }
+  const io::Contents* contents = &std::get<io::Contents>(*any);
   const std::string again = encoded(*contents);
   if (encoded(io::decode(io::Source::in_memory(again))) != again)
     throw std::logic_error("saving and loading changed a file");

@@ -157,6 +157,23 @@ rsg_status rsg_transform(const rsg_network* network, rsg_workspace* workspace, c
 rsg_status rsg_jacobian(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
                         const rsg_matrix* out);
 
+/* ---- Ensembles ----
+ * An ensemble is an `rsg_network` too, and its file loads as a network's does. Its predictions and
+ * derivatives are the means of its members'. It counts as one layer, from the inputs to the
+ * outputs. A call that needs weights, a hidden layer or training refuses it. */
+
+/* It shares the networks, and has the first one's metadata. */
+rsg_status rsg_ensemble_create(const rsg_network* const* networks, int64_t count,
+                               rsg_network** ensemble);
+
+/* A network that is no ensemble is its own one member. The count is -1 for NULL. */
+int64_t rsg_network_members(const rsg_network* network);
+rsg_status rsg_network_member(const rsg_network* network, int64_t index, rsg_network** member);
+
+/* The standard deviation of the members' predictions, as (rows, outputs). */
+rsg_status rsg_spread(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
+                      const rsg_matrix* out);
+
 /* ---- Trainers ----
  * A trainer has its own copy of the weights, and serves one thread at a time.
  *

@@ -99,6 +99,18 @@ class Network {
       : Network(detail::made<rsg_network>(rsg_network_create, widths.data(), detail::count(widths),
                                           &options)) {}
 
+  static Network ensemble(const std::vector<Network>& networks) {
+    std::vector<const rsg_network*> handles;
+    handles.reserve(networks.size());
+    for (const Network& network : networks) handles.push_back(network.get());
+    return Network(
+        detail::made<rsg_network>(rsg_ensemble_create, handles.data(), detail::count(handles)));
+  }
+  [[nodiscard]] std::int64_t members() const { return rsg_network_members(get()); }
+  [[nodiscard]] Network member(std::int64_t index) const {
+    return Network(detail::made<rsg_network>(rsg_network_member, get(), index));
+  }
+
   static Network load(const std::string& path) {
     return Network(detail::made<rsg_network>(rsg_network_load, path.c_str()));
   }
@@ -162,6 +174,9 @@ class Predictor {
 
   void predict(const rsg_matrix& x, const rsg_matrix& out) {
     check(rsg_predict(network_.get(), get(), &x, &out));
+  }
+  void spread(const rsg_matrix& x, const rsg_matrix& out) {
+    check(rsg_spread(network_.get(), get(), &x, &out));
   }
   void jacobian(const rsg_matrix& x, const rsg_matrix& out) {
     check(rsg_jacobian(network_.get(), get(), &x, &out));

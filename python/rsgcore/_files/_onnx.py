@@ -1,6 +1,7 @@
 """Export to ONNX."""
 
 import ast
+import functools
 import json
 from typing import Any
 
@@ -38,8 +39,12 @@ def _input_dtype(model: Model) -> np.dtype[Any]:
     return own if np.array_equal(ends, ends.astype(own)) else _WIDE
 
 
-def exported(model: Model) -> bytes:
-    onnx = _extras.need("onnx", "onnx", "to_onnx")
+def _table(onnx: Any, name: str, columns: int, dtype: np.dtype[Any]) -> object:
+    kind = onnx.helper.np_dtype_to_tensor_dtype(dtype)
+    return onnx.helper.make_tensor_value_info(name, kind, ["rows", columns])
+
+
+def _graph(onnx: Any, model: Model) -> Any:
     helper, layers = onnx.helper, plain_layers(model)
     nodes, constants = [], []
 
@@ -64,9 +69,7 @@ def exported(model: Model) -> bytes:
         kind = helper.np_dtype_to_tensor_dtype(dtype)
         return node("Cast", [values], f"{values}.{dtype.name}", to=kind)
 
-    def table(name: str, columns: int, dtype: np.dtype[Any]) -> object:
-        kind = helper.np_dtype_to_tensor_dtype(dtype)
-        return helper.make_tensor_value_info(name, kind, ["rows", columns])
+    table = functools.partial(_table, onnx)
 
     # In the biases, a large shift would cancel the digits of x. Only its rounding goes there.
     values, x_dtype = "x", _input_dtype(model)
@@ -97,9 +100,45 @@ def exported(model: Model) -> bytes:
         table("y", len(layers[-1][1]), model.dtype if shift is None else _WIDE),
         *[table("code", len(layers[0][1]), model.dtype)] * tied,
     ]
-    graph = helper.make_graph(
+    return helper.make_graph(
         nodes, "rsgcore", [table("x", layers[0][0].shape[1], x_dtype)], outputs, constants
     )
+
+
+def _ensemble_graph(onnx: Any, ensemble: Model) -> Any:
+    helper, nodes, constants = onnx.helper, [], []
+
+    def node(operator: str, inputs: list[str], output: str, **attributes: int) -> str:
+        nodes.append(helper.make_node(operator, inputs, [output], output, **attributes))
+        return output
+
+    results = []
+    for place, member in enumerate(ensemble.members):
+        own = onnx.compose.add_prefix_graph(_graph(onnx, member), f"members.{place}.")
+        node("Cast", ["x"], own.input[0].name, to=own.input[0].type.tensor_type.elem_type)
+        nodes.extend(own.node)
+        constants.extend(own.initializer)
+        results.append(node("Cast", [own.output[0].name], f"y.{place}", to=onnx.TensorProto.DOUBLE))
+    constants.append(onnx.numpy_helper.from_array(np.array(len(results), _WIDE), "count"))
+
+    def mean(terms: list[str], output: str) -> str:
+        return node("Div", [node("Sum", terms, f"{output}.sum"), "count"], output)
+
+    mean(results, "y")
+    gaps = [node("Sub", [each, "y"], f"{each}.gap") for each in results]
+    squares = [node("Mul", [gap, gap], f"{gap}.square") for gap in gaps]
+    node("Sqrt", [mean(squares, "variance")], "spread")
+    inputs, *_, outputs = ensemble.members[0].widths
+    x = _table(onnx, "x", inputs, np.result_type(*map(_input_dtype, ensemble.members)))
+    ends = [_table(onnx, name, outputs, _WIDE) for name in ("y", "spread")]
+    return helper.make_graph(nodes, "rsgcore", [x], ends, constants)
+
+
+def exported(model: Model) -> bytes:
+    """Of a network, an autoencoder or an ensemble."""
+    onnx = _extras.need("onnx", "onnx", "to_onnx")
+    helper = onnx.helper
+    graph = (_ensemble_graph if hasattr(model, "members") else _graph)(onnx, model)
     result = helper.make_model(
         graph,
         opset_imports=[helper.make_opsetid("", _OPSET)],

@@ -9,7 +9,8 @@ from typing import IO, Any
 from .. import _core, optimizers, schedules
 from .._files._saving import Path, checked_path
 from .._models._autoencoder import Autoencoder
-from .._models._model import Model, around
+from .._models._ensemble import Ensemble
+from .._models._model import around
 from .._models._network import Network
 from .._support import _arguments
 from .._support._errors import FileFormatError
@@ -20,7 +21,7 @@ Source = Path | bytes | bytearray | memoryview | IO[bytes]
 
 @dataclasses.dataclass(frozen=True)
 class Contents:
-    model: Model
+    model: Any  # a network, an autoencoder or an ensemble
     options: Options | None  # if it is a trainer's
     state: _core.TrainerState
     run: dict[str, Any] | None  # if it is a checkpoint's
@@ -36,6 +37,9 @@ def read(source: Source) -> Contents:
         opened = _core.load(os.fsencode(path))
     text, network, state = opened
     description = json.loads(text)
+    if isinstance(network, list):
+        members = list(map(model_around, network))
+        return Contents(Ensemble(members, metadata=description), None, state, None)
     options = options_from(description["trainer"]) if "trainer" in description else None
     return Contents(model_around(network), options, state, description["run"])
 

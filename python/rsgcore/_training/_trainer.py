@@ -111,7 +111,7 @@ class Trainer(BaseTrainer[M]):
 
 
 def load(source: Source, *, threads: int | None = None, device: str | None = None) -> Any:
-    """Return the `Network`, `Autoencoder` or `Trainer` that was saved. A checkpoint is a trainer.
+    """Return the model or the `Trainer` that was saved. A checkpoint is a trainer.
 
     Nothing in a file is run as code.
 

@@ -218,6 +218,20 @@ def test_targets_with_a_large_offset_keep_their_digits_in_a_double_array(name):
     assert np.abs(predicted - (1.7e9 + 10 * np.arange(50) / 50)).max() < 1e-4
 
 
+def test_fortran_opens_an_ensemble_and_gives_the_bits_of_python():
+    x = np.arange(15).reshape(5, 3) / 8
+    members = [network([3, 4, 2], seed=seed, output="linear") for seed in range(3)]
+    members[1] = members[1].standardized(x, x[:, :2]).replace(x_lowest=x[1], x_highest=x[4])
+    ensemble = rsg.Ensemble(members, metadata={"a": 1})
+    ensemble.save("ensemble")
+    compile_host("ensemble.f90")
+    printed = [list(map(float, line.split())) for line in call("./host").splitlines()]
+    expected = [[3, 3, 2, 3], ensemble.predict(x), ensemble.spread(x), ensemble.jacobian(x)[1]]
+    assert printed == [np.ravel(values).tolist() for values in expected]
+    assert Path("again").read_bytes() == ensemble.to_bytes()
+    assert Path("second").read_bytes() == members[1].to_bytes()
+
+
 def test_pkg_config_links_either_library():
     environment = os.environ | {"PKG_CONFIG_PATH": config("--pkgconfig-dir")}
     for static in ([], ["--static"]):
