@@ -44,7 +44,8 @@ def _normal_cdf(z: Array) -> Array:
     total = sum(math.exp(-node * node) / (node * node + x * x) for node in nodes)
     pole = (x < 2 * math.pi) * _sigmoid(-4 * math.pi * np.minimum(x, 2 * math.pi))
     tail = x * np.exp(-x * x) * total / (2 * math.pi) + pole
-    return np.where(z < 0, tail, 1 - tail)
+    result: Array = np.where(z < 0, tail, 1 - tail)
+    return result
 
 
 ACTIVATIONS = {
