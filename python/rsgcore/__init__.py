@@ -41,7 +41,9 @@ from ._training._many import Job, train_many
 from ._training._pretrain import pretrain
 from ._training._run import Run
 from ._training._train import train
-from ._training._trainer import Trainer, load
+from ._training._trainer import Trainer
+from ._workflow._fit import fit
+from ._workflow._table_model import TableModel, load
 
 __all__ = [
     "Autoencoder",
@@ -60,6 +62,7 @@ __all__ = [
     "Run",
     "SiteComparison",
     "Stage",
+    "TableModel",
     "Trainer",
     "__version__",
     "bounds",
@@ -67,6 +70,7 @@ __all__ = [
     "datasets",
     "design",
     "diagnostics",
+    "fit",
     "info",
     "load",
     "losses",

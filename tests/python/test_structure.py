@@ -25,6 +25,7 @@ PACKAGES = [
     "diagnostics",
     "datasets",
     "_tables",
+    "_workflow",
     "reference",
     "bounds",
     "_design",

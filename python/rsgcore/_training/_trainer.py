@@ -111,22 +111,7 @@ class Trainer(BaseTrainer[M]):
 
 
 def load(source: Source, *, threads: int | None = None, device: str | None = None) -> Any:
-    """Return the model or the `Trainer` that was saved. A checkpoint is a trainer.
-
-    Nothing in a file is run as code.
-
-    Parameters
-    ----------
-    source : path, bytes or binary file
-    threads : int, optional
-    device : str, optional
-        A trainer's options of these names, which a file does not hold.
-
-    Raises
-    ------
-    FileFormatError
-        With the cause.
-    """
+    """`rsgcore.load`, below the package that knows a `TableModel`. Pickles name it."""
     contents = read(source)
     if contents.options is None:
         if threads is not None or device is not None:

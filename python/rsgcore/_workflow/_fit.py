@@ -1,0 +1,191 @@
+"""From a table to an ensemble, with a score that does not flatter."""
+
+import dataclasses
+import functools
+import math
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import _core
+from .._models._dataset import Dataset
+from .._models._ensemble import Ensemble
+from .._models._network import Network
+from .._support import _arguments
+from .._support._arrays import Array
+from .._support._workers import Executor
+from .._tables import cells
+from .._training._many import Job, train_many
+from . import _importance, _reading, _recipe, _scores, _splits
+from ._calibration import calibrated
+from ._intervals import intervals
+from ._problem import Problem
+from ._splits import Held
+from ._table_model import RECORD, TableModel
+
+_MOST_EFFORT = 1000
+_RARE = 5  # rows of a class
+
+
+@dataclasses.dataclass(frozen=True)
+class Fitted:
+    """A model, and the held-out predictions that its score is of."""
+
+    model: TableModel
+    outputs: Array
+    y: Array
+
+
+def _trained(
+    jobs: Sequence[Job[Network]],
+    data: Dataset,
+    threads: int | None,
+    progress: bool | None,
+    executor: Executor | None,
+) -> list[Network]:
+    """A member that learns nothing is told of in the notes, and not by advice on its options."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"jobs\[", RuntimeWarning)
+        runs = train_many(jobs, data, threads=threads, progress=progress, executor=executor)
+    return [run.network for run in runs]
+
+
+def _notes(problem: Problem, folds: _splits.Folds, beats_baseline: bool) -> list[str]:
+    notes = list(problem.notes)
+    if folds.latest is not None:
+        notes.append(
+            f"The score is on the latest {cells.counted(len(folds.latest))}, by a network that "
+            "trained on earlier ones alone. The model itself trains on all."
+        )
+    labels = problem.metadata.get("labels", ())
+    if rare := [label for i, label in enumerate(labels) if np.sum(problem.y == i) < _RARE]:
+        few = f"under {_RARE} rows of {cells.listed(rare)}"
+        notes.append(f"There are {few}, which are too few to learn or to score.")
+    if not beats_baseline:
+        notes.append("On held-out rows the model is hardly better than the baseline, if at all.")
+    return notes
+
+
+def _stored(score: _scores.Score) -> dict[str, float | None]:
+    return {name: value if math.isfinite(value) else None for name, value in score.items()}
+
+
+def fitted(
+    problem: Problem,
+    *,
+    effort: float = 1,
+    seed: int | None = None,
+    threads: int | None = None,
+    device: str = "cpu",
+    progress: bool | None = None,
+    executor: Executor | None = None,
+) -> Fitted:
+    if (effort := _arguments.positive("effort", effort)) > _MOST_EFFORT:
+        raise ValueError(f"effort must be at most {_MOST_EFFORT:,}, not {effort:g}")
+    seed = _arguments.seed(seed)
+
+    train = functools.partial(_trained, threads=threads, progress=False, executor=None)
+
+    data = Dataset(problem.x, problem.y, problem.weight)
+    folds = _splits.folds(problem, _recipe.members(problem, effort), seed)
+    jobs = _recipe.jobs(problem, data, folds.splits, effort, seed, device)
+    networks = train(jobs, data, progress=progress, executor=executor)
+    networks = calibrated(networks, problem, folds.every)
+
+    def outputs(held: Held, x: Array = problem.x) -> Array:
+        return held.outputs(networks, x)
+
+    scored, targets = folds.scored, problem.metadata.get("targets", ())
+    predicted, y, weight = outputs(scored), problem.y[scored.rows], problem.weights(scored.rows)
+    constant = problem.constant(slice(None) if folds.latest is None else folds.splits[-1].training)
+    score, baseline = (_scores.scores(own, y, weight, targets) for own in (predicted, constant))
+    some = scored.taking(_importance.sample(len(scored), len(problem.columns), seed))
+    importance = _importance.importance(
+        lambda x: outputs(Held(np.arange(len(x)), some.members), x),
+        problem.x[some.rows],
+        problem.y[some.rows],
+        problem.weights(some.rows),
+        problem.columns,
+        _core.derived_seed(seed, 1),
+    )
+    record = {
+        "seed": seed,
+        "effort": effort,
+        "rows": len(problem.y),
+        "scored_rows": len(scored),
+        "score": _stored(score),
+        "baseline": _stored(baseline),
+        "constant": problem.constant().tolist(),
+        "importance": list(importance.items()),
+        "notes": _notes(problem, folds, _scores.beats(score, baseline)),
+    }
+    if not problem.classes:
+        record["intervals"] = intervals(problem, folds, outputs, seed, train).described()
+    ensemble = Ensemble(networks[: folds.count], metadata=problem.metadata | {RECORD: record})
+    return Fitted(TableModel(ensemble), predicted, y)
+
+
+def fit(
+    table: Any,
+    target: Any,
+    *,
+    task: str | None = None,
+    ignore: Sequence[str] = (),
+    groups: Any = None,
+    time: Any = None,
+    sample_weight: Any = None,
+    effort: float = 1,
+    seed: int | None = None,
+    threads: int | None = None,
+    device: str = "cpu",
+    progress: bool | None = None,
+    executor: Executor | None = None,
+    **reading: Any,
+) -> TableModel:
+    """Learn to predict a table's target from its other columns.
+
+    Every row trains, and every row is scored by a member of the ensemble that did not train on it.
+
+    Parameters
+    ----------
+    table : pandas, Polars or Arrow table, path, or array-like
+    target : str, list of str, or array-like
+        The column or columns to predict, or their values.
+    task : {"classification", "regression"}, optional
+        By default it is told from the target.
+    ignore : list of str
+        Columns that are not inputs.
+    groups : str, array-like or False, optional
+        A column, or a value for each row. Rows of one value stay on one side of every split, so the
+        score is for new groups. By default an identifier that repeats; False for none.
+    time : str, array-like or False, optional
+        Dates or numbers. The score is then on the latest rows. By default a column of dates that
+        the target follows; False for none.
+    sample_weight : str or array-like, optional
+        How much each row counts, in training and in the score.
+    effort : float
+        Scales the work.
+    seed : int, optional
+        The same seed gives the same model. By default a fresh one.
+    threads : int, optional
+    device : str
+    progress : bool, optional
+    executor : concurrent.futures.Executor or distributed.Client, optional
+        As for `train_many`.
+    **reading
+        How the table is read, such as ``na=["-999"]`` or ``dates="dmy"``. Each is the flag of
+        that name of ``rsgcore train``.
+    """
+    roles = {"task": task, "groups": groups, "time": time, "sample_weight": sample_weight}
+    problem = _reading.from_arguments(table, target, reading | {"ignore": ignore}, **roles)
+    return fitted(
+        problem,
+        effort=effort,
+        seed=seed,
+        threads=threads,
+        device=device,
+        progress=progress,
+        executor=executor,
+    ).model

@@ -1,0 +1,254 @@
+"""What would let a held-out score flatter: copies, groups, counters, time and the target."""
+
+import dataclasses
+import re
+
+import numpy as np
+
+from .. import _tables
+from .._support._arrays import Array
+from .._tables import cells
+from .._tables.encoding.description import Description
+from .._tables.encoding.kinds import FEW
+from ._problem import Problem
+
+# By a name's last word.
+_IDENTIFIER = r"id|uid|uuid|key|no|nr|number|index|serial"
+_SUBJECT = r"subject|patient|participant|person|user|customer|client|speaker|individual"
+# By any word.
+_TIME = {"t", "time", "timestamp", "date", "year", "quarter", "month", "week", "day", "period"}
+_NO_TIME = {"birth", "birthday", "birthdate", "born", "dob"}
+_COUNT = {"of", "total"}
+
+_MOST_ROWS = 2000  # in which a column is compared with the target
+_MOST_PANELS = 8  # columns of categories, within which the target may follow the time
+_ECHO = 0.95
+_MOST_REPEATS = 10  # of a row's inputs with other targets; more are settings that will recur
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)] or [""]
+
+
+def _named(name: str, pattern: str) -> bool:
+    words = _words(name)
+    return bool(re.fullmatch(pattern, words[-1])) and _COUNT.isdisjoint(words)
+
+
+def _shuffled(count: int) -> Array:
+    """Not by a seed that the table itself is likely to have been shuffled with."""
+    return np.random.RandomState([271828, 314159]).permutation(count)
+
+
+def _numbered(values: Array) -> Array:
+    return np.asarray(np.unique(values, return_inverse=True)[1]).reshape(-1)
+
+
+def codes(table: _tables.Table, column: int, rows: Array) -> Array:
+    """A number for each different cell of these rows. Each empty cell has its own."""
+    own = table.columns[column].as_text()
+    found = np.asarray(own.texts.dictionary_encode().indices)[own.codes].astype(np.int64)
+    return _numbered(np.where(own.empty(), -1 - np.arange(len(found)), found)[rows])
+
+
+def _keys(x: Array) -> Array:
+    """A hash of each row."""
+    keys = np.zeros(len(x), np.uint64)
+    for column in x.T:
+        keys = (keys ^ (column + np.float64(0)).astype(np.float64).view(np.uint64)) * np.uint64(
+            0x9E3779B97F4A7C15
+        )
+        keys ^= keys >> np.uint64(29)
+    return keys
+
+
+def _key_of(x: Array) -> Array:
+    """What a column's rows are sorted by: its number, or anything that tells its categories."""
+    return x[:, 0] if x.shape[1] == 1 else _keys(x)
+
+
+def _dependence(problem: Problem, rows: Array, key: Array, within: Array | None = None) -> float:
+    """How alike the targets of neighbours by this key are: 0 as by chance, and 1 if equal.
+
+    Of several targets it is the greatest. Values count by their ranks.
+    """
+    y = problem.y[rows].reshape(len(rows), -1)
+    if not problem.classes:
+        y = np.stack([np.sort(own).searchsorted(own) for own in y.T], axis=1).astype(np.float64)
+    outer = np.zeros(len(rows)) if within is None else within
+    ties = _shuffled(len(rows))
+
+    def distance(order: Array) -> Array:
+        steps = np.diff(y[order], axis=0)[np.diff(outer[order]) == 0]
+        return np.asarray((steps != 0 if problem.classes else np.square(steps)).sum(axis=0))
+
+    near, far = distance(np.lexsort((ties, key, outer))), distance(np.lexsort((ties, outer)))
+    return float(np.where(far > 0, 1 - near / np.maximum(far, 1), 0).max())
+
+
+@dataclasses.dataclass(frozen=True)
+class Survey:
+    """Looks at a table's columns, and notes what it takes them for."""
+
+    table: _tables.Table
+    problem: Problem
+    rows: Array  # the problem's, in the table
+    notes: list[str] = dataclasses.field(default_factory=list)
+
+    def _of_type(self, kind: str) -> dict[str, Array]:
+        about, x = Description.of(self.problem.metadata), self.problem.x
+        own = self.problem.columns.items() if self.table.named else ()
+        return {name: x[:, span] for name, span in own if about.encoding(name)["type"] == kind}
+
+    def _identifiers(self) -> dict[str, Array]:
+        """The codes of those that repeat."""
+        found = {}
+        for column, name in enumerate(self.table.names):
+            if name in self.problem.metadata.get("targets", ()):
+                continue
+            stored = self.table.columns[column].stored
+            measured = stored is not None and (stored % 1 > 0).any()
+            if not measured and _named(name, f"id|uid|uuid|key|no|nr|number|{_SUBJECT}"):
+                own = codes(self.table, column, self.rows)
+                if own.max() + 1 < len(own):
+                    found[name] = own
+        return found
+
+    def time(self) -> str | None:
+        """Dates, or numbers in order that are called a time, if the target follows them."""
+        candidates = {name: x[:, 0] for name, x in self._of_type("date").items()}
+        for name, x in self._of_type("number").items():
+            steps = np.diff(x[:, 0]) if _TIME.intersection(_words(name)) else np.array([1, -1])
+            if (steps >= 0).all() or (steps <= 0).all():
+                candidates[name] = x[:, 0]
+        candidates = {
+            name: times
+            for name, times in candidates.items()
+            if _NO_TIME.isdisjoint(_words(name)) and len(np.unique(times)) > FEW
+        }
+        if not candidates:
+            return None
+        rows = np.arange(len(self.rows))
+        panels = [*self._identifiers().values(), *map(_keys, self._of_type("category").values())]
+        found = {
+            name: max(
+                _dependence(self.problem, rows, times, within)
+                for within in (None, *panels[:_MOST_PANELS])
+                if within is None or 3 * len(np.unique(within)) <= len(rows)
+            )
+            for name, times in candidates.items()
+        }
+        name = max(found, key=found.__getitem__)
+        if found[name] < max(0.1, min(0.6, 5 / np.sqrt(len(rows)))):
+            return None
+        self.notes.append(
+            f"Rows that are close in {name!r} have targets that are alike, so it is taken for the "
+            "time. --time none changes that."
+        )
+        return name
+
+    def counters(self, time: str | None) -> list[str]:
+        """Inputs that only number the rows, and so give away their order."""
+        found, y = [], self.problem.y
+        by_class = np.count_nonzero(np.diff(y, axis=0)) < self.problem.classes
+        for name, x in self._of_type("number").items():
+            values, called = x[:, 0], _named(name, f"{_IDENTIFIER}|{_SUBJECT}")
+            if name == time or not (called or by_class) or len(values) < FEW or (values % 1).any():
+                continue
+            steps = np.diff(values)
+            rising = (steps > 0).all() or (steps < 0).all()
+            if rising or (called and len(np.unique(values)) == len(values)):
+                found.append(name)
+        if not found or len(found) == len(self.problem.columns):
+            return []
+        self.notes.append(f"Left out {cells.listed(found)}, which only numbers the rows.")
+        return found
+
+    def groups(self, timed: bool) -> str | None:
+        """An identifier that repeats. In time it is an input, unless it settles the target."""
+        found = {}
+        for name, own in self._identifiers().items():
+            kinds = own.max() + 1
+            settles = len(np.unique(_keys(np.column_stack([own, self.problem.y])))) == kinds
+            if (kinds >= FEW / 2 and settles) or (kinds > FEW and not timed):
+                found[name] = not settles, not _named(name, f"id|{_SUBJECT}"), kinds
+        found = {name: rank for name, rank in found.items() if [name] != [*self.problem.columns]}
+        if not found:
+            return None
+        name = min(found, key=found.__getitem__)
+        self.notes.append(
+            f"{name!r} is taken for the groups, and is no input. The rows of each of its "
+            f"{found[name][-1]:,} values stay together, so the score is for new ones. If the same "
+            "ones will recur, pass --groups none."
+        )
+        return name
+
+
+def echoes(problem: Problem) -> list[str]:
+    """A note on the columns that are the target in other words."""
+    if len(columns := problem.columns) < 2 or len(problem.y) < FEW:
+        return []
+    rows = _shuffled(len(problem.y))[:_MOST_ROWS]
+    x = problem.x[rows]
+    least = (
+        min(_ECHO, 1 - 3 * problem.classes / len(rows))
+        if 10 * problem.classes < len(rows)
+        else _ECHO
+    )
+    found = [
+        n for n, span in columns.items() if _dependence(problem, rows, _key_of(x[:, span])) > least
+    ]
+    text = (
+        f"The target is all but given by {cells.listed(found)} alone. If that will not be known "
+        "when you predict, the score flatters: leave it out with --ignore."
+    )
+    return [text] if found else []
+
+
+def _pairs(keys: Array) -> float:
+    """The chance that two different rows have the same key."""
+    counts = np.unique(keys, return_counts=True)[1].astype(np.float64)
+    return float((counts * (counts - 1)).sum() / (len(keys) * (len(keys) - 1.0)))
+
+
+def _copies(problem: Problem) -> Array | None:
+    """Numbers for the different rows, unless equal ones are as likely among new rows.
+
+    That is so where a few columns of a few values each meet by chance.
+    """
+    x, own = problem.x, _numbered(_keys(problem.x))
+    if (kinds := own.max() + 1) == len(x) or kinds < FEW:
+        return None
+    agree = len(np.unique(_keys(np.column_stack([own, problem.y])))) <= 1.1 * kinds
+    if not agree and len(x) > _MOST_REPEATS * kinds:
+        return None
+    measured = any((x[:, i] % 1).any() and len(np.unique(x[:, i])) >= FEW for i in problem.numbers)
+    by_chance = np.prod([_pairs(_keys(x[:, span])) for span in problem.columns.values()])
+    if not measured and _pairs(own) < 3 * by_chance:
+        return None
+    common = np.bincount(own)[own] > len(x) / 10  # such as a row of zeros
+    return _numbered(np.where(common, -1 - np.arange(len(x)), own))
+
+
+def with_copies(problem: Problem, groups: Array | None, notes: list[str]) -> Array | None:
+    """The groups, joined where they have equal rows."""
+    if (copies := _copies(problem)) is None:
+        return groups
+    joined, before = copies if groups is None else groups, None
+    while groups is not None and not np.array_equal(joined, before):  # type: ignore[arg-type]
+        before = joined
+        for link in (copies, groups):
+            least = np.full(link.max() + 1, len(joined))
+            np.minimum.at(least, link, joined)
+            joined = least[link]
+    if (
+        groups is not None
+        and np.bincount(joined).max() > 2 * np.bincount(groups).max() + len(groups) / 10
+    ):
+        return groups
+    if 20 * (repeats := len(copies) - copies.max() - 1) > len(copies):
+        notes.append(
+            f"{cells.counted(repeats)} of {len(copies):,} repeat another's inputs. Equal rows stay "
+            "on one side of every split."
+        )
+    return _numbered(joined)

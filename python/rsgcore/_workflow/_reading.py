@@ -1,0 +1,170 @@
+"""From the arguments of `fit` to a `Problem`."""
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import _tables
+from .._support import _arguments, _arrays, _column_names
+from .._support._arrays import Array
+from .._tables import cells
+from .._tables.encoding import kinds
+from .._tables.reading import dates, numbers
+from . import _leaks
+from ._problem import Problem
+
+OPTIONS = [field.name for field in dataclasses.fields(_tables.Options)]
+
+
+def table_of(
+    given: Any,
+    options: _tables.Options | None = None,
+    expected: _tables.Expected | None = None,
+    name: str = "the table",
+) -> _tables.Table:
+    """Of all that `_tables.read` takes, and of lists, series and arrays of objects."""
+    if isinstance(given, _tables.Table):
+        return given
+    if isinstance(given, str | os.PathLike):
+        return _tables.read(given, options, expected=expected)
+    if hasattr(given, "to_frame"):
+        given = given.to_frame()
+    elif not hasattr(given, "columns") and not isinstance(given, bytes):
+        given = _arrays.plain(name, given)
+        if given.ndim == 0:
+            wanted = "a path, an array, or a pandas, Polars or Arrow table"
+            raise TypeError(f"{name} must be {wanted}, not {type(given.item()).__name__}")
+        if given.dtype == object:
+            given = np.where(np.equal(given, None), "", given).astype(str)  # type: ignore[call-overload]
+    return _tables.read(given, options, name=name, expected=expected)
+
+
+def options_of(caller: str, reading: dict[str, Any]) -> _tables.Options:
+    """One text may stand for a list of one."""
+    _arguments.check_keywords(caller, reading, OPTIONS)
+    lists = {name for name in ("ignore", "na", "text") if isinstance(reading.get(name), str)}
+    given: dict[str, Any] = reading | {name: [reading[name]] for name in lists}
+    return _tables.Options(**given)
+
+
+def _names_columns(target: Any, table: Any) -> bool:
+    """A list of texts is the rows' own labels if there is one for each row."""
+    if not isinstance(target, list | tuple) or not all(isinstance(each, str) for each in target):
+        return isinstance(target, str)
+    return not hasattr(table, "shape") or len(target) != table.shape[0]
+
+
+def _typed_labels(problem: Problem, rows: Array, values: Any) -> Problem:
+    """The reader makes texts of booleans and of categories. They go back to the user's type."""
+    firsts = rows[np.unique(problem.y, return_index=True)[1]]
+    own = np.asarray(values).reshape(len(values), -1)
+    found = own[firsts, 0].tolist()
+    if own.shape[1] > 1 or not all(type(each) in (bool, int, float) for each in found):
+        return problem
+    return dataclasses.replace(problem, metadata=problem.metadata | {"labels": found})
+
+
+def from_arguments(table: Any, target: Any, reading: dict[str, Any], **roles: Any) -> Problem:
+    """`roles` are the keywords of `problem_of`."""
+    options, named = options_of("fit", reading), _names_columns(target, table)
+    names = ([target] if isinstance(target, str) else list(target)) if named else []
+    found = table_of(table, options, _tables.Expected(verbatim=tuple(names)))
+    labels = None if named else table_of(target, _tables.Options(na=options.na), name="the target")
+    problem, rows = problem_of(found, names, labels, **roles)
+    if not problem.classes or isinstance(target if not named else table, os.PathLike):
+        return problem
+    if not named:
+        return _typed_labels(problem, rows, target)
+    if names[0] in (_column_names.of(table) or ()):
+        return _typed_labels(problem, found.lines[rows] - 1, table[names[0]])
+    return problem
+
+
+def _beside(table: _tables.Table, given: Any, name: str) -> tuple[_tables.Table, int]:
+    """The table that holds the column which an argument names, or which it is."""
+    if isinstance(given, str):
+        return table, table.find(given, name)
+    own = table_of(given, name=name)
+    if (len(own), len(own.names)) != (len(table), 1):
+        shape = f"{len(own):,} rows and {cells.counted(len(own.names), 'column')}"
+        raise ValueError(f"{name} has {shape}: it needs one value for each of {len(table):,} rows")
+    return own, 0
+
+
+def _times(table: _tables.Table, column: int, rows: Array) -> Array:
+    if kinds.holds_numbers(table, column):
+        found = numbers.numbers(table, column, cells.Notes())[rows]
+    else:
+        found = dates.days(table, column, None, None)[0][rows]
+    if np.isnan(found).any():
+        row = int(rows[np.isnan(found).argmax()])
+        raise table.fault(row, column, "is no time, and every row needs one")
+    return found.astype(np.float64)
+
+
+def _weighted(examples: _tables.Examples, table: _tables.Table, given: Any) -> _tables.Examples:
+    weight = _arrays.reals("sample_weight", given).astype(np.float64)
+    if weight.shape != (len(table),):
+        raise ValueError(f"sample_weight has shape {weight.shape}, but needs ({len(table)},)")
+    if (bad := ~(np.isfinite(weight) & (weight >= 0))).any():
+        row = int(bad.argmax())
+        raise ValueError(f"sample_weight has {weight[row]} at row {row}: it must be 0 or more")
+    if not (keep := weight[examples.rows] > 0).any():
+        raise ValueError("sample_weight is zero in every row")
+    x, y, rows = (a if keep.all() else a[keep] for a in (examples.x, examples.y, examples.rows))
+    return dataclasses.replace(examples, x=x, y=y, rows=rows, weight=weight[rows])
+
+
+def _ignoring(table: _tables.Table, names: Sequence[str]) -> _tables.Table:
+    options = dataclasses.replace(table.options, ignore=(*table.options.ignore, *names))
+    return dataclasses.replace(table, source=dataclasses.replace(table.source, options=options))
+
+
+def problem_of(
+    table: _tables.Table,
+    targets: Sequence[str],
+    labels: _tables.Table | None = None,
+    *,
+    task: str | None = None,
+    groups: Any = None,
+    time: Any = None,
+    sample_weight: Any = None,
+) -> tuple[Problem, Array]:
+    """With its rows' positions in the table. `groups` and `time` are found unless given."""
+
+    def examples(left_out: Sequence[str]) -> _tables.Examples:
+        column = sample_weight if isinstance(sample_weight, str) else None
+        own = _ignoring(table, left_out) if left_out else table
+        found = _tables.examples(own, targets, labels=labels, task=task, weight=column)
+        return found if sample_weight is column else _weighted(found, table, sample_weight)
+
+    grouping, timing = (
+        None if given is None or given is False else _beside(table, given, name)
+        for name, given in (("groups", groups), ("time", time))
+    )
+    left_out = [table.names[grouping[1]]] if grouping and grouping[0] is table else []
+    first = examples(left_out)
+    survey = _leaks.Survey(table, Problem.of(first), first.rows)
+    clock = table.names[timing[1]] if timing and timing[0] is table else None
+    if time is None:
+        clock = survey.time()
+    dropped = survey.counters(clock)
+    if groups is None and (name := survey.groups(timed=bool(timing or clock))):
+        grouping = table, table.find(name)
+        dropped += [name] * (name in survey.problem.columns)
+    found = examples(left_out + dropped) if dropped else first
+    problem = Problem.of(found)
+    at = problem.columns[clock].start if clock in problem.columns else None
+    times = _times(*timing, found.rows) if timing else None if at is None else problem.x[:, at]
+    codes = grouping and _leaks.codes(*grouping, found.rows)
+    notes = [*survey.notes, *_leaks.echoes(problem)]
+    return dataclasses.replace(
+        problem,
+        groups=_leaks.with_copies(problem, codes, notes),
+        time=times,
+        time_input=at,
+        notes=(*problem.notes, *notes),
+    ), found.rows

@@ -1,0 +1,223 @@
+"""A network with all that it takes to use it on a table."""
+
+import functools
+import math
+import types
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .. import _tables
+from .._files._saving import Savable
+from .._models._ensemble import Ensemble
+from .._models._network import Network
+from .._support import _arguments
+from .._support._arrays import Array
+from .._tables.encoding.description import Description
+from .._training import _trainer
+from .._training._loading import Source
+from . import _importance, _reading, _scores
+from ._intervals import Intervals
+from ._problem import spans
+
+RECORD = "fit"  # the key in the metadata of what `fit` found
+
+_MARK = "table_model"  # the key that a file has, and the network does not
+
+
+def _with_metadata(net: Network | Ensemble, metadata: Mapping[str, Any]) -> Network | Ensemble:
+    if isinstance(net, Ensemble):
+        return Ensemble(net.members, metadata=metadata)
+    return net.replace(metadata=metadata)
+
+
+def _numbers(stored: Mapping[str, Any] | None) -> Mapping[str, float]:
+    """JSON has null for NaN. One network's record has an error for each target."""
+    found: dict[str, Any] = {k: math.nan if v is None else v for k, v in (stored or {}).items()}
+    if isinstance(found.get("rmse"), dict):
+        found["rmse"] = float(np.mean(list(found["rmse"].values())))
+    return types.MappingProxyType(found)
+
+
+class TableModel(Savable):
+    """A network or an ensemble, how a table's columns become its inputs, and its scores.
+
+    `rsgcore.fit` makes one. It never changes. Its methods take a table as `fit` does: columns go by
+    name, and are read as they were in training. Their other keywords say how a file is read.
+
+    Parameters
+    ----------
+    network : Network or Ensemble
+        With a table's description in its metadata, as `rsgcore train` saves it.
+    """
+
+    def __init__(self, network: Network | Ensemble) -> None:
+        if not isinstance(network, Network | Ensemble):
+            wanted = "an rsgcore.Network or Ensemble"
+            raise TypeError(f"network must be {wanted}, not {type(network).__name__}")
+        self._network, self._metadata = network, dict(network.metadata)
+        self._about = Description.of(self._metadata)
+        if not self._about.metadata():
+            raise ValueError("the network's metadata describes no table: it names no columns")
+        self._first = network.members[0] if isinstance(network, Ensemble) else network
+        self._record = self._metadata.get(RECORD) or self._metadata.get("training") or {}
+
+    @property
+    def network(self) -> Network | Ensemble:
+        return self._network
+
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        return self._network.metadata
+
+    @property
+    def labels(self) -> tuple[Any, ...]:
+        """The classes, in the order of `predict_proba`. Empty for a regression."""
+        return tuple(self._about.labels)
+
+    @property
+    def score(self) -> Mapping[str, float]:
+        """On rows that their predictor did not train on."""
+        return _numbers(self._record.get("score"))
+
+    @property
+    def baseline(self) -> Mapping[str, float]:
+        """The score of ignoring the inputs, on the same rows."""
+        return _numbers(self._record.get("baseline"))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was left out or assumed, and what looks wrong."""
+        return tuple(self._record.get("notes", ()))
+
+    def _read(self, table: Any, reading: dict[str, Any]) -> _tables.Table:
+        options = _reading.options_of("TableModel", reading)
+        return _reading.table_of(table, options, _tables.expected_by(self._metadata))
+
+    def _encoded(self, table: Any, reading: dict[str, Any]) -> _tables.Inputs:
+        low, high = self._network.x_lowest, self._network.x_highest
+        seen = None if low is None or high is None else (low, high)
+        width = self._first.widths[0]
+        return _tables.inputs(self._read(table, reading), self._metadata, width=width, seen=seen)
+
+    def _examples(self, table: Any, target: Any, reading: dict[str, Any]) -> _tables.Examples:
+        labels = None if target is None else _reading.table_of(target, name="the target")
+        found, width = self._read(table, reading), self._first.widths[0]
+        return _tables.examples_for(found, self._metadata, labels=labels, width=width)
+
+    def _outputs(self, x: Array) -> Array:
+        """Values, or a column for each class."""
+        found = self._network.predict(x).astype(np.float64)
+        if len(self._about.labels) == 2 and found.shape[1] == 1:
+            found = np.hstack([(self._first.output != "linear") - found, found])
+        return found
+
+    def _predicted(self, table: Any, reading: dict[str, Any]) -> Array:
+        return np.concatenate(list(map(self._outputs, self._encoded(table, reading).blocks())))
+
+    def inputs(self, table: Any, **reading: Any) -> Array:
+        """The rows as `network` takes them, of shape (rows, inputs)."""
+        return self._encoded(table, reading).x
+
+    def notes_on(self, table: Any, **reading: Any) -> tuple[str, ...]:
+        """What looks wrong in new rows, such as a new category or a value beyond those seen."""
+        return self._encoded(table, reading).notes
+
+    def predict(self, table: Any, **reading: Any) -> Array:
+        """Labels or values, of shape (rows,); for several targets, (rows, targets)."""
+        found = self._predicted(table, reading)
+        if self._metadata.get("multilabel") is True:
+            return (found > 0.5).astype(int)
+        if self.labels:
+            return np.asarray(np.array(self.labels)[found.argmax(axis=1)])
+        return found[:, 0] if found.shape[1] == 1 else found
+
+    def predict_proba(self, table: Any, **reading: Any) -> Array:
+        """The probability of each of `labels`, of shape (rows, classes)."""
+        if not self.labels or self._first.output == "linear":
+            gives = "scores" if self.labels else "values"
+            raise ValueError(f"this model gives {gives}, and no probabilities: call predict")
+        return self._predicted(table, reading)
+
+    @functools.cached_property
+    def _intervals(self) -> Intervals:
+        if self.labels:
+            raise ValueError("intervals are for values, and this model tells classes")
+        if "intervals" not in self._record:
+            raise ValueError("this model has no intervals: only fit calibrates them")
+        return Intervals.of(self._record["intervals"])
+
+    def _bounds(self, x: Array, level: float) -> tuple[Array, Array]:
+        intervals, net = self._intervals, self._network
+        assert isinstance(net, Ensemble)
+        return intervals.bounds(x, net.predict(x), net.spread(x), level)
+
+    def interval(self, table: Any, level: float = 0.9, **reading: Any) -> tuple[Array, Array]:
+        """Low and high ends that hold this share of the true values, each shaped as `predict`."""
+        if not 0 < _arguments.number("level", level) < 1:
+            raise ValueError(f"level must be above 0 and below 1, not {level}")
+        parts = [self._bounds(x, level) for x in self._encoded(table, reading).blocks()]
+        ends: Array = np.concatenate(parts, axis=1)
+        low, high = ends[:, :, 0] if ends.shape[2] == 1 else ends
+        return low, high
+
+    def _scored(self, found: _tables.Examples, outputs: Array) -> dict[str, float]:
+        return _scores.scores(outputs, found.y, found.weight, self._about.targets)
+
+    def evaluate(self, table: Any, target: Any = None, **reading: Any) -> dict[str, float]:
+        """The scores on other rows. `target` has their targets, if the table does not."""
+        found = self._examples(table, target, reading)
+        return self._scored(found, self._outputs(found.x))
+
+    def importance(self, table: Any = None, target: Any = None, **reading: Any) -> dict[str, float]:
+        """For each column, the fall in R² or the rise in log loss when it is shuffled.
+
+        The largest come first. It is on the held-out rows, or else on those given.
+        """
+        if table is None:
+            if "importance" not in self._record:
+                raise ValueError("only fit measures importance: pass a table to measure it on")
+            return dict(self._record["importance"])
+        found = self._examples(table, target, reading)
+        columns = spans(self._metadata, found.x.shape[1])
+        rows = _importance.sample(len(found.y), len(columns), 0)
+        x, y = found.x[rows], found.y[rows]
+        return _importance.importance(self._outputs, x, y, np.ones(len(rows)), columns, 0)
+
+    def to_bytes(self) -> bytes:
+        return _with_metadata(self._network, self._metadata | {_MARK: True}).to_bytes()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._network,)
+
+    def __repr__(self) -> str:
+        names = [name for name in ("accuracy", "auc", "r2", "rmse") if name in self.score]
+        shown = "".join(f", {name} {self.score[name]:.4g}" for name in names)
+        return f"<TableModel for {', '.join(self._about.targets) or 'its target'}{shown}>"
+
+
+def load(source: Source, *, threads: int | None = None, device: str | None = None) -> Any:
+    """Return the model or the `Trainer` that was saved. A checkpoint is a trainer.
+
+    Nothing in a file is run as code.
+
+    Parameters
+    ----------
+    source : path, bytes or binary file
+    threads : int, optional
+    device : str, optional
+        A trainer's options of these names, which a file does not hold.
+
+    Raises
+    ------
+    FileFormatError
+        With the cause.
+    """
+    found = _trainer.load(source, threads=threads, device=device)
+    if (
+        isinstance(found, Network | Ensemble)
+        and (metadata := dict(found.metadata)).pop(_MARK, None) is True
+    ):
+        return TableModel(_with_metadata(found, metadata))
+    return found
