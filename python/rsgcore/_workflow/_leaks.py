@@ -1,4 +1,4 @@
-"""What would let a held-out score flatter: copies, groups, counters, time and the target."""
+"""What would let a held-out score flatter: groups, counters, time and the target itself."""
 
 import dataclasses
 import re
@@ -10,6 +10,7 @@ from .._support._arrays import Array
 from .._tables import cells
 from .._tables.encoding.description import Description
 from .._tables.encoding.kinds import FEW
+from ._copies import numbered, row_keys
 from ._problem import Problem
 
 # By a name's last word.
@@ -23,7 +24,6 @@ _COUNT = {"of", "total"}
 _MOST_ROWS = 2000  # in which a column is compared with the target
 _MOST_PANELS = 8  # columns of categories, within which the target may follow the time
 _ECHO = 0.95
-_MOST_REPEATS = 10  # of a row's inputs with other targets; more are settings that will recur
 
 
 def _words(name: str) -> list[str]:
@@ -40,31 +40,16 @@ def _shuffled(count: int) -> Array:
     return np.random.RandomState([271828, 314159]).permutation(count)
 
 
-def _numbered(values: Array) -> Array:
-    return np.asarray(np.unique(values, return_inverse=True)[1]).reshape(-1)
-
-
 def codes(table: _tables.Table, column: int, rows: Array) -> Array:
     """A number for each different cell of these rows. Each empty cell has its own."""
     own = table.columns[column].as_text()
     found = np.asarray(own.texts.dictionary_encode().indices)[own.codes].astype(np.int64)
-    return _numbered(np.where(own.empty(), -1 - np.arange(len(found)), found)[rows])
-
-
-def _keys(x: Array) -> Array:
-    """A hash of each row."""
-    keys = np.zeros(len(x), np.uint64)
-    for column in x.T:
-        keys = (keys ^ (column + np.float64(0)).astype(np.float64).view(np.uint64)) * np.uint64(
-            0x9E3779B97F4A7C15
-        )
-        keys ^= keys >> np.uint64(29)
-    return keys
+    return numbered(np.where(own.empty(), -1 - np.arange(len(found)), found)[rows])
 
 
 def _key_of(x: Array) -> Array:
     """What a column's rows are sorted by: its number, or anything that tells its categories."""
-    return x[:, 0] if x.shape[1] == 1 else _keys(x)
+    return x[:, 0] if x.shape[1] == 1 else row_keys(x)
 
 
 def _dependence(problem: Problem, rows: Array, key: Array, within: Array | None = None) -> float:
@@ -129,7 +114,7 @@ class Survey:
         if not candidates:
             return None
         rows = np.arange(len(self.rows))
-        panels = [*self._identifiers().values(), *map(_keys, self._of_type("category").values())]
+        panels = [*self._identifiers().values(), *map(row_keys, self._of_type("category").values())]
         found = {
             name: max(
                 _dependence(self.problem, rows, times, within)
@@ -169,7 +154,7 @@ class Survey:
         found = {}
         for name, own in self._identifiers().items():
             kinds = own.max() + 1
-            settles = len(np.unique(_keys(np.column_stack([own, self.problem.y])))) == kinds
+            settles = len(np.unique(row_keys(own, self.problem.y))) == kinds
             if (kinds >= FEW / 2 and settles) or (kinds > FEW and not timed):
                 found[name] = not settles, not _named(name, f"id|{_SUBJECT}"), kinds
         found = {name: rank for name, rank in found.items() if [name] != [*self.problem.columns]}
@@ -203,52 +188,3 @@ def echoes(problem: Problem) -> list[str]:
         "when you predict, the score flatters: leave it out with --ignore."
     )
     return [text] if found else []
-
-
-def _pairs(keys: Array) -> float:
-    """The chance that two different rows have the same key."""
-    counts = np.unique(keys, return_counts=True)[1].astype(np.float64)
-    return float((counts * (counts - 1)).sum() / (len(keys) * (len(keys) - 1.0)))
-
-
-def _copies(problem: Problem) -> Array | None:
-    """Numbers for the different rows, unless equal ones are as likely among new rows.
-
-    That is so where a few columns of a few values each meet by chance.
-    """
-    x, own = problem.x, _numbered(_keys(problem.x))
-    if (kinds := own.max() + 1) == len(x) or kinds < FEW:
-        return None
-    agree = len(np.unique(_keys(np.column_stack([own, problem.y])))) <= 1.1 * kinds
-    if not agree and len(x) > _MOST_REPEATS * kinds:
-        return None
-    measured = any((x[:, i] % 1).any() and len(np.unique(x[:, i])) >= FEW for i in problem.numbers)
-    by_chance = np.prod([_pairs(_keys(x[:, span])) for span in problem.columns.values()])
-    if not measured and _pairs(own) < 3 * by_chance:
-        return None
-    common = np.bincount(own)[own] > len(x) / 10  # such as a row of zeros
-    return _numbered(np.where(common, -1 - np.arange(len(x)), own))
-
-
-def with_copies(problem: Problem, groups: Array | None, notes: list[str]) -> Array | None:
-    """The groups, joined where they have equal rows."""
-    if (copies := _copies(problem)) is None:
-        return groups
-    joined, before = copies if groups is None else groups, None
-    while groups is not None and not np.array_equal(joined, before):  # type: ignore[arg-type]
-        before = joined
-        for link in (copies, groups):
-            least = np.full(link.max() + 1, len(joined))
-            np.minimum.at(least, link, joined)
-            joined = least[link]
-    if (
-        groups is not None
-        and np.bincount(joined).max() > 2 * np.bincount(groups).max() + len(groups) / 10
-    ):
-        return groups
-    if 20 * (repeats := len(copies) - copies.max() - 1) > len(copies):
-        notes.append(
-            f"{cells.counted(repeats)} of {len(copies):,} repeat another's inputs. Equal rows stay "
-            "on one side of every split."
-        )
-    return _numbered(joined)

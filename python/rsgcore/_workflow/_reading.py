@@ -13,7 +13,7 @@ from .._support._arrays import Array
 from .._tables import cells
 from .._tables.encoding import kinds
 from .._tables.reading import dates, numbers
-from . import _leaks
+from . import _copies, _leaks
 from ._problem import Problem
 
 OPTIONS = [field.name for field in dataclasses.fields(_tables.Options)]
@@ -105,17 +105,16 @@ def _times(table: _tables.Table, column: int, rows: Array) -> Array:
     return found.astype(np.float64)
 
 
-def _weighted(examples: _tables.Examples, table: _tables.Table, given: Any) -> _tables.Examples:
+def _weights(given: Any, rows: int) -> Array:
     weight = _arrays.reals("sample_weight", given).astype(np.float64)
-    if weight.shape != (len(table),):
-        raise ValueError(f"sample_weight has shape {weight.shape}, but needs ({len(table)},)")
+    if weight.shape != (rows,):
+        raise ValueError(f"sample_weight has shape {weight.shape}, but needs ({rows},)")
     if (bad := ~(np.isfinite(weight) & (weight >= 0))).any():
         row = int(bad.argmax())
         raise ValueError(f"sample_weight has {weight[row]} at row {row}: it must be 0 or more")
-    if not (keep := weight[examples.rows] > 0).any():
+    if not weight.any():
         raise ValueError("sample_weight is zero in every row")
-    x, y, rows = (a if keep.all() else a[keep] for a in (examples.x, examples.y, examples.rows))
-    return dataclasses.replace(examples, x=x, y=y, rows=rows, weight=weight[rows])
+    return weight
 
 
 def _ignoring(table: _tables.Table, names: Sequence[str]) -> _tables.Table:
@@ -136,10 +135,14 @@ def problem_of(
     """With its rows' positions in the table. `groups` and `time` are found unless given."""
 
     def examples(left_out: Sequence[str]) -> _tables.Examples:
-        column = sample_weight if isinstance(sample_weight, str) else None
         own = _ignoring(table, left_out) if left_out else table
-        found = _tables.examples(own, targets, labels=labels, task=task, weight=column)
-        return found if sample_weight is column else _weighted(found, table, sample_weight)
+        if sample_weight is None or isinstance(sample_weight, str):
+            return _tables.examples(own, targets, labels=labels, task=task, weight=sample_weight)
+        keep = (weight := _weights(sample_weight, len(table))) > 0
+        theirs = labels.taking(keep) if labels and len(labels) == len(keep) else labels
+        found = _tables.examples(own.taking(keep), targets, labels=theirs, task=task)
+        rows = np.flatnonzero(keep)[found.rows]
+        return dataclasses.replace(found, rows=rows, weight=weight[rows])
 
     grouping, timing = (
         None if given is None or given is False else _beside(table, given, name)
@@ -160,11 +163,7 @@ def problem_of(
     at = problem.columns[clock].start if clock in problem.columns else None
     times = _times(*timing, found.rows) if timing else None if at is None else problem.x[:, at]
     codes = grouping and _leaks.codes(*grouping, found.rows)
-    notes = [*survey.notes, *_leaks.echoes(problem)]
-    return dataclasses.replace(
-        problem,
-        groups=_leaks.with_copies(problem, codes, notes),
-        time=times,
-        time_input=at,
-        notes=(*problem.notes, *notes),
-    ), found.rows
+    notes = (*problem.notes, *survey.notes, *_leaks.echoes(problem))
+    problem = dataclasses.replace(problem, groups=codes, time=times, time_input=at, notes=notes)
+    problem, order = _copies.merged(problem)
+    return problem, found.rows[order]

@@ -1,6 +1,7 @@
 """Estimators for scikit-learn, which need ``pip install 'rsgcore[sklearn]'``.
 
 `MLPClassifier` and `MLPRegressor` stand in for those of `sklearn.neural_network`.
+`TableClassifier` and `TableRegressor` are `rsgcore.fit`.
 """
 
 from .._support import _extras
@@ -16,8 +17,16 @@ if not hasattr(
 from ._autoencoder import DenoisingAutoencoder
 from ._classifier import MLPClassifier
 from ._regressor import MLPRegressor
+from ._table import TableClassifier, TableRegressor
 
-__all__ = ["DenoisingAutoencoder", "MLPClassifier", "MLPRegressor"]
+__all__ = [
+    "DenoisingAutoencoder",
+    "MLPClassifier",
+    "MLPRegressor",
+    "TableClassifier",
+    "TableRegressor",
+]
 
 # Pickles name these by their public home.
-DenoisingAutoencoder.__module__ = MLPClassifier.__module__ = MLPRegressor.__module__ = __name__
+for _name in __all__:
+    globals()[_name].__module__ = __name__

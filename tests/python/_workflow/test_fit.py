@@ -68,6 +68,7 @@ def test_a_seed_gives_one_model_from_any_kind_of_table_and_any_threads(model, tm
             rsg.fit(path, "y", threads=1, **QUICK),
             rsg.fit(pytest.importorskip("pyarrow").table(table), ["y"], executor=pool, **QUICK),
             rsg.fit(table.drop(columns="y"), table.y, **QUICK),
+            rsg.fit(table[::-1], "y", **QUICK),
         ]
     for other in others:
         assert np.array_equal(other.predict(table), model.predict(table))

@@ -127,8 +127,9 @@ def test_a_column_that_is_the_target_in_other_words_is_named(echo):
 
 @pytest.mark.parametrize("timed", [False, True])
 def test_every_row_trains_and_none_is_judged_by_a_member_that_saw_its_group(timed):
-    groups, time = np.arange(400) % 37, np.arange(400) if timed else None
-    folds = _splits.folds(problem(walk(), groups=groups, time=time), 5, 0)
+    found = problem(walk(t=np.arange(400)), groups=np.arange(400) % 37, time=timed and "t")
+    folds, time = _splits.folds(found, 5, 0), found.x[:, -1]
+    groups = time % 37
     assert set(np.concatenate([each.training for each in folds.splits[:5]])) == set(range(400))
     assert len(folds.every) == 400
     for held in (folds.every, folds.twice, folds.scored):
@@ -136,4 +137,5 @@ def test_every_row_trains_and_none_is_judged_by_a_member_that_saw_its_group(time
         for row, member in zip(held.rows, held.members, strict=True):
             assert groups[row] not in groups[folds.splits[member].training]
     if timed:
-        assert max(*folds.splits[5].training, *folds.splits[5].validation) < min(folds.scored.rows)
+        earlier = [*folds.splits[5].training, *folds.splits[5].validation]
+        assert time[earlier].max() < time[folds.scored.rows].min()
