@@ -72,6 +72,28 @@ def test_gaps_and_their_codes_need_no_flag_at_prediction(shell):
     assert "2 rows with gaps" in shell.err
 
 
+def test_nines_that_recur_far_from_the_other_values_are_gaps_without_a_flag(shell):
+    rows = plane()
+    for row in rows[::10]:
+        row[0], row[2] = -9999, row[1] + 40
+    train(shell, rows, "aby")
+    assert "'a' has -9999 far from all its other values" in shell.err
+    found = np.float64(predicted(shell, "a,b\n-9999,5\n1,5\n9,5\n"))
+    assert found[:, 0] == pytest.approx([45, 7, 23], abs=2)
+
+
+def test_nines_among_the_other_values_are_values(shell):
+    train(shell, [[min(99, round(11 * a)), b, y] for a, b, y in plane()], "aby")
+    assert "encodings" not in rsg.load("model").metadata
+
+
+@pytest.mark.parametrize(("ticked", "unticked"), [("1", "0"), ("TRUE", "FALSE")])
+def test_a_box_that_was_left_blank_in_training_is_not_ticked(shell, ticked, unticked):
+    train(shell, [[ticked * int(a > 5), b, b + 10 * (a > 5)] for a, b, _ in plane()], "aby")
+    found = np.float64(predicted(shell, f"a,b\n,5\n{unticked},5\n{ticked},5\n"))
+    assert found[:, 0] == pytest.approx([5, 5, 15], abs=1)
+
+
 def test_a_model_from_python_fills_gaps_with_what_it_was_standardized_by(shell):
     (net := rsg.Network([2, 1], seed=0).standardized(np.c_[A, B])).save("model")
     assert np.float64(predicted(shell, "a,b\n,5\n")) == pytest.approx(net.predict([[A.mean(), 5]]))

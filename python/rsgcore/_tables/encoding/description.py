@@ -7,6 +7,9 @@ import dataclasses
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
+from ..._support._arrays import Array
 from .. import cells
 from ..options import CHOICES, Expected, TableError
 from ..table import Table
@@ -21,6 +24,8 @@ _VALID: dict[str, Callable[[Any], bool]] = {
     "categories": lambda value: _is_list(value, str) and bool(value),
     "bits": lambda value: value == BITS,
     "gaps": lambda value: value is True,
+    "blank": lambda value: type(value) in (int, float),
+    "missing": lambda value: type(value) in (int, float),
     "clip": lambda value: _is_list(value, int, float) and len(value) == 2,
     "unit": lambda value: isinstance(value, str),
     "decimal": lambda value: value in CHOICES["decimal"],
@@ -35,6 +40,15 @@ def width(encoding: Encoding) -> int:
     if encoding["type"] == "category":
         return int(encoding.get("bits", len(encoding["categories"])))
     return 1 + ("gaps" in encoding)
+
+
+def recoded(values: Array, encoding: Encoding) -> Array:
+    """With the column's own code for a missing value as NaN, or its blanks as a number."""
+    if "missing" in encoding:
+        return np.where(values == encoding["missing"], np.nan, values)
+    if "blank" in encoding:
+        return np.where(np.isnan(values), encoding["blank"], values)
+    return values
 
 
 def _is_list(values: Any, *kinds: type) -> bool:

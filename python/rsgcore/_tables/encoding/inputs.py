@@ -102,7 +102,8 @@ def _values(table: Table, column: int, encoding: Encoding, notes: cells.Notes) -
     if encoding["type"] == "date":
         first_year = encoding.get("first_year", _FIRST_YEAR)
         return dates.days(table, column, encoding.get("order"), first_year)[0]
-    return numbers.numbers(table, column, notes, usual=encoding.get("decimal"))
+    values = numbers.numbers(table, column, notes, usual=encoding.get("decimal"))
+    return description.recoded(values, encoding)
 
 
 def kept(table: Table, gaps: Mapping[int, Array], notes: cells.Notes, of_targets: bool) -> Array:

@@ -11,7 +11,7 @@ from ..arrow import matches
 from ..reading import dates, numbers
 from ..table import Table
 from . import categories, scaling
-from .description import BITS, Encoding
+from .description import BITS, Encoding, recoded
 
 FEW = 20  # kinds
 
@@ -72,6 +72,21 @@ def _measured(table: Table, column: int, values: Array, notes: cells.Notes) -> d
     return found
 
 
+def _conventions(table: Table, column: int, values: Array, notes: cells.Notes) -> dict[str, Any]:
+    """Boxes that are ticked or left blank, and a code that stands for a missing value."""
+    gaps = np.isnan(values)
+    if table.options.missing != "fill" or gaps.all() or table.matrix is not None:
+        return {}
+    if gaps.any() and (gaps | (values == 1)).all():
+        _note(table, column, notes, "ticks", "is ticked or blank, so a blank is read as 0")
+        return {"blank": 0}
+    if (code := scaling.missing_code(values)) is None:
+        return {}
+    text = f"has {code:.15g} far from all its other values, which is read as a missing value"
+    _note(table, column, notes, "missing code", text)
+    return {"missing": code}
+
+
 def _numeric(table: Table, column: int, notes: cells.Notes) -> Encoding | None:
     name, own = table.names[column], table.columns[column]
     codes = cells.flag("text", name)
@@ -90,7 +105,8 @@ def _numeric(table: Table, column: int, notes: cells.Notes) -> Encoding | None:
     if matches(own.texts, "0[0-9]+").any():
         text = f"is read as numbers despite its leading zeros. For codes: {codes}"
         _note(table, column, notes, "zeros", text)
-    found = {"type": "number"} | _measured(table, column, values, notes)
+    found = {"type": "number"} | _conventions(table, column, values, notes)
+    found |= _measured(table, column, recoded(values, found), notes)
     for unit in numbers.parsed(table, column).units:
         found["unit"] = unit
         if unit == ":":

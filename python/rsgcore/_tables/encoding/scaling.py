@@ -1,5 +1,6 @@
 """Keeping a wild cell or a rare value from setting a column's scale."""
 
+import re
 from typing import TypeVar
 
 import numpy as np
@@ -27,6 +28,16 @@ def tame_range(values: Array) -> list[float] | None:
         leaps = np.abs(np.diff(tail)) > _LEAP * np.abs(tail[:-1] - other)
         ends.append(16 * float(tail[leaps.argmax() if leaps.any() else -1]))
     return None if ends == [known[0], known[-1]] else ends
+
+
+def missing_code(values: Array) -> float | None:
+    """Nines such as -999 that recur at one end, as far from the other values as a wild cell is."""
+    for code in (float(np.nanmin(values)), float(np.nanmax(values))):
+        if re.fullmatch(r"-?9{2,}\.(0|9+)", str(code)) and (coded := values == code).sum() > 1:
+            rest = values[~coded & ~np.isnan(values)].astype(np.float64)
+            if len(rest) >= _FEWEST and np.abs(rest - code).min() / _LEAP > np.ptp(rest) > 0:
+                return code
+    return None
 
 
 def rescaled(net: M, x: Array, rows: Array | slice = slice(None)) -> M:
