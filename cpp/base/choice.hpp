@@ -9,10 +9,11 @@
 
 namespace rsg {
 
-// The first of `choices` with this name, or an error that lists the names.
+// The first of `choices` with this name, or an error that lists the names. `condition` follows
+// the option there, to say when these are its choices.
 template <class Choices, class NameOf>
 auto choose(const std::string& option, const std::string& name, const Choices& choices,
-            NameOf name_of_choice) {
+            NameOf name_of_choice, const Message& condition = {}) {
   std::string allowed;
   for (const auto& choice : choices) {
     if (name == name_of_choice(choice)) return choice;
@@ -20,7 +21,7 @@ auto choose(const std::string& option, const std::string& name, const Choices& c
     if (allowed.find(quoted) == std::string::npos)
       allowed += (allowed.empty() ? "" : ", ") + quoted;
   }
-  refuse(option, " must be one of ", allowed, ", not \"", name, '"');
+  refuse(Option{option}, condition, " must be one of ", allowed, ", not \"", name, '"');
 }
 
 // An enum whose values are 0, 1, ..., with a `names_of` that lists their names.

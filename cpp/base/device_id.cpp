@@ -14,7 +14,8 @@ DeviceId DeviceId::named(const std::string& name) {
   if (name.starts_with(prefix))
     std::from_chars(name.data() + prefix.size(), name.data() + name.size(), id.gpu);
   if (id.name() != name)
-    refuse(R"(device must be "cpu", "cuda" or a numbered GPU such as "cuda:1", not ")", name, '"');
+    refuse(Option{"device"}, R"( must be "cpu", "cuda" or a numbered GPU such as "cuda:1", not ")",
+           name, '"');
   return id;
 }
 

@@ -10,16 +10,21 @@
 
 namespace rsg {
 
-// Bad input. The refused call has changed nothing. `what` is in C's notation.
-class BadArgument : public std::invalid_argument {
+// A standard exception that keeps its message's fields. `what` is in C's notation.
+template <class Standard>
+class WithMessage : public Standard {
  public:
-  explicit BadArgument(const Message& message)
-      : std::invalid_argument(message.written(Notation::c)),
-        message_(std::make_shared<Message>(message)) {}
+  explicit WithMessage(const Message& message)
+      : Standard(message.written(Notation::c)), message_(std::make_shared<Message>(message)) {}
   [[nodiscard]] const Message& message() const { return *message_; }
 
  private:
   std::shared_ptr<const Message> message_;  // so that a copy cannot throw
+};
+
+// Bad input. The refused call has changed nothing.
+struct BadArgument : WithMessage<std::invalid_argument> {
+  using WithMessage::WithMessage;
 };
 
 // Never inlined, which keeps the building of messages out of the loops that check.
@@ -30,7 +35,7 @@ template <class... Parts>
 
 inline void check_range(const char* name, Index value, Index lowest, Index highest) {
   if (value < lowest || value > highest) {
-    refuse(name, " must be from ", lowest, " to ", highest, ", not ", value);
+    refuse(Option{name}, " must be from ", lowest, " to ", highest, ", not ", value);
   }
 }
 
@@ -65,11 +70,11 @@ class OutOfMemory : public std::bad_alloc {
   std::runtime_error message_;  // a string whose copy cannot throw
 };
 
-struct Divergence : std::runtime_error {
+struct Divergence : WithMessage<std::runtime_error> {
   Divergence(Index at, const char* what_broke)
-      : std::runtime_error(text("training diverged at iteration ", at, ": ", what_broke,
-                                " overflowed. Lower learning_rate, or standardize the network, "
-                                "which scales x and y to unit size")),
+      : WithMessage(Message::of("training diverged at iteration ", at, ": ", what_broke,
+                                " overflowed. Lower ", Option{"learning_rate"},
+                                ", or standardize the network, which scales x and y to unit size")),
         iteration(at) {}
   Index iteration;
 };

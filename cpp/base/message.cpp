@@ -11,6 +11,10 @@ struct InC {
   std::string operator()(Position position) const { return text(position.index); }
   std::string operator()(Subscript subscript) const { return text('[', subscript.index, ']'); }
 
+  std::string operator()(const Option& option) const {
+    return option.choice ? text(option.name, "=\"", *option.choice, '"') : option.name;
+  }
+
   std::string operator()(const Place& place) const {
     std::string row = place.row ? text("row ", *place.row) : "";
     if (place.flat || !place.column) return row;
@@ -31,6 +35,7 @@ struct InFortran {
   std::string operator()(Axis axis) const { return axis == Axis::row ? "column" : "row"; }
   std::string operator()(Position position) const { return text(position.index + 1); }
   std::string operator()(Subscript subscript) const { return text('(', subscript.index + 1, ')'); }
+  std::string operator()(const Option& option) const { return InC()(option); }
 
   std::string operator()(const Place& place) const {
     if (place.flat && place.row) return text("element ", *place.row + 1);
@@ -55,7 +60,7 @@ std::string Message::written(Notation notation) const {
 }
 
 void Message::add(const ArrayName& name) {
-  append(name.word);
+  append(Option{name.word});
   if (name.index) append(Subscript{*name.index});
 }
 

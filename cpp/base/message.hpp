@@ -1,4 +1,4 @@
-// Error messages that keep their indices as fields, so that each language can write them its way.
+// Error messages that keep options and indices as fields, so that each front writes them its way.
 #pragma once
 
 #include <cstdint>
@@ -57,6 +57,12 @@ struct Subscript {
   Index index = 0;
 };
 
+// An option or argument, as in `keep`, or with one of its choices, as in `output="linear"`.
+struct Option {
+  std::string name;
+  std::optional<std::string> choice = std::nullopt;
+};
+
 // The name of an array, which may be one of a list. It borrows the word.
 struct ArrayName {
   // NOLINTNEXTLINE(misc-explicit-constructor): so that a literal is a name
@@ -68,7 +74,7 @@ struct ArrayName {
 
 class Message {
  public:
-  using Part = std::variant<std::string, Axis, Place, Shape, Position, Subscript>;
+  using Part = std::variant<std::string, Axis, Place, Shape, Position, Subscript, Option>;
 
   // Each is a `Part`, an `ArrayName`, or anything that `text` takes.
   template <class... Parts>
@@ -79,6 +85,16 @@ class Message {
   }
 
   [[nodiscard]] std::string written(Notation notation) const;
+  [[nodiscard]] const std::vector<Part>& parts() const { return parts_; }
+
+  // What it is about: the first of its parts of this kind, such as `Option` or `Place`, or null.
+  template <class T>
+  [[nodiscard]] const T* first() const {
+    for (const Part& part : parts_) {
+      if (const T* found = std::get_if<T>(&part)) return found;
+    }
+    return nullptr;
+  }
 
  private:
   template <class T>

@@ -23,7 +23,7 @@ void check_shapes(const Examples& examples) {
   }
   const auto& weight = examples.sample_weight;
   if (weight && (!weight->flat || weight->rows != x.rows)) {
-    refuse("sample_weight needs one number for each ", Axis::row, ": it has shape ",
+    refuse(Option{"sample_weight"}, " needs one number for each ", Axis::row, ": it has shape ",
            weight->shape(), " and x has shape ", x.shape());
   }
 }
@@ -49,12 +49,12 @@ Batch make_batch(const Examples& examples, RowSet chosen, std::vector<Index>& st
     const Index row = chosen[position];
     const double weight = weights.at(row, 0);
     if (weight < 0)
-      refuse("sample_weight has ", weight, " at ", weights.place(row, 0),
+      refuse(Option{"sample_weight"}, " has ", weight, " at ", weights.place(row, 0),
              ": it cannot be negative");
     admit(weights, row, storage, mean);
   }
   if (storage.empty())
-    refuse("sample_weight is zero for every ", Axis::row, ": at least one must count");
+    refuse(Option{"sample_weight"}, " is zero for every ", Axis::row, ": at least one must count");
   return {examples, {storage.data(), std::ssize(storage)}, mean};
 }
 

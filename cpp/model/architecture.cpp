@@ -42,23 +42,26 @@ ObjectiveInfo choose_objective(const NetworkOptions& options) {
   for (const auto& objective : objectives) {
     if (options.output == objective.output) suitable.push_back(objective);
   }
-  return choose(text("loss for output=\"", options.output, '"'), *options.loss, suitable,
-                [](auto o) { return o.loss; });
+  return choose(
+      "loss", *options.loss, suitable, [](auto o) { return o.loss; },
+      Message::of(" for ", Option{"output", options.output}));
 }
 
 void check_widths(const std::vector<Index>& widths) {
   const Index layers = std::ssize(widths) - 1;
   if (layers < 1 || layers > most_layers) {
-    refuse("widths needs from 2 to ", most_layers + 1, " entries, from the inputs to the outputs, ",
-           "but has ", widths.size());
+    refuse(Option{"widths"}, " needs from 2 to ", most_layers + 1,
+           " entries, from the inputs to the outputs, ", "but has ", widths.size());
   }
   Index weights = 0;
   for (Index l = 0; l <= layers; ++l) {
     if (widths[l] < 1 || widths[l] > most_units) {
-      refuse("widths", Subscript{l}, " is ", widths[l], ": a width must be from 1 to ", most_units);
+      refuse(Option{"widths"}, Subscript{l}, " is ", widths[l], ": a width must be from 1 to ",
+             most_units);
     }
     if (l > 0) weights += widths[l - 1] * widths[l];
-    if (weights > most_weights) refuse("widths asks for more than ", most_weights, " weights");
+    if (weights > most_weights)
+      refuse(Option{"widths"}, " asks for more than ", most_weights, " weights");
   }
 }
 
@@ -75,9 +78,9 @@ std::vector<double> boxes(const std::optional<PerLayer>& box, Index layers) {
 }
 
 double inner_limit(double box, ElementType type) {
-  if (!(box > 0)) refuse("box must be positive, or None for a free layer, not ", box);
+  if (!(box > 0)) refuse(Option{"box"}, " must be positive, or None for a free layer, not ", box);
   if (box < smallest_value(type))
-    refuse("box is ", box, ", which is too small for ", name_of(type));
+    refuse(Option{"box"}, " is ", box, ", which is too small for ", name_of(type));
   if (box > largest_value(type)) return HUGE_VAL;
   return with_real(type, [&]<class T>(T) -> double {
     const auto nearest = static_cast<T>(box);
@@ -87,15 +90,17 @@ double inner_limit(double box, ElementType type) {
 
 void check_max_norm(const TensorInfo& weights, ElementType type) {
   if (!(weights.max_norm > 0)) {
-    refuse("max_norm must be positive, or None for a free layer, not ", weights.max_norm);
+    refuse(Option{"max_norm"}, " must be positive, or None for a free layer, not ",
+           weights.max_norm);
   }
   if (weights.max_norm < std::sqrt(smallest_value(type))) {
-    refuse("max_norm is ", weights.max_norm, ", which is too small for ", name_of(type));
+    refuse(Option{"max_norm"}, " is ", weights.max_norm, ", which is too small for ",
+           name_of(type));
   }
   if (std::isfinite(weights.box) && std::isfinite(weights.max_norm)) {
-    refuse("layer ", Position{weights.layer},
-           " has a box and a max_norm, but takes one or the other: ",
-           "in a list, None leaves a layer free of either");
+    refuse("layer ", Position{weights.layer}, " has a ", Option{"box"}, " and a ",
+           Option{"max_norm"},
+           ", but takes one or the other: ", "in a list, None leaves a layer free of either");
   }
 }
 
@@ -121,6 +126,8 @@ NetworkOptions unfold(const AutoencoderOptions& options) {
 
 std::span<const ActivationInfo> all_activations() { return activations; }
 
+std::span<const ObjectiveInfo> all_objectives() { return objectives; }
+
 const char* name_of(MaskPer mask_per) {
   return std::array{"batch", "sample", "weight"}[static_cast<std::size_t>(mask_per)];
 }
@@ -130,8 +137,8 @@ std::vector<double> for_each_layer(const char* name, const PerLayer& option, Ind
   std::vector<double> each =
       list != nullptr ? *list : std::vector(layers, std::get<double>(option));
   if (std::ssize(each) != layers) {
-    refuse(name, " must be one number or a list of ", layers, ", one for each layer, but has ",
-           each.size(), " entries");
+    refuse(Option{name}, " must be one number or a list of ", layers,
+           ", one for each layer, but has ", each.size(), " entries");
   }
   return each;
 }
@@ -151,7 +158,7 @@ Architecture::Architecture(const NetworkOptions& options)
   check_widths(widths);
   if (options.output == SoftmaxOutput::output_name && widths.back() == 1) {
     refuse("a softmax over one output is always 1: give it an output for each class, or use ",
-           R"(output="sigmoid" with loss="log")");
+           Option{"output", "sigmoid"}, " with ", Option{"loss", "log"});
   }
   const Index count = std::ssize(widths) - 1;
   const auto keep = for_each_layer("keep", options.keep, count);
@@ -159,10 +166,12 @@ Architecture::Architecture(const NetworkOptions& options)
   const auto max_norm = for_each_layer("max_norm", options.max_norm.value_or(HUGE_VAL), count);
   for (Index l = 0; l < count; ++l) {
     if (!(keep[l] > 0 && keep[l] <= 1)) {
-      refuse("keep is the probability of keeping a unit: it must be above 0 and at most 1, not ",
+      refuse(Option{"keep"},
+             " is the probability of keeping a unit: it must be above 0 and at most 1, not ",
              keep[l]);
     }
-    if (keep[l] < 0x1p-32) refuse("keep is ", keep[l], ", but masks resolve nothing below 2^-32");
+    if (keep[l] < 0x1p-32)
+      refuse(Option{"keep"}, " is ", keep[l], ", but masks resolve nothing below 2^-32");
     const Index inputs = widths[l];
     const Index outputs = widths[l + 1];
     const Index first = std::ssize(tensors);

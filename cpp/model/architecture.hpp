@@ -83,6 +83,9 @@ struct ObjectiveInfo {
   Targets targets;
 };
 
+// An output's first entry has its default loss.
+std::span<const ObjectiveInfo> all_objectives();
+
 enum class MaskPer : std::uint8_t { batch, sample, weight };
 
 const char* name_of(MaskPer mask_per);

@@ -54,15 +54,15 @@ void refuse_targets(const TargetRule& rule, const Batch& batch) {
       const double value = y.at(row, column);
       positive += value > 0 ? 1 : 0;
       if (rule.allows({value, value, value == std::floor(value), true})) continue;
-      refuse(batch.examples.labelled ? "y" : "x", " has ", value, " at ", y.place(row, column),
-             ": ",
+      refuse(Option{batch.examples.labelled ? "y" : "x"}, " has ", value, " at ",
+             y.place(row, column), ": ",
              rule.advice != nullptr
                  ? rule.advice
                  : text("with ", rule.highest + 1, " outputs, a class is a whole number from 0 to ",
                         rule.highest));
     }
     if (rule.one_hot && positive != 1) {
-      refuse("y marks ", positive, " classes at ", Place{.row = row},
+      refuse(Option{"y"}, " marks ", positive, " classes at ", Place{.row = row},
              ": the hinge loss needs exactly one");
     }
   }

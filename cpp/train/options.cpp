@@ -12,7 +12,8 @@ constexpr auto describe_optimizers(TypeList<Each...> /*list*/) {
 }
 
 void check_share(const char* name, double value) {
-  if (!(value >= 0 && value < 1)) refuse(name, " must be at least 0 and below 1, not ", value);
+  if (!(value >= 0 && value < 1))
+    refuse(Option{name}, " must be at least 0 and below 1, not ", value);
 }
 
 // The checks of the option table. `type` is the network's.
@@ -27,19 +28,19 @@ auto up_to(Index most) {
 
 void not_negative(const char* name, double value, ElementType type) {
   if (!(value >= 0 && value <= largest_value(type)))
-    refuse(name, " must be 0 or a positive ", name_of(type), " number, not ", value);
+    refuse(Option{name}, " must be 0 or a positive ", name_of(type), " number, not ", value);
 }
 
 void held_by_type(const char* /*name*/, const Optimizer& optimizer, ElementType type) {
   if (optimizer.epsilon < smallest_value(type) || optimizer.epsilon > largest_value(type))
-    refuse("epsilon is ", optimizer.epsilon, ", which ", name_of(type), " cannot hold");
+    refuse(Option{"epsilon"}, " is ", optimizer.epsilon, ", which ", name_of(type), " cannot hold");
 }
 
 void count_or_exact(const char* name, const Probes& probes, ElementType /*type*/) {
   if (const auto* count = std::get_if<Index>(&probes)) {
     check_range(name, *count, 1, most_probes);
   } else if (const auto& word = std::get<std::string>(probes); word != exact_probes) {
-    refuse(name, " must be a count or \"", exact_probes, "\", not \"", word, '"');
+    refuse(Option{name}, " must be a count or \"", exact_probes, "\", not \"", word, '"');
   }
 }
 
@@ -56,7 +57,7 @@ Optimizer Optimizer::named(const std::string& name, double beta1, double beta2, 
   check_share(optimizer.moments == Adam::moments ? "beta1" : "momentum", beta1);
   check_share("beta2", beta2);
   if (!(epsilon > 0 && std::isfinite(epsilon)))
-    refuse("epsilon must be positive and finite, not ", epsilon);
+    refuse(Option{"epsilon"}, " must be positive and finite, not ", epsilon);
   if (optimizer.moments > 0) optimizer.beta1 = beta1;
   if (optimizer.moments > 1) {
     optimizer.beta2 = beta2;
@@ -70,12 +71,12 @@ std::vector<double> layer_rates(const Architecture& architecture, const PerLayer
   for (const double rate : rates) {
     if (rate != 0 &&
         !(rate >= smallest_value(architecture.type) && rate <= largest_value(architecture.type))) {
-      refuse("learning_rate must be a positive ", name_of(architecture.type), " number, not ",
-             rate);
+      refuse(Option{"learning_rate"}, " must be a positive ", name_of(architecture.type),
+             " number, not ", rate);
     }
   }
   if (*std::max_element(rates.begin(), rates.end()) == 0) {
-    refuse("learning_rate must be positive for at least one layer; 0 freezes a layer");
+    refuse(Option{"learning_rate"}, " must be positive for at least one layer; 0 freezes a layer");
   }
   return rates;
 }
@@ -86,19 +87,21 @@ void check_options(const Architecture& architecture, const TrainerOptions& optio
   RSG_TRAINER_OPTIONS(RSG_CHECK)
 #undef RSG_CHECK
   if (architecture.is_autoencoder() && options.update == Update::sequential) {
-    refuse(R"(update="sequential" orders a network's layers, but an autoencoder has one matrix)");
+    refuse(Option{"update", "sequential"},
+           " orders a network's layers, but an autoencoder has one matrix");
   }
   if (options.jacobian_penalty > 0 && architecture.depth() == 1) {
-    refuse("jacobian_penalty acts on the last hidden layer, and this network has none");
+    refuse(Option{"jacobian_penalty"}, " acts on the last hidden layer, and this network has none");
   }
   if (options.jacobian_penalty > 0 && !options.device.is_cpu())
-    refuse(R"(jacobian_penalty does not run on a GPU: use device="cpu")");
+    refuse(Option{"jacobian_penalty"}, " does not run on a GPU: use ", Option{"device", "cpu"});
   check_masks_on(architecture, options.device);
 }
 
 void check_masks_on(const Architecture& architecture, DeviceId device) {
   if (architecture.mask_per == MaskPer::weight && !device.is_cpu())
-    refuse(R"(mask_per="weight" does not run on a GPU: use the CPU, or mask_per="sample")");
+    refuse(Option{"mask_per", "weight"}, " does not run on a GPU: use the CPU, or ",
+           Option{"mask_per", "sample"});
 }
 
 }  // namespace rsg

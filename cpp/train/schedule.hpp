@@ -51,8 +51,8 @@ class Schedule {
   void check_reaches(Index made, Index more) const {
     if (length_ == 0 || more == 0 || more <= length_ - made) return;
     refuse("the cosine schedule ends after update ", length_, ", and nothing would move ",
-           made >= length_ ? "any more" : "from there", ": set schedule to a cosine of ",
-           made + more, " iterations or more, or to none");
+           made >= length_ ? "any more" : "from there", ": set ", Option{"schedule"},
+           " to a cosine of ", made + more, " iterations or more, or to none");
   }
 
   [[nodiscard]] RSG_INLINE double factor(Index step) const {

@@ -28,7 +28,8 @@ Index draw_step_weighted(Index iterations, double rate, const Schedule& schedule
                          std::uint64_t seed) {
   const auto weight = [&](double factor) { return factor * (1 - rate * factor * 13 / 16); };
   if (!(weight(1) > 0)) {
-    refuse("stopping=StepWeighted() needs a learning_rate below 16/13, not ", rate);
+    refuse("step-weighted ", Option{"stopping"}, " needs a ", Option{"learning_rate"},
+           " below 16/13, not ", rate);
   }
   std::vector<double> ceilings;
   std::vector<double> cumulative;
@@ -106,13 +107,14 @@ Index Stopping::draw(Index iterations, std::span<const double> rates, const Sche
       });
     case Kind::custom:
       if (std::ssize(weights_) != iterations) {
-        refuse("stopping=Custom(weights) needs a weight for each of the ", iterations,
+        refuse("custom ", Option{"stopping"}, " needs a weight for each of the ", iterations,
                " iterations, but has ", weights_.size());
       }
       return draw_by_rejection(1, iterations, seed, [&](Index k) { return weights_[k - 1]; });
     case Kind::tail:
       if (last_ > iterations) {
-        refuse("stopping=Tail(", last_, ") needs at least that many iterations, not ", iterations);
+        refuse(Option{"stopping"}, " in a tail of ", last_,
+               " needs at least that many iterations, not ", iterations);
       }
       first = iterations - last_ + 1;
       break;

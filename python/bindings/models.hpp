@@ -50,6 +50,10 @@ inline void bind_activations(const py::module_& module) {
   const py::dict by_name;
   for (const ActivationInfo& activation : all_activations()) by_name[activation.name] = activation;
   module.attr("activations") = by_name;
+  py::list objectives;
+  for (const ObjectiveInfo& each : all_objectives())
+    objectives.append(py::make_tuple(each.output, each.loss));
+  module.attr("objectives") = objectives;
 }
 
 inline void bind_architecture(const py::module_& module) {

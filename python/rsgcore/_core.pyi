@@ -107,6 +107,7 @@ class Activation:
     onnx_float64: str | None
 
 activations: dict[str, Activation]
+objectives: list[tuple[str, str]]  # outputs and their losses, with each output's default first
 
 class Layer:
     keep: float

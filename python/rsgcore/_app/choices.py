@@ -74,6 +74,10 @@ class Choices:
     def solve(self) -> Design:
         return design(**self.arguments())
 
+    def for_values(self) -> "Choices":
+        """Masks make the error of values many times larger, so the default keep rate gives way."""
+        return dataclasses.replace(self, keep=1.0) if self.keep == Choices.keep else self
+
     def fitted(self, inputs: int, outputs: int) -> "Choices":
         """For data of these widths. The criteria move so that the hidden layers stay much alike."""
         present = self.solve()

@@ -4,6 +4,7 @@ import bisect
 import itertools
 from collections.abc import Sequence
 
+from .._support._errors import refusal
 from ._design import Design
 from ._procedure import design
 
@@ -15,7 +16,7 @@ def candidates(inputs: int, outputs: int, depth: int, parameters: int) -> list[D
     """Even and tapering designs that fill the budget, and even ones that fill a quarter of it."""
     least = _with_widths([inputs, *[1] * (depth - 1), outputs], 1.0).parameters
     if parameters < least:
-        raise ValueError(f"parameters must be at least {least} at this depth, not {parameters}")
+        raise refusal("parameters", f"must be at least {least} at this depth, not {parameters}")
     shapes = (
         _largest(inputs, outputs, depth, parameters // divisor, taper) for divisor, taper in _SHAPES
     )

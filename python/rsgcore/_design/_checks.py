@@ -5,6 +5,7 @@ from typing import Any
 
 from .._models._network import Network
 from .._support import _arguments
+from .._support._errors import refusal
 from .._training import _plan
 
 NETWORK_OPTIONS = [
@@ -16,9 +17,9 @@ _MOST_LAYERS = 1000  # the system of Table 2 is solved as a dense matrix
 def depth(value: object) -> int:
     layers = _arguments.integer("depth", value)
     if not 2 <= layers <= _MOST_LAYERS:
-        raise ValueError(
-            f"depth counts the layers of weights, and must be from 2 to {_MOST_LAYERS}, "
-            f"not {layers}"
+        raise refusal(
+            "depth",
+            f"counts the layers of weights, and must be from 2 to {_MOST_LAYERS}, not {layers}",
         )
     return layers
 

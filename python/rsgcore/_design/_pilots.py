@@ -10,7 +10,7 @@ import numpy as np
 from .._models._dataset import Dataset
 from .._models._network import Network
 from .._support._arrays import Array
-from .._support._errors import DivergenceError
+from .._support._errors import DivergenceError, Message, Option
 from .._training._run import Run
 from ._design import Design
 
@@ -55,8 +55,15 @@ def warn_if_blind(net: Network, x: Array, y: Array) -> None:
     others = np.random.default_rng(0).permutation(len(x))
     if net.evaluate(x, y) > (1 - _LEAST_GAIN) * net.evaluate(x[others], y):
         warnings.warn(
-            "even the best pilot has learned next to nothing from x, so the ranking means little: "
-            'try more pilot_iterations, a smaller depth, or optimizer="adam"',
+            Message(
+                "even the best pilot has learned next to nothing from x, so the ranking means "
+                "little: try more ",
+                Option("pilot_iterations"),
+                ", a smaller ",
+                Option("depth"),
+                ", or ",
+                Option("optimizer", "adam"),
+            ),
             RuntimeWarning,
             stacklevel=3,
         )

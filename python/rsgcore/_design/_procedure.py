@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 from .._support import _arguments
+from .._support._errors import Message, Option, refusal
 from .._support._logarithms import from_log10, shown
 from . import _checks, _system
 from ._design import Design
@@ -68,7 +69,15 @@ def design(
     keep = _arguments.optional("keep", keep, _arguments.probability)
     transferable = _arguments.flag("transferable", transferable)
     if phi_fit is None and (output_width is None or keep is None):
-        raise TypeError("phi_fit is needed unless output_width and keep are both given")
+        raise refusal(
+            "phi_fit",
+            "is needed unless ",
+            Option("output_width"),
+            " and ",
+            Option("keep"),
+            " are both given",
+            kind=TypeError,
+        )
     alphas = _alphas(alpha, depth)
     log_phi = _lower_criteria(phi, psi, alphas, depth)
     equations = _system.criteria(input_width, log_phi, phi_last, phi_fit)
@@ -104,7 +113,7 @@ def _alphas(alpha: object, depth: int) -> tuple[float, ...] | None:
         alpha = given + given[-1:] if len(given) == depth - 2 else given
     alphas = _arguments.spread("alpha", alpha, _arguments.positive, depth - 1, "hidden layer")
     if max(alphas) >= 1:
-        raise ValueError(f"alpha must be below 1 (eq. 38), not {max(alphas)}")
+        raise refusal("alpha", f"must be below 1 (eq. 38), not {max(alphas)}")
     return alphas
 
 
@@ -113,7 +122,14 @@ def _lower_criteria(
 ) -> dict[str, float]:
     name, given, other = ("phi", phi, psi) if alphas is None else ("psi", psi, phi)
     if other is not None or (given is None and depth > 2):
-        raise TypeError("give either phi, or for pretraining both psi and alpha")
+        raise Message(
+            "give either ",
+            Option("phi"),
+            ", or for pretraining both ",
+            Option("psi"),
+            " and ",
+            Option("alpha"),
+        ).error(TypeError)
     given = () if given is None else given
     values = _arguments.spread(name, given, _arguments.positive, depth - 2, "layer but the top two")
     factors = alphas or (1.0,) * depth
@@ -170,10 +186,13 @@ def _widths(logarithms: Vector) -> tuple[float, ...]:
 
 def _solved_keep(logarithm: float, output_width: float) -> float:
     if logarithm > ROUNDING:
-        raise ValueError(
-            f"phi_fit and output_width clash: they need a keep rate of "
+        raise refusal(
+            "phi_fit",
+            "and ",
+            Option("output_width"),
+            f" clash: they need a keep rate of "
             f"{shown(logarithm / math.log(10))}. For one of at most 1, phi_fit must be at most "
-            f"1 / output_width = {1 / output_width:.6g}"
+            f"1 / output_width = {1 / output_width:.6g}",
         )
     return min(1.0, float(f"{math.exp(logarithm):.12g}"))
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from .._support._errors import Message, Option, named
 from .._support._logarithms import from_log10
 
 Vector = NDArray[np.float64]
@@ -80,5 +81,6 @@ def _refuse_clash(
         rest = np.linalg.lstsq(matrix[others], wanted[others], rcond=None)[0]
         if np.abs(matrix @ rest - wanted)[others].max() <= ROUNDING:
             value = from_log10(-float((matrix[~others] @ rest)[0]) / math.log(10))
-            advice = f"The others imply {name}={value:.12g}"
-    raise ValueError(f"no network meets all of {', '.join(clashing)}: they clash. {advice}")
+            advice = Message("The others imply ", Option(name), f"={value:.12g}")
+    names = [part for name in clashing for part in (", ", named(name))][1:]
+    raise Message("no network meets all of ", *names, ": they clash. ", advice).error()

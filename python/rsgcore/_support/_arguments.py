@@ -15,6 +15,8 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from ._errors import Message, named, refusal
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
@@ -27,9 +29,9 @@ _HINTS = {
 }
 
 
-def _wrong_type(name: str, wanted: str, value: object) -> TypeError:
+def _wrong_type(name: str, wanted: str, value: object) -> Exception:
     shown = repr(value) if isinstance(value, str | numbers.Number | None) else type(value).__name__
-    return TypeError(f"{name} must be {wanted}, not {shown}")
+    return refusal(name, f"must be {wanted}, not {shown}", kind=TypeError)
 
 
 def instance(name: str, value: T, kind: type, wanted: str) -> T:
@@ -57,7 +59,7 @@ def _whole(name: str, value: object) -> int:
 def integer(name: str, value: object) -> int:
     whole = _whole(name, value)
     if abs(whole) >= 2**63:
-        raise ValueError(f"{name} does not fit in 64 bits")
+        raise refusal(name, "does not fit in 64 bits")
     return whole
 
 
@@ -69,43 +71,43 @@ def number(name: str, value: object) -> float:
     try:
         return float(value)
     except OverflowError:
-        raise ValueError(f"{name} does not fit in a float") from None
+        raise refusal(name, "does not fit in a float") from None
 
 
 def finite(name: str, value: object) -> float:
     if not math.isfinite(real := number(name, value)):
-        raise ValueError(f"{name} must be finite, not {real}")
+        raise refusal(name, f"must be finite, not {real}")
     return real
 
 
 def positive(name: str, value: object) -> float:
     if not 0 < (real := number(name, value)) < math.inf:
-        raise ValueError(f"{name} must be positive and finite, not {value}")
+        raise refusal(name, f"must be positive and finite, not {value}")
     return real
 
 
 def not_negative(name: str, value: object) -> float:
     if (real := finite(name, value)) < 0:
-        raise ValueError(f"{name} must be 0 or more, not {value}")
+        raise refusal(name, f"must be 0 or more, not {value}")
     return real
 
 
 def probability(name: str, value: object) -> float:
     if not 0 < (real := number(name, value)) <= 1:
-        raise ValueError(f"{name} must be above 0 and at most 1, not {value}")
+        raise refusal(name, f"must be above 0 and at most 1, not {value}")
     return real
 
 
 def chance_of_failure(name: str, value: object) -> float:
     if not 0 < (real := number(name, value)) < 1:
-        raise ValueError(f"{name} is the probability of failure: above 0 and below 1, not {value}")
+        raise refusal(name, f"is the probability of failure: above 0 and below 1, not {value}")
     return real
 
 
 def at_least_one(name: str, value: object) -> int:
     """A whole number of any size."""
     if (whole := _whole(name, value)) < 1:
-        raise ValueError(f"{name} must be at least 1, not {whole}")
+        raise refusal(name, f"must be at least 1, not {whole}")
     return whole
 
 
@@ -132,9 +134,10 @@ def spread(
     if not is_list(value):
         return (convert(name, value),) * length
     if len(values := each(name, value, convert)) != length:
-        raise ValueError(
-            f"{name} must be one number or a list of {length}, one for each {unit}, "
-            f"but has {len(values)} entries"
+        raise refusal(
+            name,
+            f"must be one number or a list of {length}, one for each {unit}, "
+            f"but has {len(values)} entries",
         )
     return values
 
@@ -146,14 +149,14 @@ def optional(name: str, value: object, convert: Callable[[str, Any], T]) -> T | 
 def count(name: str, value: object, most: int = 2**63 - 1) -> int:
     whole = integer(name, value)
     if not 1 <= whole <= most:
-        raise ValueError(f"{name} must be from 1 to {most}, not {whole}")
+        raise refusal(name, f"must be from 1 to {most}, not {whole}")
     return whole
 
 
 def choice(name: str, value: object, choices: Collection[str]) -> str:
     if text(name, value) not in choices:
         listed = ", ".join(f'"{each}"' for each in choices)
-        raise ValueError(f'{name} must be one of {listed}, not "{value}"')
+        raise refusal(name, f'must be one of {listed}, not "{value}"')
     return str(value)
 
 
@@ -172,7 +175,7 @@ def seed(value: object) -> int:
         return fresh_seed()
     whole = _whole("seed", value)
     if not 0 <= whole < 2**64:
-        raise ValueError(f"seed must be from 0 to 2**64 - 1, not {whole}")
+        raise refusal("seed", f"must be from 0 to 2**64 - 1, not {whole}")
     return whole
 
 
@@ -183,7 +186,9 @@ def blaming(name: str) -> Iterator[None]:
         yield
     except (TypeError, ValueError) as error:
         kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(f"{name}: {error}") from None
+        inner = Message(error)
+        blamed = Message(named(name), f": {inner}", row=inner.row, column=inner.column)
+        raise blamed.error(kind) from None
 
 
 def keywords_of(function: Callable[..., object]) -> list[str]:

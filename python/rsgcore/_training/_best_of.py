@@ -8,7 +8,7 @@ from typing import Generic
 
 from .._models._dataset import Dataset
 from .._models._model import M
-from .._support._errors import DivergenceError
+from .._support._errors import DivergenceError, Message
 from . import _checkpoint
 from ._auto_rate import AutoRate
 from ._plan import SCORES, Plan
@@ -75,7 +75,10 @@ class BestOf(Generic[M]):
         if failures:
             missing = self.plan.runs * len(self.plan.stoppings) - len(outcomes)
             warnings.append(
-                f"{missing} of {missing + len(outcomes)} candidates were left out: {failures[0]}"
+                Message(
+                    f"{missing} of {missing + len(outcomes)} candidates were left out: ",
+                    failures[0],
+                )
             )
         return Outcome(self._chosen(best.run, [each.run for each in outcomes]), tuple(warnings))
 

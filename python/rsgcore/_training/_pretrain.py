@@ -15,7 +15,7 @@ from .._models._dataset import Dataset, as_dataset
 from .._models._derived import encoded, without_targets
 from .._models._network import Network, checked_network
 from .._support import _arguments
-from .._support._errors import DivergenceError
+from .._support._errors import DivergenceError, Message, Option, refusal
 from . import _checkpoint, _history, _loading, _plan
 from ._best_of import BestOf, keeping
 from ._run import Run
@@ -116,11 +116,11 @@ def pretrain(
             try:
                 outcome = trainings[0].outcome()
             except DivergenceError as error:
-                raise DivergenceError(f"layer {layer}: {error}", error.iteration) from None
+                raise DivergenceError(Message(f"layer {layer}: ", error), error.iteration) from None
             trainings.clear()
             stages.append(outcome.run)
             for message in (*outcome.warnings, *_shortfall(outcome.run, plan.alpha)):
-                messages.append(f"layer {layer}: {message}")
+                messages.append(Message(f"layer {layer}: ", message))
         for message in messages:
             warnings.warn(message, RuntimeWarning, stacklevel=2)
     return result()
@@ -149,8 +149,8 @@ def _plans(
         model = _loading.model_around(core)
         given = options | {name: values[layer] for name, values in own.items()}
         if isinstance(rate := given.get("learning_rate"), numbers.Real) and rate == 0:
-            raise ValueError(
-                "learning_rate must be positive: to skip a layer, give it 0 iterations"
+            raise refusal(
+                "learning_rate", "must be positive: to skip a layer, give it 0 iterations"
             )
         if options["checkpoint"]:
             given["checkpoint"] = _checkpoint.beside(options["checkpoint"], "layer", layer)
@@ -175,6 +175,11 @@ def _shortfall(stage: Run[Autoencoder], alpha: float | None) -> list[str]:
     if alpha is None or (stage.gradient_norm2 or 0) <= alpha:
         return []
     return [
-        f"the squared projected gradient is still {stage.gradient_norm2:.3g} after {stage.updates} "
-        f"updates, above alpha={alpha:.3g}: allow more iterations, or use a larger batch_size"
+        Message(
+            f"the squared projected gradient is still {stage.gradient_norm2:.3g} after "
+            f"{stage.updates} updates, above ",
+            Option("alpha", alpha),
+            ": allow more iterations, or use a larger ",
+            Option("batch_size"),
+        )
     ]

@@ -10,7 +10,7 @@ from typing import Generic
 from .. import _core
 from .._models._dataset import Dataset
 from .._models._model import M
-from .._support._errors import DivergenceError
+from .._support._errors import DivergenceError, Message, Option
 from .._support._workers import Poll
 from . import _history, _loading
 from ._auto_rate import AutoRate
@@ -20,9 +20,13 @@ from ._plan import Plan
 from ._run import Run
 from ._trainer import Trainer
 
-_NO_GAIN = (
-    "the validation loss never fell, so the result is the network as it was given: "
-    "lower learning_rate or record_every, or raise patience"
+_NO_GAIN = Message(
+    "the validation loss never fell, so the result is the network as it was given: lower ",
+    Option("learning_rate"),
+    " or ",
+    Option("record_every"),
+    ", or raise ",
+    Option("patience"),
 )
 
 

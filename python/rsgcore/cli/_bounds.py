@@ -16,7 +16,7 @@ from .._tables import holdout
 from ..bounds import AssumptionError, Bound, Finding, Report
 from ..bounds._proved.findings import cells, finding_of, gradient_lines, in_json, laid_out
 from . import _data, _flags, _models, _output, _plots, _recipe, _record
-from ._rewording import in_flags, reworded
+from ._messages import in_flags
 
 SUMMARY = "say what the theory bounds for a model, and with its data, compare with real runs"
 
@@ -77,6 +77,7 @@ def _report(
     parts = holdout.split(examples, options["seed"], options["test"], options["validation"])
     if len(parts.training) != record["rows"]["training"]:
         _output.note("these are not the model's own rows: the bounds are for its recipe on these")
+    examples = _recipe.for_each_level(options, examples)
     rows = Dataset(examples.x, examples.y, examples.weight)
     training, watched = rows.subset(parts.training), None
     if len(parts.validation):
@@ -96,7 +97,6 @@ def _text(
     if rows is None:  # a capacity says something only against a number of rows
         lines = [(*line[:-1], "says something if there are more rows") for line in lines]
     reasons = [f"{name} does not apply: {f.reason}." for name, f in findings.items() if f.reason]
-    reasons = [reworded(reason, _flags.ALL) for reason in reasons]
     return laid_out(above, lines, reasons, below)
 
 

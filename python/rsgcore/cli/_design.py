@@ -7,12 +7,13 @@ from typing import Any
 
 from .._design import Design, design, propose_designs
 from .._design._checks import depth as checked_depth
+from .._design._proposals import _HELD_OUT as _FEWEST_ROWS
 from .._support._arguments import only
 from .._support._text import table
 from .._tables import holdout
 from . import _data, _flags, _output, _plots, _recipe, _values
-from ._rewording import in_flags
-from ._values import one, several
+from ._messages import in_flags
+from ._values import flag, one, several
 
 SUMMARY = "recommend a network: by pilot runs on a table, or from goodness criteria"
 
@@ -74,6 +75,8 @@ def _from_pilots(arguments: argparse.Namespace, given: dict[str, Any], data: _da
     examples, built_in = data.examples, data.test is not None
     seed = given.setdefault("seed", 0)
     rows = holdout.split(examples, seed, None if built_in else holdout.TEST, None).training
+    if len(rows) < _FEWEST_ROWS:
+        raise ValueError(f"the pilots need at least {_FEWEST_ROWS} rows beside the test rows")
     examples = examples.with_means_of(rows)
     options = _recipe.with_defaults(given, examples.task, len(rows), built_in)
     hidden = [_recipe.WIDTH] * (checked_depth(arguments.depth) - 1)
@@ -111,10 +114,10 @@ def _from_criteria(
         own = {"input_width": data.examples.x.shape[1], "output_width": data.examples.outputs}
         for name, width in own.items():
             if criteria.setdefault(name, width) != width:
-                raise ValueError(f"{name} is {criteria[name]}, but {data.name} needs {width}")
+                raise ValueError(f"{flag(name)} is {criteria[name]}, but {data.name} needs {width}")
     for name in ("input_width", "phi_last"):
         if name not in criteria:
-            raise ValueError(f"a design from criteria needs {name}")
+            raise ValueError(f"a design from criteria needs {flag(name)}")
     found = design(depth=arguments.depth, **criteria)
     flags = _train_flags(found)
     if found.alpha:
@@ -139,7 +142,7 @@ def _check(arguments: argparse.Namespace, given: dict[str, Any], by_criteria: bo
         _data.refuse_without_data(arguments, ("target", "labels", "task"), *only(given, _GOAL))
     for name in only(given, _PILOTS if by_criteria else _GOAL):
         use = "pilot runs, and not for criteria" if by_criteria else "a design from criteria"
-        raise ValueError(f"{_values.flag(name)} is for {use}")
+        raise ValueError(f"{flag(name)} is for {use}")
     if only(given, _GOAL) and "epsilon" not in given:
         raise ValueError("the theory's batches and iterations need --epsilon")
     _plots.check(arguments, {"the data": arguments.data, "--labels": arguments.labels})

@@ -2,16 +2,27 @@
 
 import argparse
 
+from .. import _core
 from . import _values
 from ._values import forms, named, one, several
 
+_OUTPUTS = ", ".join(dict(_core.objectives))
+
+
+def _choices(option: str) -> str:
+    """The core lists the default first."""
+    usual, *others = _core.trainer_options[option][1]
+    return ", ".join([f"{usual} (default)", *others])
+
+
 NETWORK = {
     "hidden": ("the hidden layers' widths, or none (default: 128,128)", "N,...", _values.widths),
-    "activation": ("relu (default), leaky_relu, tanh, sigmoid or linear", "NAME", str),
-    "output": ("softmax, sigmoid, linear or exp (default: to suit the targets)", "NAME", str),
-    "loss": ("log, squared, hinge or poisson (default: to suit the output)", "NAME", str),
+    "activation": (f"{', '.join(_core.activations)} (default: relu)", "NAME", str),
+    "output": (f"{_OUTPUTS} (default: to suit the targets)", "NAME", str),
+    "loss": (f"{forms('loss')} (default: to suit the output)", "NAME", named("loss")),
     "keep": (
-        "the probability that a layer's input is kept (default: 1 for the data, 0.8 above)",
+        "the probability that a layer's input is kept "
+        "(default: 1; for classes, 0.8 above the data)",
         "P,...",
         several(float),
     ),
@@ -32,16 +43,16 @@ TRAINING = {
     ),
     "schedule": (forms("schedule"), "NAME", named("schedule")),
     "batch_size": ("default: 32, or 128 from 10,000 rows", "N", one(int)),
-    "sampling": ("iid (default) or shuffle", "NAME", str),
+    "sampling": (_choices("sampling"), "NAME", str),
     "optimizer": (f"{forms('optimizer')} (default: adam)", "NAME", named("optimizer")),
     "weight_decay": (
-        "default: 0; for classes under Adam, 1 / rows up to 0.001",
+        "default: 0; 0.01 under adamw; for classes under adam, 1 / rows up to 0.001",
         "AMOUNT",
         one(float),
     ),
     "jacobian_penalty": ("default: 0", "AMOUNT", one(float)),
     "jacobian_probes": ("a count (default: 1) or exact", "N", one(int, "exact")),
-    "update": ("simultaneous (default) or sequential", "NAME", str),
+    "update": (_choices("update"), "NAME", str),
     "stopping": (
         f"stop at random: {forms('stopping')}; may be repeated",
         "NAME",

@@ -10,7 +10,7 @@ from .._models._autoencoder import Autoencoder
 from .._models._network import Network
 from .._support._text import table
 from .._training._trainer import Trainer, load
-from . import _models, _output, _plots, _recipe, _record
+from . import _models, _output, _plots, _recipe, _record, _values
 
 SUMMARY = "describe a saved model: its layers, its columns and how it was trained"
 
@@ -54,12 +54,13 @@ def _run(arguments: argparse.Namespace) -> None:
     found = load(arguments.model)
     net = found.network if isinstance(found, Trainer) else found
     kind, layers, metadata = type(net).__name__.lower(), _layers(net), dict(net.metadata)
-    same = ("activation", "output", "loss", "bias", "seed")
+    same = ("activation", "output", "bias", "seed")
     columns = ("x_shift", "x_scale", "y_shift", "y_scale", "x_lowest", "x_highest")
     result = {
         "kind": kind,
         "widths": _models.widths_of(net),
         "parameters": _models.parameters(net),
+        "loss": _values.loss_text(net.loss),
         "dtype": net.dtype.name,
         "mask_per": getattr(net, "mask_per", "sample"),
         **{name: getattr(net, name) for name in (*same, *columns)},

@@ -6,7 +6,7 @@ from .._models._autoencoder import Autoencoder
 from .._models._network import Network
 from .._training._trainer import Trainer, load
 from ..bounds._capacity.classifier import can_classify
-from . import _record
+from . import _record, _values
 
 
 def opened(path: str) -> Network | Autoencoder:
@@ -27,8 +27,9 @@ def parameters(net: Network | Autoencoder) -> int:
 def in_words(net: Network | Autoencoder) -> str:
     widths = widths_of(net)
     hidden = f"{net.activation}, " if len(widths) > 2 else ""
+    loss = _values.loss_text(net.loss)
     return (
-        f"{'-'.join(map(str, widths))}, {hidden}{net.output} output, {net.loss} loss, "
+        f"{'-'.join(map(str, widths))}, {hidden}{net.output} output, {loss} loss, "
         f"{parameters(net):,} parameters"
     )
 

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import _tables
+from .. import _tables, losses
 from .._files import _saving
 from .._models._autoencoder import Autoencoder
 from .._models._network import Network
 from .._support._arrays import Array
 from .._tables import writing
 from ..bounds._capacity.classifier import against_zero
-from . import _data, _models, _output
+from . import _data, _models, _output, _scores
 
 SUMMARY = "write a model's predictions for a table"
 
@@ -55,6 +55,8 @@ def _predictions(
     are_scores = net.output == "linear" and "labels" in metadata
     if are_scores and outputs.shape[1] == 1:
         outputs = against_zero(outputs)
+    if isinstance(net, Network) and isinstance(net.loss, losses.Quantile):
+        metadata = metadata | {"targets": _scores.value_names(net)}
     return writing.predictions(outputs, metadata, are_scores)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import _tables
+from .. import _core, _tables, losses
 from .._design._fitting import FOR_EVERY_STAGE
 from .._models._dataset import Dataset
 from .._models._network import Network
@@ -19,19 +19,23 @@ from .._training._pretrain import pretrain
 from .._training._run import Run
 from .._training._trainer import Trainer
 from . import _flags, _values
-from ._rewording import in_flags
+from ._messages import in_flags
 
 Options = dict[str, Any]
 
 OF_THE_TABLE = [field.name for field in dataclasses.fields(Description)]  # keys of metadata
 WIDTH = 128
-_KEEP = 0.8
+_KEEP = {
+    "classification": 0.8,
+    "regression": 1.0,
+}  # masks make the error of values many times larger
 _ADAM_RATE = 0.001
 _LEAST_ITERATIONS, _PASSES = 10_000, 50
 _MANY_ROWS = 10_000
 _PATIENCE = 30
 _VALIDATION = 0.15
 _MOST_DECAY = 0.001
+_ADAMW_DECAY = 0.01  # as in PyTorch
 _OF_PRETRAINING = {"iterations": "pretrain", "learning_rate": "pretrain_learning_rate"}
 _OUTPUTS: dict[str, dict[str | None, str]] = {  # by the task and the loss
     "classification": {None: "softmax", "hinge": "linear"},
@@ -84,17 +88,33 @@ def with_defaults(given: Mapping[str, Any], task: str, rows: int, built_in: bool
     for name, word in (("loss", "poisson"), ("output", "exp")):
         if task == "classification" and given.get(name) == word:
             raise ValueError(f"--{name} {word} is for counts, and not for classes: see --task")
-    outputs = _OUTPUTS[task]
-    options.setdefault("output", outputs.get(given.get("loss"), outputs[None]))
-    options.setdefault("keep", [1.0] + [_KEEP] * len(options["hidden"]))
+    outputs, loss = _OUTPUTS[task], given["loss"].partition(":")[0] if "loss" in given else None
+    options.setdefault("output", outputs.get(loss, outputs[None]))
+    if (
+        task == "classification"
+        and loss not in outputs
+        and ("softmax", loss) not in _core.objectives
+    ):
+        raise ValueError(f"--loss {loss} is for values, and not for classes: see --task")
+    options.setdefault("keep", [1.0] + [_KEEP[task]] * len(options["hidden"]))
     is_adam = options["optimizer"].startswith("adam")
     options.setdefault("learning_rate", _ADAM_RATE if is_adam else "auto")
-    if is_adam and task == "classification":  # or rows that can be separated make it sure of all
+    if options["optimizer"].startswith("adamw"):
+        options.setdefault("weight_decay", _ADAMW_DECAY)
+    elif is_adam and task == "classification":  # or rows that can be separated make it sure of all
         options.setdefault("weight_decay", min(_MOST_DECAY, 1 / rows))
     a_pass = math.ceil(rows / _arguments.count("batch_size", options["batch_size"]))
     iterations = options.setdefault("iterations", max(_LEAST_ITERATIONS, _PASSES * a_pass))
     options.setdefault("record_every", max(1, min(max(25, a_pass // 2), iterations // 20)))
     return options
+
+
+def for_each_level(options: Options, examples: _tables.Examples) -> _tables.Examples:
+    """Several quantiles of one target take a copy of it each."""
+    loss = _values.made("loss", options["loss"]) if "loss" in options else None
+    if not isinstance(loss, losses.Quantile) or examples.labels or examples.outputs > 1:
+        return examples
+    return dataclasses.replace(examples, y=examples.y.repeat(np.size(loss.levels), axis=1))
 
 
 def network(options: Options, examples: _tables.Examples, training: Dataset) -> Network:
@@ -104,9 +124,12 @@ def network(options: Options, examples: _tables.Examples, training: Dataset) -> 
         raise ValueError(f"--metadata cannot set {key!r}, which train writes itself")
     keywords = only(options, _arguments.keywords_of(Network.__init__))
     keywords["metadata"] = {**own, **examples.metadata}
+    if "loss" in keywords:
+        keywords["loss"] = _values.made("loss", keywords["loss"])
     if not options["hidden"] and isinstance(keywords.get("box"), float):
         keywords["box"] = [keywords["box"]]  # a list of one cannot be typed
-    net = Network([examples.x.shape[1], *options["hidden"], examples.outputs], **keywords)
+    with in_flags((), widths="hidden"):
+        net = Network([examples.x.shape[1], *options["hidden"], examples.outputs], **keywords)
     if net.output == "exp" and net.bias:  # begin at the mean count, which may be far from 1
         mean = examples.y[training._core.rows()].mean(axis=0)
         net = net.replace(biases=[*net.biases[:-1], np.log(np.where(mean > 0, mean, 1))])
@@ -127,7 +150,7 @@ def training(options: Options, validation: Dataset | None = None) -> dict[str, A
 
 
 def pretrained(net: Network, rows: Dataset, options: Options, **more: Any) -> Run[Network]:
-    with in_flags(_OF_PRETRAINING, **_OF_PRETRAINING):
+    with in_flags((), **_OF_PRETRAINING):
         return pretrain(
             net,
             rows,

@@ -23,6 +23,7 @@ Record = dict[str, Any]
 
 _KEY = "training"
 _NOT_OF_THE_MODEL = (*_flags.MACHINE, "metadata", "test_labels", "validation_labels")
+_BASELINES = {"accuracy": "commonest class", "rmse": "mean", "pinball": "same quantile"}
 FILE = "file"  # stands for a path, which is no part of a model
 
 
@@ -106,7 +107,7 @@ def facts(record: Record) -> list[tuple[str, str]]:
     ]
     if record["score"] is None:
         return [*lines, ("test score", "none, since no rows were held out")]
-    trivial = "commonest class" if "accuracy" in record["score"] else "mean"
+    trivial = next(_BASELINES[measure] for measure in _BASELINES if measure in record["score"])
     return [
         *lines,
         ("test score", _scores.in_words(record["score"])),

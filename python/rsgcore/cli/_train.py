@@ -19,8 +19,8 @@ from .._training._run import Run
 from .._training._train import train
 from .._training._trainer import load
 from . import _data, _flags, _models, _output, _plots, _recipe, _record, _scores, _values
+from ._messages import in_flags
 from ._resume import Folder, fresh_seed
-from ._rewording import in_flags
 
 SUMMARY = "train a network on a table, score it on held-out rows, and save it"
 
@@ -80,7 +80,7 @@ def _folder(arguments: argparse.Namespace, given: dict[str, Any]) -> Folder | No
 
 def _rows(arguments: argparse.Namespace, data: _data.Data, options: _recipe.Options) -> _Rows:
     parts = holdout.split(data.examples, options["seed"], options["test"], options["validation"])
-    examples = data.examples.with_means_of(parts.training)
+    examples = _recipe.for_each_level(options, data.examples.with_means_of(parts.training))
 
     def held(name: str, weight: str | None) -> tuple[Array, Array, Array | None] | None:
         if not isinstance(source := options[name], str):
@@ -90,7 +90,7 @@ def _rows(arguments: argparse.Namespace, data: _data.Data, options: _recipe.Opti
         own = argparse.Namespace(**vars(arguments) | {"labels": options.get(f"{name}_labels")})
         found = _data.load_for(source, own, examples.metadata, examples.x.shape[1], weight)
         _output.note(*found.notes)
-        return found.x, found.y, found.weight
+        return found.x, _recipe.for_each_level(options, found).y, found.weight
 
     unlabeled = training = Dataset(examples.x, examples.y, examples.weight).subset(parts.training)
     if "unlabeled" in options:
@@ -161,7 +161,7 @@ def _run(arguments: argparse.Namespace) -> None:
         tested = rows.test and (run.network.predict(rows.test[0]), rows.test[1])
         record.update(score=None, baseline=None)
         if tested:
-            record.update(_scores.scores(*tested, examples.y[rows.chosen], examples.metadata))
+            record.update(_scores.scores(*tested, examples.y[rows.chosen], run.network))
         _record.attached(run.network, record).save(arguments.out)
     seconds = time.perf_counter() - started
 

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import dataclasses
 import functools
 import json
 import math
@@ -9,7 +10,9 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from .. import optimizers, schedules, stopping
+import numpy as np
+
+from .. import _core, losses, optimizers, schedules, stopping
 
 Parse = Callable[[str], Any]
 
@@ -64,18 +67,35 @@ def json_object(text: str) -> dict[str, Any]:
     raise argparse.ArgumentTypeError(f"{text!r} is not a JSON object")
 
 
+def _optimizer_form(name: str, usual: Any) -> tuple[str, Callable[..., Any]]:
+    fields = [field for field, value in vars(usual).items() if not isinstance(value, bool)]
+
+    def make(*numbers: float) -> Any:
+        if len(numbers) > len(fields):
+            raise TypeError
+        return dataclasses.replace(usual, **dict(zip(fields, numbers, strict=False)))
+
+    return name + f"[:{','.join(fields).upper()}]" * bool(fields), make
+
+
+def _loss_form(name: str) -> tuple[str, Callable[..., Any]]:
+    if name == "huber":
+        return "huber[:DELTA]", losses.Huber
+    if name == "quantile":
+        return "quantile:LEVEL,...", lambda one, *more: losses.Quantile(
+            (one, *more) if more else one
+        )
+    return name, lambda: name
+
+
 # How each is written, and what makes it from its numbers.
 _MAKERS: dict[str, dict[str, Callable[..., Any]]] = {
-    "optimizer": {
-        "sgd": lambda: optimizers.SGD(),
-        "momentum[:M]": lambda momentum=0.9: optimizers.Momentum(momentum),
-        "nesterov[:M]": lambda momentum=0.9: optimizers.Momentum(momentum, nesterov=True),
-        "adam[:BETA1,BETA2,EPSILON]": optimizers.Adam,
-    },
+    "loss": dict(_loss_form(name) for _, name in _core.objectives),
+    "optimizer": dict(_optimizer_form(*each) for each in optimizers._NAMED.items()),
     "schedule": {
         "none": lambda: None,
         "power:EXPONENT": schedules.Power,
-        "cosine[:ITERATIONS]": schedules.Cosine,
+        "cosine[:[ITERATIONS][,WARMUP]]": schedules.Cosine,
     },
     "stopping": {
         "none": lambda: None,
@@ -92,15 +112,25 @@ def forms(option: str) -> str:
     return ", ".join(_MAKERS[option])
 
 
-def made(option: str, text: str, iterations: int = 1) -> Any:
-    """The optimizer, schedule or distribution. A bare "cosine" lasts for `iterations`."""
-    name, _, rest = (f"cosine:{iterations}" if text == "cosine" else text).partition(":")
+def made(option: str, text: str, iterations: int = 10**9) -> Any:
+    """The loss, optimizer, schedule or distribution. A cosine lasts for `iterations` by default."""
+    name, _, rest = text.partition(":")
+    if name == "cosine" and rest[:1] in ("", ","):
+        rest = f"{iterations}{rest}"
     for form, make in _MAKERS[option].items():
         if re.split(r"[\[:]", form)[0] == name:
             with contextlib.suppress(TypeError, argparse.ArgumentTypeError):
                 parts = rest.split(",") if rest else []
                 return make(*(one(int if part.isdigit() else float)(part) for part in parts))
     raise ValueError(f"{text!r} is not one of: {forms(option)}")
+
+
+def loss_text(loss: losses.Loss | str) -> str:
+    """As it is typed after --loss."""
+    if isinstance(loss, str):
+        return loss
+    name, numbers = loss._compiled()
+    return f"{name}:{','.join(f'{number:g}' for number in np.atleast_1d(numbers))}"
 
 
 def _checked(option: str, text: str) -> str:

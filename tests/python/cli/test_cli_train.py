@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from sklearn import datasets, linear_model, metrics, pipeline, preprocessing
+from sklearn.metrics import mean_pinball_loss
 
 import rsgcore as rsg
 from commands import (
@@ -163,6 +164,12 @@ def test_the_flags_give_the_bits_of_the_same_calls_in_python(shell):
     [
         ("--optimizer adam:0.8,0.9,1e-6", "optimizer", rsg.optimizers.Adam(0.8, 0.9, 1e-6)),
         ("--optimizer momentum", "optimizer", rsg.optimizers.Momentum()),
+        ("--optimizer nesterov:0.5", "optimizer", rsg.optimizers.Momentum(0.5, nesterov=True)),
+        ("--optimizer adamw:0.8", "optimizer", rsg.optimizers.AdamW(0.8)),
+        ("--optimizer adamw", "weight_decay", 0.01),
+        ("--schedule cosine", "schedule", rsg.schedules.Cosine(60)),
+        ("--schedule cosine:,10", "schedule", rsg.schedules.Cosine(60, warmup=10)),
+        ("--schedule cosine:80,10", "schedule", rsg.schedules.Cosine(80, warmup=10)),
         ("--schedule power:0.5", "schedule", rsg.schedules.Power(0.5)),
         ("--stopping gamma:3 --stopping none", "stopping", [rsg.stopping.Gamma(3), None]),
         ("--iterations 2 --stopping custom:0,1", "stopping", [rsg.stopping.Custom([0, 1])]),
@@ -172,6 +179,46 @@ def test_the_flags_give_the_bits_of_the_same_calls_in_python(shell):
 def test_text_becomes_the_library_s_objects(shell, calls, flags, name, value):
     shell.train(*flags.split())
     assert calls[0][name] == value
+
+
+@pytest.mark.parametrize("activation", rsg._core.activations)
+def test_every_activation_of_the_core_is_offered_and_trains(shell, activation):
+    assert activation in shell.text("train", "--help")
+    shell.train("--activation", activation)
+    assert rsg.load("model").activation == activation
+
+
+@pytest.mark.parametrize(
+    ("text", "loss"),
+    [
+        ("absolute", "absolute"),
+        ("huber:0.5", rsg.losses.Huber(0.5)),
+        ("quantile:0.9", rsg.losses.Quantile(0.9)),
+    ],
+)
+def test_values_take_the_robust_losses_and_keep_every_unit(shell, text, loss):
+    write_trees("trees.csv", *trees()[::2])
+    shell.train("--loss", text)
+    assert rsg.load("model").loss == loss
+    found = shell.json("inspect", "model")
+    assert found["loss"] == text
+    assert [layer["keep"] for layer in found["layers"]] == [1, 1]
+    assert shell.csv("predict", "model", "trees.csv")[0] == ["kind"]
+
+
+def test_several_quantiles_of_one_target_get_a_column_and_a_score_each(shell):
+    for seed, path in enumerate(["trees.csv", "test.csv"]):
+        x, _, y = trees(1000, seed)
+        write_trees(path, x, y := y + np.random.default_rng(seed + 2).normal(0, 30, len(y)))
+    flags = "--loss quantile:0.1,0.9 --test test.csv --iterations 1500"
+    score = shell.train(*flags.split())["score"]
+    header, *rows = shell.csv("predict", "model", "test.csv")
+    assert header == list(score["below"]) == ["kind q0.1", "kind q0.9"]
+    predicted = np.array(rows, float)
+    np.testing.assert_allclose((y[:, None] <= predicted).mean(axis=0), [0.1, 0.9], atol=0.05)
+    pinball = mean_pinball_loss(y, predicted[:, 1], alpha=0.9)
+    assert score["pinball"]["kind q0.9"] == pytest.approx(pinball)
+    assert "real runs" in shell.text("bounds", "model", "trees.csv", "--repeats", 1)
 
 
 def test_a_built_in_data_set_is_scored_on_its_own_test_rows(shell):
@@ -233,13 +280,19 @@ def test_a_run_resumes_with_its_drawn_seed_and_the_bits_of_an_unbroken_one(
         ("--device cuda:999", "(?i)cuda|gpu"),
         ("--batch-size 0", "--batch-size"),
         ("--keep 0.5,0.5", ": --keep must"),
-        ("--hidden 4,0", ": --hidden has 0"),
+        ("--hidden 4,0", r": --hidden\[2\] is 0"),
         ("--threads 0", ": --threads must"),
         ("--output exp", "not for classes"),
         ("--loss poisson", "not for classes"),
-        ("--box 1 --max-norm 1", "list, none leaves"),
-        ("--stopping custom:1,2", ": --stopping custom needs"),
-        ("--stopping step-weighted --learning-rate 3", ": --stopping step-weighted needs"),
+        ("--loss huber:2", "--loss huber is for values"),
+        ("--loss quantile", "quantile:LEVEL"),
+        ("--loss quantile:90", "--loss: levels must"),
+        ("--loss hinge --output softmax", ": --loss for --output softmax must"),
+        ("--activation keep", ': --activation must be one of .*"gelu".*, not "keep"$'),
+        ("--optimizer adamw:1,2,3,4", "adamw.:BETA1,BETA2,EPSILON"),
+        ("--box 1 --max-norm 1", "a --box and a --max-norm"),
+        ("--stopping custom:1,2", ": custom --stopping needs"),
+        ("--stopping step-weighted --learning-rate 3", "--stopping needs a --learning-rate"),
         ("--sample-weight kind", "also a target"),
         ("--sample-weight width", "row 5, column 'width': '-[0-9.]+' is not a weight"),
         ("--learning-rate nan", "--learning-rate"),
@@ -248,7 +301,7 @@ def test_a_run_resumes_with_its_drawn_seed_and_the_bits_of_an_unbroken_one(
         ("--validation 0 --patience 3", "--validation 0"),
         ("--stopping uniform --stopping none --resume", "cannot be resumed"),
         ('--metadata {"labels":1}', "--metadata"),
-        ("--pretrain 5 --stopping tail:99999", ": --stopping tail:99999 needs"),
+        ("--pretrain 5 --stopping tail:99999", ": --stopping in a tail of 99999"),
     ],
 )
 def test_bad_input_is_refused_in_one_line_before_any_training(shell, monkeypatch, flags, cause):

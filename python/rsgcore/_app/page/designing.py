@@ -134,7 +134,8 @@ def connect(input: Inputs, designs: Designs, data: Callable[[], Data | str | Non
             return
         for name, choices in designs.all().items():
             with contextlib.suppress(*limits.REFUSALS):  # which Train reports
-                fitted = choices.fitted(chosen.inputs, chosen.outputs)
+                suited = choices if chosen.classifies else choices.for_values()
+                fitted = suited.fitted(chosen.inputs, chosen.outputs)
                 if name == PINNED:
                     designs.pinned.set(fitted)
                 elif fitted != choices:
