@@ -42,12 +42,12 @@ def test_the_sliders_can_show_the_opening_example():
         assert criterion(place) == value
 
 
-@pytest.mark.parametrize("depth", [4, 7, 10])
 @pytest.mark.parametrize(("keep", "after"), [(Choices.keep, 1), (0.5, 0.5), (None, None)])
 def test_values_keep_every_unit_unless_a_keep_rate_was_chosen(keep, after):
     assert Choices(keep=keep).for_values().keep == after
 
 
+@pytest.mark.parametrize("depth", [4, 7, 10])
 @pytest.mark.parametrize("changes", [{}, {"keep": None}, {"keep": None, "output_width": None}])
 @pytest.mark.parametrize("pretrain", [False, True])
 def test_depths_whose_equations_depend_on_each_other_still_give_a_design(depth, changes, pretrain):

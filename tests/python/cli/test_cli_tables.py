@@ -82,6 +82,16 @@ def test_nines_that_recur_far_from_the_other_values_are_gaps_without_a_flag(shel
     assert found[:, 0] == pytest.approx([45, 7, 23], abs=2)
 
 
+def test_an_identifier_with_a_gap_is_still_left_out(shell):
+    train(shell, [[i or "", *row] for i, row in enumerate(plane())], ["id", *"aby"])
+    assert rsg.load("model").metadata["columns"] == ["a", "b"]
+
+
+def test_a_target_without_values_is_named(shell):
+    write("t.csv", "aby", [[a, b, ""] for a, b, _ in plane()])
+    assert "column 'y'" in shell.refusal("train", "t.csv", "--target", "y", "--out", "model")
+
+
 def test_nines_among_the_other_values_are_values(shell):
     train(shell, [[min(99, round(11 * a)), b, y] for a, b, y in plane()], "aby")
     assert "encodings" not in rsg.load("model").metadata
@@ -92,6 +102,7 @@ def test_a_box_that_was_left_blank_in_training_is_not_ticked(shell, ticked, unti
     train(shell, [[ticked * int(a > 5), b, b + 10 * (a > 5)] for a, b, _ in plane()], "aby")
     found = np.float64(predicted(shell, f"a,b\n,5\n{unticked},5\n{ticked},5\n"))
     assert found[:, 0] == pytest.approx([5, 5, 15], abs=1)
+    assert rsg.load("model").metadata["encodings"]["a"]["type"] == "number.2"  # which 0.1.0 refuses
 
 
 def test_a_model_from_python_fills_gaps_with_what_it_was_standardized_by(shell):

@@ -18,9 +18,12 @@ Encoding = Mapping[str, Any]
 NUMBER: Encoding = {"type": "number"}
 BITS = 64  # the inputs of a column with too many categories for an indicator each
 
+# Release 0.1.0 would pass over these keys. So their type is stored with ".2", which it refuses.
+_SECOND_VERSION = {"blank", "clip", "first_year"}
+
 # What each key of an encoding, or of "reading", may hold.
 _VALID: dict[str, Callable[[Any], bool]] = {
-    "type": lambda value: value in ("number", "date", "category"),
+    "type": lambda value: value in ("number", "date", "category", "number.2", "date.2"),
     "categories": lambda value: _is_list(value, str) and bool(value),
     "bits": lambda value: value == BITS,
     "gaps": lambda value: value is True,
@@ -70,6 +73,11 @@ def _checked(what: str, entry: Any, *needed: str) -> dict[str, Any]:
     raise TableError(f"the model reads {what} in a way that this release lacks")
 
 
+def _versioned(encoding: Encoding, suffix: str) -> dict[str, Any]:
+    kind = encoding["type"].removesuffix(".2")
+    return {**encoding, "type": kind + suffix * bool(_SECOND_VERSION & encoding.keys())}
+
+
 @dataclasses.dataclass(frozen=True)
 class Description:
     columns: list[str]  # empty if every column of an array is an input
@@ -87,7 +95,7 @@ class Description:
         return cls(
             _list(metadata, "columns", str),
             {
-                name: _checked(f"the column {name!r}", each, "type")
+                name: _versioned(_checked(f"the column {name!r}", each, "type"), "")
                 for name, each in encodings.items()
             },
             _list(metadata, "means", int, float),
@@ -98,7 +106,9 @@ class Description:
         )
 
     def metadata(self) -> dict[str, Any]:
-        return {key: value for key, value in dataclasses.asdict(self).items() if value}
+        fields = dataclasses.asdict(self)
+        fields["encodings"] = {n: _versioned(e, ".2") for n, e in fields["encodings"].items()}
+        return {key: value for key, value in fields.items() if value}
 
     def encoding(self, name: str) -> Encoding:
         return self.encodings.get(name, NUMBER)

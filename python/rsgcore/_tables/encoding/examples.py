@@ -112,8 +112,10 @@ def _examples(
     y = targets.values(holder, aims, about.labels, notes)
     gaps = {aim: rows for aim, rows in zip(aims, np.isnan(y.T), strict=True) if rows.any()}
     rows, weight = found.rows[inputs.kept(holder, gaps, notes, of_targets=True)[found.rows]], None
+    if len(found.rows) and not len(rows):
+        raise TableError(f"{holder.place(None, next(iter(gaps)))}: no row has all its targets")
     if not len(rows):
-        remedy = ". Pass --missing fill, or --ignore with the column" * (not len(found.rows))
+        remedy = ". Pass --missing fill, or --ignore with the column"
         raise TableError(f"{table.name}: every row has a missing value{remedy}")
     for column in weighing:
         weight = _weights(table, column, rows, notes)

@@ -94,9 +94,9 @@ def _numeric(table: Table, column: int, notes: cells.Notes) -> Encoding | None:
     if np.isnan(values).all() and table.matrix is None:
         _note(table, column, notes, "empty", "has no values, and is left out")
         return None
-    if len(values) > 2 and table.named and _is_whole(values):
+    if len(known := values[~np.isnan(values)]) > 2 and table.named and _is_whole(known):
         nameless = column == 0 and name == "1" and table.names[1:2] != ("2",)
-        if (nameless or _IDENTIFIER.fullmatch(name)) and len(np.unique(values)) == len(values):
+        if (nameless or _IDENTIFIER.fullmatch(name)) and len(np.unique(known)) == len(known):
             _note(table, column, notes, "identifier", "identifies the rows, and is left out")
             return None
         if len(values) > 9 and (np.diff(values) == 1).all():
