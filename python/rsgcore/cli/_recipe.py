@@ -143,7 +143,8 @@ def training(options: Options, validation: Dataset | None = None) -> dict[str, A
     keywords = only(options, _flags.TRAINING | _flags.MACHINE)
     keywords["validation"] = validation
     for name in keywords.keys() & {"optimizer", "schedule"}:
-        keywords[name] = _values.made(name, keywords[name], keywords["iterations"])
+        with _arguments.blaming(name):
+            keywords[name] = _values.made(name, keywords[name], keywords["iterations"])
     if "stopping" in keywords:
         keywords["stopping"] = [_values.made("stopping", text) for text in keywords["stopping"]]
     return keywords

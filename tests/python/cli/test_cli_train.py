@@ -285,6 +285,7 @@ def test_a_run_resumes_with_its_drawn_seed_and_the_bits_of_an_unbroken_one(
         ("--output exp", "not for classes"),
         ("--loss poisson", "not for classes"),
         ("--loss huber:2", "--loss huber is for values"),
+        ("--schedule cosine:,99999", ": --schedule: warmup must"),
         ("--loss quantile", "quantile:LEVEL"),
         ("--loss quantile:90", "--loss: levels must"),
         ("--loss hinge --output softmax", ": --loss for --output softmax must"),
