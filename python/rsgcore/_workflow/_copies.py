@@ -7,16 +7,10 @@ import numpy as np
 from .._support._arrays import Array
 from .._tables import cells
 from .._tables.encoding.kinds import FEW
-from ._problem import Problem
+from ._problem import Problem, numbered
 
 _MOST_REPEATS = 10  # of a row's inputs with other targets; more are settings that will recur
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-
-
-def numbered(values: Array) -> Array:
-    """From 0, in the order in which they first come."""
-    _, firsts, places = np.unique(values, return_index=True, return_inverse=True)
-    return np.asarray(firsts.argsort().argsort()[places])
 
 
 def row_keys(*arrays: Array | None) -> Array:
@@ -35,12 +29,12 @@ def _pairs(keys: Array) -> float:
     return float((counts * (counts - 1)).sum() / (len(keys) * (len(keys) - 1.0)))
 
 
-def _copies(problem: Problem, keys: Array) -> Array | None:
+def _copies(problem: Problem) -> Array | None:
     """Numbers for the different inputs, unless equal ones are as likely among new rows.
 
     That is so where a few columns of a few values each meet by chance.
     """
-    x, own = problem.x, numbered(keys)
+    x, own = problem.x, numbered(row_keys(problem.x))
     if (kinds := own.max() + 1) == len(x):
         return None
     agree = len(np.unique(row_keys(own, problem.y))) <= 1.1 * kinds
@@ -68,31 +62,27 @@ def _joined(groups: Array, copies: Array) -> Array:
     return joined if np.bincount(joined).max() <= largest else groups
 
 
-def merged(problem: Problem) -> tuple[Problem, Array]:
-    """With rows of equal inputs in one group, and copies as one row of their summed weight.
+def grouped(problem: Problem) -> Problem:
+    """With rows of equal inputs in one group."""
+    if (copies := _copies(problem)) is None:
+        return problem
+    groups = copies if problem.groups is None else numbered(_joined(problem.groups, copies))
+    notes = problem.notes
+    if 20 * (repeats := len(copies) - copies.max() - 1) > len(copies):
+        found = f"{cells.counted(repeats)} of {len(copies):,} repeat another's inputs"
+        notes += (f"{found}. Equal rows stay on one side of every split.",)
+    return dataclasses.replace(problem, groups=groups, notes=notes)
 
-    The rows are put in an order of their own, which is returned too. So neither the table's order
-    nor the choice between a weight and a repeat changes the model.
+
+def merged(problem: Problem) -> Problem:
+    """In an order of their own, and with a group's equal rows as one of their summed weight.
+
+    So neither the table's order nor the choice between a weight and a repeat changes the model.
     """
-    keys, groups, notes = row_keys(problem.x), problem.groups, problem.notes
-    whole = keys ^ row_keys(problem.y, problem.time)
-    order, weight = whole.argsort(kind="stable"), problem.weight
-    if (copies := _copies(problem, keys)) is None:
-        weight = None if weight is None else weight[order]
-    else:
-        groups = copies if groups is None else _joined(groups, copies)
-        same = numbered(row_keys(copies, groups, problem.y, problem.time)[order])
-        weight = np.bincount(same, problem.weights(order))
-        order = order[np.unique(same, return_index=True)[1]]
-        if 20 * (repeats := len(copies) - copies.max() - 1) > len(copies):
-            found = f"{cells.counted(repeats)} of {len(copies):,} repeat another's inputs"
-            notes += (f"{found}. Equal rows stay on one side of every split.",)
-    return dataclasses.replace(
-        problem,
-        x=problem.x[order],
-        y=problem.y[order],
-        weight=weight,
-        groups=None if groups is None else numbered(groups[order]),
-        time=None if problem.time is None else problem.time[order],
-        notes=notes,
-    ), order
+    keys = row_keys(problem.x, problem.y, problem.time)
+    order = keys.argsort(kind="stable")
+    if problem.groups is None:
+        return problem.taking(order)
+    same = numbered(keys[order] ^ row_keys(problem.groups[order]))
+    found = problem.taking(order[np.unique(same, return_index=True)[1]])
+    return dataclasses.replace(found, weight=np.bincount(same, problem.weights(order)))

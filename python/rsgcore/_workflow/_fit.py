@@ -18,9 +18,10 @@ from .._support._arrays import Array
 from .._support._workers import Executor
 from .._tables import cells
 from .._training._many import Job, train_many
-from . import _importance, _reading, _recipe, _scores, _splits
+from . import _copies, _importance, _reading, _recipe, _scores, _splits
 from ._calibration import calibrated
 from ._intervals import intervals
+from ._linear import blended
 from ._problem import Problem
 from ._splits import Held
 from ._table_model import RECORD, TableModel
@@ -84,7 +85,7 @@ def fitted(
 ) -> Fitted:
     if (effort := _arguments.positive("effort", effort)) > _MOST_EFFORT:
         raise ValueError(f"effort must be at most {_MOST_EFFORT:,}, not {effort:g}")
-    seed = _arguments.seed(seed)
+    seed, rows, problem = _arguments.seed(seed), len(problem.y), _copies.merged(problem)
 
     train = functools.partial(_trained, threads=threads, progress=False, executor=None)
 
@@ -92,10 +93,10 @@ def fitted(
     folds = _splits.folds(problem, _recipe.members(problem, effort), seed)
     jobs = _recipe.jobs(problem, data, folds.splits, effort, seed, device)
     networks = train(jobs, data, progress=progress, executor=executor)
-    networks = calibrated(networks, problem, folds.every)
+    blend = blended(calibrated(networks, problem, folds.every), problem, data, folds, train)
 
     def outputs(held: Held, x: Array = problem.x) -> Array:
-        return held.outputs(networks, x)
+        return blend.outputs(held, x)
 
     scored, targets = folds.scored, problem.metadata.get("targets", ())
     predicted, y, weight = outputs(scored), problem.y[scored.rows], problem.weights(scored.rows)
@@ -113,7 +114,7 @@ def fitted(
     record = {
         "seed": seed,
         "effort": effort,
-        "rows": len(problem.y),
+        "rows": rows,
         "scored_rows": len(scored),
         "score": _stored(score),
         "baseline": _stored(baseline),
@@ -123,7 +124,7 @@ def fitted(
     }
     if not problem.classes:
         record["intervals"] = intervals(problem, folds, outputs, seed, train).described()
-    ensemble = Ensemble(networks[: folds.count], metadata=problem.metadata | {RECORD: record})
+    ensemble = Ensemble(blend.members, metadata=problem.metadata | {RECORD: record})
     return Fitted(TableModel(ensemble), predicted, y)
 
 

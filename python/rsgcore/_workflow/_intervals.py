@@ -9,7 +9,7 @@ import base64
 import dataclasses
 import math
 import statistics
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -23,9 +23,7 @@ from .._tables import rescaled
 from .._training._many import Job
 from .._training._trainer import load
 from ._problem import Problem
-from ._splits import Folds, Held
-
-Train = Callable[[Sequence[Job[Network]], Dataset], list[Network]]
+from ._splits import Folds, Held, Train
 
 _NORMAL = statistics.NormalDist()
 _KNOTS = 81

@@ -10,8 +10,8 @@ from .._support._arrays import Array
 from .._tables import cells
 from .._tables.encoding.description import Description
 from .._tables.encoding.kinds import FEW
-from ._copies import numbered, row_keys
-from ._problem import Problem
+from ._copies import row_keys
+from ._problem import Problem, numbered
 
 # By a name's last word.
 _IDENTIFIER = r"id|uid|uuid|key|no|nr|number|index|serial"

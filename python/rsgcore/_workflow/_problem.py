@@ -12,6 +12,12 @@ from .._support._arrays import Array
 from .._tables.encoding import description
 
 
+def numbered(values: Array) -> Array:
+    """From 0, in the order in which they first come."""
+    _, firsts, places = np.unique(values, return_index=True, return_inverse=True)
+    return np.asarray(firsts.argsort().argsort()[places])
+
+
 @dataclasses.dataclass(frozen=True)
 class Problem:
     x: Array  # (rows, inputs), finite, in the user's units
@@ -46,6 +52,16 @@ class Problem:
         about = description.Description.of(self.metadata)
         own = self.columns.items()
         return [span.start for name, span in own if about.encoding(name)["type"] != "category"]
+
+    def taking(self, rows: Array) -> "Problem":
+        return dataclasses.replace(
+            self,
+            x=self.x[rows],
+            y=self.y[rows],
+            weight=None if self.weight is None else self.weight[rows],
+            groups=None if self.groups is None else numbered(self.groups[rows]),
+            time=None if self.time is None else self.time[rows],
+        )
 
     def weights(self, rows: Array | slice = slice(None)) -> Array:
         return (np.ones(len(self.y)) if self.weight is None else self.weight)[rows]

@@ -165,5 +165,4 @@ def problem_of(
     codes = grouping and _leaks.codes(*grouping, found.rows)
     notes = (*problem.notes, *survey.notes, *_leaks.echoes(problem))
     problem = dataclasses.replace(problem, groups=codes, time=times, time_input=at, notes=notes)
-    problem, order = _copies.merged(problem)
-    return problem, found.rows[order]
+    return _copies.grouped(problem), found.rows

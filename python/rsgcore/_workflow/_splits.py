@@ -1,13 +1,17 @@
 """Which rows each member trains on, and which it is judged on."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from .._models._dataset import Dataset
 from .._models._network import Network
 from .._support._arrays import Array
+from .._training._many import Job
 from ._problem import Problem
+
+Train = Callable[[Sequence[Job[Network]], Dataset], list[Network]]
 
 _LATEST = 0.2  # the share of the rows that a forecast is scored on
 _MOST_TWICE, _SHARE_TWICE = 200, 0.1

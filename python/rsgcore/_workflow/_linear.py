@@ -1,0 +1,107 @@
+"""Ridge and logistic models among the members, where they do better than the networks alone."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from .. import optimizers, schedules
+from .._models._dataset import Dataset
+from .._models._network import Network
+from .._support._arrays import Array
+from .._tables import rescaled
+from .._training._many import Job
+from . import _recipe, _scores
+from ._calibration import calibrated
+from ._problem import Problem
+from ._splits import Folds, Held, Train
+
+_FEW_ROWS, _FEW_FOR_AN_INPUT = 2000, 20
+_PENALTIES = (0.02, 0.5, 4, 25, 150, 1000)  # as scikit-learn's alpha
+_STEPS, _BATCH = 250, 256
+_ODDS = (0, 0.4, 1, 2.5)  # of the linear model to the networks
+_DOUBT = 0.5  # standard errors
+
+
+@dataclasses.dataclass(frozen=True)
+class Blend:
+    """The members, and the models of each split that stand for them on held-out rows."""
+
+    members: Sequence[Network]
+    networks: Sequence[Network]
+    linear: Sequence[Network] = ()
+    share: float = 0  # of the linear model
+
+    def outputs(self, held: Held, x: Array) -> Array:
+        parts = ((1 - self.share, self.networks), (self.share, self.linear))
+        return np.asarray(sum(share * held.outputs(own, x) for share, own in parts if share))
+
+
+def _candidates(problem: Problem, data: Dataset, folds: Folds, train: Train) -> list[list[Network]]:
+    """For each output and penalty, a model for every split, and last one for all the rows."""
+    outputs = ["softmax"] if problem.classes else ["linear"] + ["exp"] * _recipe.is_skewed(problem)
+    parts = [*(split.training for split in folds.splits), np.arange(len(problem.y))]
+    jobs, inputs = [], problem.x.shape[1]
+    for output in outputs:
+        net = Network([inputs, problem.outputs], output=output, seed=0).standardized(data)
+        constant = np.maximum(problem.constant(), 1e-30)
+        start = 0 * constant if output == "linear" else np.log(constant)
+        net = rescaled(net, problem.x).replace(weights=[0 * net.weights[0]], biases=[start])
+        unit = constant[0] if output == "exp" else 1  # of the loss
+        jobs += [
+            Job(
+                net,
+                rows,
+                iterations=_STEPS,
+                optimizer=optimizers.Adam(0.9, 0.99),
+                learning_rate=(1.5 if problem.classes else 0.4) / max(4, inputs**0.5),
+                weight_decay=unit * penalty / len(rows),
+                schedule=schedules.Cosine(_STEPS, _STEPS // 25),
+                batch_size=len(rows) if len(rows) <= 2 * _BATCH else _BATCH,
+                sampling="shuffle",
+                record_every=_STEPS,
+                seed=0,
+            )
+            for penalty in _PENALTIES
+            for rows in parts
+        ]
+    found = train(jobs, data)
+    return [found[first : first + len(parts)] for first in range(0, len(found), len(parts))]
+
+
+def blended(
+    networks: Sequence[Network], problem: Problem, data: Dataset, folds: Folds, train: Train
+) -> Blend:
+    """With the largest share of a linear model that the held-out rows cannot tell from the best.
+
+    It is tried on small tables, and in time, where it carries a trend on. An ensemble's members
+    count alike, so it stands among them as often as its share asks.
+    """
+    rows, inputs, count = len(problem.y), problem.x.shape[1], folds.count
+    if rows > max(_FEW_ROWS, _FEW_FOR_AN_INPUT * inputs) and folds.latest is None:
+        return Blend(networks[:count], networks)
+    judges = [folds.every] if folds.latest is None else [folds.every, folds.latest]
+    y = np.concatenate([problem.y[held.rows] for held in judges])
+    weights = np.concatenate([problem.weights(held.rows) / len(held) for held in judges])
+    variances, positive = _scores.variances(y, weights), _recipe.is_skewed(problem)
+
+    def outputs(models: Sequence[Network]) -> Array:
+        return np.concatenate([held.outputs(models, problem.x) for held in judges])
+
+    def losses(found: Array) -> Array:
+        return np.asarray(weights * _scores.row_losses(found, y, variances))
+
+    tried = [(outputs(own), own) for own in _candidates(problem, data, folds, train)]
+    _, linear = min(tried, key=lambda own: (positive and own[0].min() < 0, losses(own[0]).sum()))
+    linear = calibrated(linear, problem, folds.every)
+    ours, theirs = outputs(networks), outputs(linear)
+    repeats = {n / (n + count): n for n in (round(count * each) for each in _ODDS)}
+    found = {share: losses((1 - share) * ours + share * theirs) for share in (*repeats, 1.0)}
+    best = min(found.values(), key=np.sum)
+    share = max(
+        share
+        for share, own in found.items()
+        if (own - best).sum() <= _DOUBT * (own - best).std() * len(own) ** 0.5
+    )
+    members = [linear[-1]] if share == 1 else [*networks[:count], *linear[-1:] * repeats[share]]
+    return Blend(members, networks, linear, share)
