@@ -2,6 +2,9 @@
 
 import json
 
+import pytest
+
+import derivatives
 import large_tables
 import report
 import scaling
@@ -45,3 +48,9 @@ def test_large_tables_prints_a_line_for_each_target(capsys):
     large_tables.main(["--rows", "9000", "--rounds", "1"])
     labels = {line[:16].strip() for line in capsys.readouterr().out.splitlines()}
     assert {"plain", "blank rows", "decimal commas", "ten times", "categories"} <= labels
+
+
+def test_derivatives_agree_with_their_peers_and_have_a_line_each(capsys):
+    pytest.importorskip("jax")
+    derivatives.main(["--rows", "1", "--rounds", "1"])
+    assert capsys.readouterr().out.count("| 1 |") == 5 * len(derivatives.SHAPES)

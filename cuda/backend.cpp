@@ -126,25 +126,56 @@ class GpuBackend final : public Backend {
       Job job = job_for(layout, masks);
       staging_.inputs(x, {nullptr, layout.rows, first}, job);
       if (layers == architecture_.depth()) job.out_units = y_units_.to_user;
-      write(job, program(layout).predict(layers), out, first, 1);
+      write(job, program(layout).predict(layers), out, first);
     });
   }
 
-  void jacobian(const Matrix& x, const OutputMatrix& out) override {
-    const Using gpu(options_.device.gpu);
-    const Index outputs = architecture_.outputs();
-    in_chunks(x.rows, {}, [&](const Layout& layout, Index first) {
-      Job job = job_for(layout, {});
-      staging_.inputs(x, {nullptr, layout.rows, first}, job);
-      job.out_units.factor = x_units_.to_standard.factor;
-      for (job.axis = 0; job.axis < outputs; ++job.axis) {
+  void jacobian(const Matrix& x, const OutputJacobians& out) override {
+    differentiate(x, nullptr, [&](const Layout& layout, Job& job, Index first) {
+      job.out_by_inputs = true;
+      for (job.axis = 0; job.axis < out.outputs; ++job.axis) {
         if (architecture_.y_scaling) job.out_gain = architecture_.y_scaling->scale[job.axis];
-        write(job, program(layout).jacobian(), out, first * outputs + job.axis, outputs);
+        write(job, program(layout).vjp(), out.of_output(job.axis), first);
       }
     });
   }
 
-  void reserve(Index rows, bool /*jacobians*/) override {
+  void jvp(const Matrix& x, const Matrix& v, const OutputMatrix& out) override {
+    differentiate(x, &v, [&](const Layout& layout, Job& job, Index first) {
+      job.out_units.factor = y_units_.to_user.factor;
+      write(job, program(layout).jvp(), out, first);
+    });
+  }
+
+  void vjp(const Matrix& x, const Matrix& u, const OutputMatrix& out) override {
+    differentiate(x, &u, [&](const Layout& layout, Job& job, Index first) {
+      job.out_by_inputs = true;
+      write(job, program(layout).vjp(), out, first);
+    });
+  }
+
+  void hessian(const Matrix& /*x*/, const OutputMatrix& /*out*/) override {
+    refuse("hessian does not run on a GPU: give it rows on the host, and use the CPU");
+  }
+
+  void backward(const Matrix& x, const Matrix& u, Parameters& gradient,
+                const OutputMatrix* inputs) override {
+    const Using gpu(options_.device.gpu);
+    queue_.clear(gradient_.reserve(bytes_), bytes_);
+    differentiate(x, &u, [&](const Layout& layout, Job& job, Index first) {
+      job.out_by_inputs = true;
+      job.gradient = gradient_.start();
+      job.position = first;
+      if (inputs != nullptr) {
+        write(job, program(layout).backward(true), *inputs, first);
+      } else {
+        execute(job, program(layout).backward(false));
+      }
+    });
+    queue_.download(gradient_.start(), gradient.bytes());
+  }
+
+  void reserve(Index rows, bool /*derivatives*/) override {
     const Using gpu(options_.device.gpu);
     work_.reserve(Layout(architecture_, smaller(rows, chunk_rows()), {}).bytes);
   }
@@ -201,11 +232,27 @@ class GpuBackend final : public Backend {
 
   BothUnits units_of(const Scaling& scaling, Memory& memory) {
     const Index bytes = std::ssize(scaling.shift) * bytes_of<double>;
-    const Pointer shift = memory.reserve(3 * bytes);
+    const Pointer shift = memory.reserve(4 * bytes);
     queue_.upload(std::span(scaling.shift), shift);
     queue_.upload(std::span(scaling.inverse), shift + bytes);
     queue_.upload(std::span(scaling.scale), shift + 2 * bytes);
-    return {{shift, shift + bytes}, {shift, shift + 2 * bytes}};
+    const Pointer logs = scaling.logs.empty() ? Pointer{} : shift + 3 * bytes;
+    if (logs) queue_.upload(std::span(scaling.log_flags), logs);
+    return {{shift, shift + bytes, logs}, {shift, shift + 2 * bytes, logs}};
+  }
+
+  // Calls `work(layout, job, first)` for each chunk, with its rows and any vectors in the job.
+  template <class Work>
+  void differentiate(const Matrix& x, const Matrix* vectors, const Work& work) {
+    const Using gpu(options_.device.gpu);
+    in_chunks(x.rows, {}, [&](const Layout& layout, Index first) {
+      Job job = job_for(layout, {});
+      staging_.inputs(x, {nullptr, layout.rows, first}, job);
+      if (vectors != nullptr) staging_.vectors(*vectors, {nullptr, layout.rows, first}, job);
+      job.y_units = {{}, y_units_.to_user.factor, {}};
+      job.output_units = y_units_.to_user;
+      work(layout, job, first);
+    });
   }
 
   [[nodiscard]] Pointer moment(Index m) const { return weights_.start() + (m + 1) * bytes_; }
@@ -231,6 +278,8 @@ class GpuBackend final : public Backend {
   }
 
   void describe(const Batch& batch, Index rows_in_mean, Job& job) const {
+    if (batch.examples.jacobian || batch.examples.skips_missing)
+      refuse(R"(data with a jacobian or missing="skip" do not run on a GPU: use the CPU)");
     job.classes = batch.examples.y.columns != architecture_.outputs();
     job.mean_weight = batch.mean_weight;
     job.share = 1 / static_cast<double>(rows_in_mean);
@@ -313,12 +362,11 @@ class GpuBackend final : public Backend {
     return loss;
   }
 
-  // The job's results go to every `apart`-th row of `out`, from row `first` on.
-  void write(Job job, Program::Launches launches, OutputMatrix out, Index first, Index apart) {
+  // The job's results go to `out`, from row `first` on.
+  void write(Job job, Program::Launches launches, OutputMatrix out, Index first) {
     check_reach(out.read_only(), options_.device);
     out.data = out.address(first, 0);
     out.rows = job.rows;
-    out.row_stride *= apart;
     if (out.remote != nullptr) {
       job.out = source_of(out);
       start(job, launches);

@@ -27,6 +27,7 @@ Kernels table(std::integer_sequence<int, Size...> /*sizes*/) {
       .limit_norms = {handle_of(limit_norms<T>), sizeof(NormScratch<T>)},
       .projected_norms = {handle_of(projected_norms<T>), sizeof(WarpSums)},
       .tally = {handle_of(tally<T>), sizeof(SlotLosses)},
+      .load_tangents = {handle_of(load_tangents<T>), 0},
       .store = {handle_of(store<T>), 0},
       .survey = {handle_of(survey<T>), sizeof(WarpRanges)}};
 }

@@ -20,7 +20,7 @@ struct Kernels {
   Kernel fused_layers;
   Kernel update[tile_sizes];
   Kernel descend, limit_norms, projected_norms;
-  Kernel tally, store, survey;
+  Kernel tally, load_tangents, store, survey;
 };
 
 const Kernels& kernels_for(ElementType real);

@@ -62,7 +62,7 @@ void Program::step(const TrainerOptions& options) {
   for (Index l = depth - 1; l >= 0; --l) {
     update(l, l + 1);
     limit_norms(l, l + 1);
-    if (l > 0) pass(l, true);
+    if (l > 0) pass(l, Flow::errors);
   }
 }
 
@@ -96,18 +96,44 @@ Program::Launches Program::predict(Index layers) {
   if (layers == layout_.depth()) {
     sweep(Seed::none, 0);
   } else {
-    for (Index l = 0; l < layers; ++l) pass(l, false);
+    for (Index l = 0; l < layers; ++l) pass(l, Flow::values);
     launches_.back().task.levels[1].scale = 1;  // it belongs to the layer above
   }
   store(layers);
   return launches_;
 }
 
-Program::Launches Program::jacobian() {
+Program::Launches Program::vjp() {
   predicting_ = true;
   draw(1, Seed::cotangent);
   sweep(Seed::cotangent, layout_.depth());
   store(0);
+  return launches_;
+}
+
+Program::Launches Program::jvp() {
+  predicting_ = true;
+  const Index depth = layout_.depth();
+  draw(1, Seed::none);
+  for (Index l = 0; l < depth; ++l) pass(l, Flow::values);
+  launches_.push_back({kernels_.load_tangents,
+                       grid(blocks_for(layout_.rows * layout_.levels[0].width)), task(0, 1)});
+  for (Index l = 0; l < depth; ++l) pass(l, Flow::tangents);
+  fuse(depth, Seed::cotangent, 0);
+  store(depth);
+  return launches_;
+}
+
+// The inputs' errors come last, because they take the place of the inputs.
+Program::Launches Program::backward(bool to_inputs) {
+  predicting_ = true;
+  draw(1, Seed::cotangent);
+  sweep(Seed::cotangent, layout_.depth() - 1);
+  update(0, layout_.depth());
+  if (to_inputs) {
+    pass(0, Flow::errors);
+    store(0);
+  }
   return launches_;
 }
 
@@ -128,22 +154,28 @@ void Program::draw(int slots, Seed seed) {
 void Program::sweep(Seed seed, Index descents) {
   const Index depth = layout_.depth();
   const Index first = first_fused_layer();
-  for (Index l = 0; l < first; ++l) pass(l, false);
-  Task top = task(first, depth - first + 1);
-  top.seed = seed;
-  top.descents = static_cast<int>(std::min(descents, depth - first));
-  launches_.push_back({kernels_.fused_layers, grid(divide_up(layout_.rows, fused_rows)), top});
-  for (Index l = first - 1; l >= depth - descents; --l) pass(l, true);
+  for (Index l = 0; l < first; ++l) pass(l, Flow::values);
+  fuse(first, seed, std::min(descents, depth - first));
+  for (Index l = first - 1; l >= depth - descents; --l) pass(l, Flow::errors);
 }
 
-void Program::pass(Index l, bool down) {
+// The layers from `first` on, the seed, and the way down through some of them, in one launch.
+void Program::fuse(Index first, Seed seed, Index descents) {
+  Task top = task(first, layout_.depth() - first + 1);
+  top.seed = seed;
+  top.descents = static_cast<int>(descents);
+  launches_.push_back({kernels_.fused_layers, grid(divide_up(layout_.rows, fused_rows)), top});
+}
+
+void Program::pass(Index l, Flow flow) {
+  const bool down = flow == Flow::errors;
   const Index units = usual_count(down ? l : l + 1);
   const int size = predicting_
                        ? (units > tile_edge(1) ? 2 : 1)
                        : size_for([&](int each) { return tiles(layout_.rows, units, each); });
   const bool turned = down != architecture_.layers[l].transposed;
   Task layer = task(l, 2);
-  layer.down = down;
+  layer.flow = flow;
   launches_.push_back({(turned ? kernels_.turned_pass : kernels_.pass)[size],
                        grid(std::min(tiles(layout_.rows, units, size), most_blocks)), layer});
 }

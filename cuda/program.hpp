@@ -24,13 +24,16 @@ class Program {
   Launches loss();
   Launches gradient(bool measured);  // then with its projected norm
   Launches predict(Index layers);
-  Launches jacobian();
+  Launches vjp();  // of the job's y, or without one of its `axis`
+  Launches jvp();
+  Launches backward(bool to_inputs);
 
  private:
   void draw(int slots, Seed seed);
   void step(const TrainerOptions& options);
   void sweep(Seed seed, Index descents);
-  void pass(Index l, bool down);
+  void fuse(Index first, Seed seed, Index descents);
+  void pass(Index l, Flow flow);
   void update(Index first, Index end);
   void limit_norms(Index first, Index end);
   [[nodiscard]] int projected_norms();  // returns how many parts it leaves

@@ -53,6 +53,11 @@ void Staging::inputs(const Matrix& x, RowSet rows, Job& job) {
   job.x = bring(x, rows, x.remote != nullptr ? list_for(rows) : Pointer{}, rows_.x);
 }
 
+void Staging::vectors(const Matrix& each, RowSet rows, Job& job) {
+  check_reach(each, {gpu_});
+  job.y = bring(each, rows, {}, rows_.y);
+}
+
 void Staging::examples(const Examples& examples, RowSet rows, Job& job) {
   if (examples.mirrors != nullptr) {
     point_at_mirror(examples, rows, list_for(rows), job);

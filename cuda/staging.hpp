@@ -27,6 +27,7 @@ class Staging {
   Staging(int gpu, Queue& queue) : gpu_(gpu), queue_(queue) {}
 
   void inputs(const Matrix& x, RowSet rows, Job& job);
+  void vectors(const Matrix& each, RowSet rows, Job& job);  // one for each row, as its y
   void examples(const Examples& examples, RowSet rows, Job& job);
   void data_set(const Dataset& data, Job& job);  // for the job to draw from
 

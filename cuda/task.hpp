@@ -38,6 +38,7 @@ struct Source {
 // A double for each column, or nothing. They are applied as in data/scaling.hpp.
 struct Units {
   Pointer shift, factor;
+  Pointer logs;  // a byte for each column, if any has a logarithm
 };
 
 struct LayerSettings {
@@ -69,14 +70,15 @@ struct Job {
   Index position = 0;   // of row 0 in its batch; the gradient of those before is added to
   bool given_masks = false;
 
-  Source x, y, sample_weight;
-  Index population = 0;  // if not 0, rows are drawn from this many
+  Source x, y, sample_weight;  // y may be a cotangent, or the inputs' tangent
+  Index population = 0;        // if not 0, rows are drawn from this many
   Sampling sampling = Sampling::iid;
   bool classes = false;  // y has class numbers
   Index axis = 0;        // without y, the output whose target is 1
   double mean_weight = 1;
   double share = 1;  // of one row in the mean loss
   Units x_units, y_units;
+  Units output_units;       // from standard outputs to the user's
   Pointer loss_parameters;  // doubles
 
   Optimizer optimizer;
@@ -86,6 +88,7 @@ struct Job {
   Source out;
   Units out_units;
   double out_gain = 1;
+  bool out_by_inputs = false;  // it has derivatives by the inputs
 };
 
 enum class Masking : std::uint8_t {
@@ -114,6 +117,9 @@ struct Level {
 // What the reverse sweep starts from. With none, the logits become outputs.
 enum class Seed : std::uint8_t { loss, none, cotangent };
 
+// What a pass through one layer carries.
+enum class Flow : std::uint8_t { values, errors, tangents };
+
 struct Task {
   static constexpr int most_levels = 8;
 
@@ -126,7 +132,7 @@ struct Task {
   int descents;  // how many layers `fused_layers` passes the error down through
   Seed seed;
   bool bias;
-  bool down;  // for a pass through one layer
+  Flow flow;
   Index slot_bytes;
   Index parameters;                         // elements from the weights to each moment
   Index numbers, targets, factors, losses;  // bytes into a workspace

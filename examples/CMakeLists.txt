@@ -11,6 +11,10 @@ add_executable(learn_closure learn_closure.cpp)
 target_compile_features(learn_closure PRIVATE cxx_std_17)
 target_link_libraries(learn_closure PRIVATE rsg::static)
 
+add_executable(adjoint_closure adjoint_closure.cpp)
+target_compile_features(adjoint_closure PRIVATE cxx_std_17)
+target_link_libraries(adjoint_closure PRIVATE rsg::rsg)
+
 include(CheckLanguage)
 check_language(Fortran)
 if(CMAKE_Fortran_COMPILER)

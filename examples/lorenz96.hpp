@@ -1,5 +1,5 @@
 // The two-scale model of Lorenz, "Predictability: a problem partly solved": a ring of slow
-// variables, each coupled to its own stretch of a ring of fast ones.
+// variables, each coupled to its own part of a ring of fast ones.
 #pragma once
 
 #include <array>

@@ -1,6 +1,7 @@
 #include "capi/arrays.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 namespace rsg::capi {
@@ -30,6 +31,15 @@ OutputMatrix checked(const char* name, const rsg_matrix* pointer) {
 
 Matrix input(const char* name, const rsg_matrix* matrix) {
   return checked(name, matrix).read_only();
+}
+
+OutputJacobians checked(const char* name, const rsg_jacobians* pointer) {
+  const rsg_jacobians& all = given(name, pointer);
+  const rsg_matrix first{all.data,   all.type,       all.rows,
+                         all.inputs, all.row_stride, all.input_stride};
+  const rsg_matrix row{all.data, all.type, all.outputs, all.rows > 0 ? 1 : 0, all.output_stride, 0};
+  checked(name, &row);
+  return {checked(name, &first), all.outputs, all.output_stride};
 }
 
 // Whole rows must lie apart, or else whole columns.
@@ -87,6 +97,11 @@ bool overlap(const Matrix& from, const Matrix& to) {
   return found;
 }
 
+void check_apart(const char* name, const Matrix& from, const OutputMatrix& out) {
+  if (overlap(from, out.read_only()))
+    refuse("out overlaps ", name, ": give the results memory of their own");
+}
+
 Matrix flat_if_one_column(Matrix matrix) {
   matrix.flat = matrix.columns == 1;
   return matrix;
@@ -114,15 +129,52 @@ OutputMatrix output(const rsg_matrix* matrix, const Matrix& x, Index rows, Index
     refuse("out has shape ", out.shape(), ", but the result has ", Shape{rows, columns});
   if (rows > 0 && columns > 0 && overlaps_itself(out))
     refuse("the strides of out make its elements overlap");
-  if (overlap(x, out.read_only())) refuse("out overlaps x: give the results memory of their own");
+  check_apart("x", x, out);
   return out;
 }
 
-Examples examples(const rsg_matrix* x, const rsg_matrix* y, const rsg_matrix* sample_weight) {
+OutputJacobians output(const rsg_jacobians* jacobians, const Matrix& x, Index outputs) {
+  const OutputJacobians out = checked("out", jacobians);
+  if (out.first.rows != x.rows || out.outputs != outputs || out.first.columns != x.columns) {
+    refuse("out has ", out.first.rows, " examples, ", out.outputs, " outputs and ",
+           out.first.columns, " inputs, but the result has ", x.rows, ", ", outputs, " and ",
+           x.columns);
+  }
+  if (x.rows == 0) return out;
+  // From the shortest stride up, each must pass all that those before it reach.
+  std::array axes{std::pair(std::abs(out.first.row_stride), x.rows),
+                  std::pair(std::abs(out.output_stride), outputs),
+                  std::pair(std::abs(out.first.column_stride), x.columns)};
+  std::ranges::sort(axes);
+  double reach = 0;
+  for (const auto& [stride, count] : axes) {
+    if (count > 1 && static_cast<double>(stride) <= reach)
+      refuse("the strides of out make its elements overlap");
+    reach += static_cast<double>(count - 1) * static_cast<double>(stride);
+  }
+  for (Index each = 0; each < outputs; ++each) check_apart("x", x, out.of_output(each));
+  return out;
+}
+
+Matrix vectors(const char* name, const rsg_matrix* matrix, const OutputMatrix* out) {
+  const Matrix each = input(name, matrix);
+  if (out != nullptr) check_apart(name, each, *out);
+  return each;
+}
+
+Examples examples(const rsg_matrix* x, const rsg_matrix* y, const rsg_matrix* sample_weight,
+                  const rsg_jacobians* jacobian, bool skips_missing) {
   std::optional<Matrix> weights;
   if (sample_weight != nullptr) weights = flat_if_one_column(input("sample_weight", sample_weight));
-  if (y == nullptr) return Examples::unlabelled(input("x", x), weights);
-  return {input("x", x), flat_if_one_column(input("y", y)), weights};
+  Examples all = y == nullptr ? Examples::unlabelled(input("x", x), weights)
+                              : Examples{input("x", x), flat_if_one_column(input("y", y)), weights};
+  all.skips_missing = skips_missing;
+  return jacobian != nullptr ? all.with_slopes(checked("jacobian", jacobian).read_only()) : all;
+}
+
+Examples examples(const rsg_examples* all) {
+  check_size<rsg_examples>("examples", given("examples", all).size);
+  return examples(all->x, all->y, all->sample_weight, all->jacobian, all->skip_missing != 0);
 }
 
 Index parameter_count(const Architecture& architecture) {

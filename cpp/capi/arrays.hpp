@@ -14,7 +14,14 @@ Matrix inputs_for(const Architecture& architecture, const rsg_matrix* x);
 // For the results from x.
 OutputMatrix output(const rsg_matrix* matrix, const Matrix& x, Index rows, Index columns);
 
-Examples examples(const rsg_matrix* x, const rsg_matrix* y, const rsg_matrix* sample_weight);
+OutputJacobians output(const rsg_jacobians* jacobians, const Matrix& x, Index outputs);
+
+// A tangent or a cotangent, which must not share memory with `out` unless that is null.
+Matrix vectors(const char* name, const rsg_matrix* matrix, const OutputMatrix* out);
+
+Examples examples(const rsg_matrix* x, const rsg_matrix* y, const rsg_matrix* sample_weight,
+                  const rsg_jacobians* jacobian = nullptr, bool skips_missing = false);
+Examples examples(const rsg_examples* all);
 
 Index parameter_count(const Architecture& architecture);
 
@@ -37,6 +44,17 @@ class Flat {
   const Architecture& architecture_;
   OutputMatrix whole_;
 };
+
+// Calls `backward(u, inputs)` with a C caller's arguments, and hands over the gradient it leaves.
+template <class Backward>
+void backward_into(const Flat& flat, const Parameters& gradient, const Matrix& x,
+                   const rsg_matrix* u, const rsg_matrix* inputs, const Backward& backward) {
+  const OutputMatrix out =
+      inputs != nullptr ? output(inputs, x, x.rows, x.columns) : OutputMatrix{};
+  const OutputMatrix* const wanted = inputs != nullptr ? &out : nullptr;
+  backward(vectors("u", u, wanted), wanted);
+  flat.write(gradient);
+}
 
 io::Source source_of(const void* bytes, Index size);
 void hand_over(const std::string& file, void* bytes, Index capacity, std::int64_t* size);

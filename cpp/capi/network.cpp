@@ -18,6 +18,15 @@ std::string file_of(const rsg_network* network) {
   return is_ensemble(network) ? io::encode(*network->ensemble) : io::encode(network_of(network));
 }
 
+const InputRange& range_of(const rsg_network* network) {
+  return given("network", network).ensemble ? network->ensemble->seen : network->network->seen;
+}
+
+std::span<const Index> listed(const char* name, const Index* values, Index count) {
+  check_range(name, count, 0, most_units);
+  return {count > 0 ? &given(name, values) : nullptr, static_cast<std::size_t>(count)};
+}
+
 }  // namespace
 
 rsg_status rsg_network_create(const int64_t* widths, int64_t count,
@@ -78,9 +87,49 @@ const char* rsg_network_metadata(const rsg_network* network) {
 
 rsg_status rsg_network_standardized(const rsg_network* network, const rsg_matrix* x,
                                     const rsg_matrix* y, rsg_network** result) {
+  const rsg_examples all{sizeof all, x, y, nullptr, nullptr, 0};
+  return rsg_network_standardized_on(network, &all, nullptr, 0, nullptr, 0, result);
+}
+
+rsg_status rsg_network_standardized_on(const rsg_network* network, const rsg_examples* examples,
+                                       const int64_t* log_x, int64_t log_x_count,
+                                       const int64_t* log_y, int64_t log_y_count,
+                                       rsg_network** result) {
   return making(result, [&] {
-    const Dataset data(examples(x, y, nullptr));
-    return handle_for(standardized(network_of(network), data, y != nullptr));
+    const Dataset data(capi::examples(examples));
+    return handle_for(standardized(network_of(network), data, examples->y != nullptr,
+                                   listed("log_x", log_x, log_x_count),
+                                   listed("log_y", log_y, log_y_count)));
+  });
+}
+
+rsg_status rsg_network_get_columns(const rsg_network* network, const char* name, double* values,
+                                   int64_t count) {
+  return guarded([&] {
+    static constexpr std::array names{"x_shift", "x_scale", "x_log",    "y_shift",
+                                      "y_scale", "y_log",   "x_lowest", "x_highest"};
+    const std::string_view chosen = choose("name", &given("name", name), names, std::identity());
+    const std::string_view what = chosen.substr(2);
+    const Architecture& architecture = given("network", network).network->architecture;
+    const Index width = chosen[0] == 'x' ? architecture.inputs() : architecture.outputs();
+    given("values", values);
+    if (count != width) refuse("values has ", count, " elements, but ", name, " has ", width);
+    if (what == "lowest" || what == "highest") {
+      const InputRange& seen = range_of(network);
+      seen.check_known();
+      std::ranges::copy(what == "lowest" ? seen.lowest() : seen.highest(), values);
+      return;
+    }
+    network_of(network);  // which refuses an ensemble
+    const SharedScaling& scaling =
+        chosen[0] == 'x' ? architecture.x_scaling : architecture.y_scaling;
+    if (!scaling) {
+      std::fill_n(values, count, what == "scale" ? 1 : 0);
+    } else if (what == "log") {
+      std::ranges::copy(scaling->log_flags, values);
+    } else {
+      std::ranges::copy(what == "scale" ? scaling->scale : scaling->shift, values);
+    }
   });
 }
 
@@ -104,8 +153,17 @@ rsg_status rsg_network_with_parameters(const rsg_network* network, const void* v
 
 rsg_status rsg_count_outside(const rsg_network* network, const rsg_matrix* x, int64_t* count) {
   return guarded([&] {
-    const Network& own = *given("network", network).network;
-    const InputRange& seen = network->ensemble ? network->ensemble->seen : own.seen;
-    given("count", count) = seen.count_outside(inputs_for(own.architecture, x));
+    const InputRange& seen = range_of(network);
+    given("count", count) = seen.count_outside(inputs_for(network->network->architecture, x));
+  });
+}
+
+rsg_status rsg_count_outside_by_row(const rsg_network* network, const rsg_matrix* x,
+                                    int32_t* counts, int64_t rows) {
+  return guarded([&] {
+    const InputRange& seen = range_of(network);
+    const Matrix in = inputs_for(network->network->architecture, x);
+    if (rows != in.rows) refuse("counts has ", rows, " elements, but x has ", in.rows, " examples");
+    seen.count_outside(in, rows > 0 ? &given("counts", counts) : nullptr);
   });
 }

@@ -34,6 +34,7 @@ constexpr rsg_trainer_options trainer_defaults = [] {
   options.beta2 = 0.999;
   options.epsilon = 1e-8;
   options.jacobian_probes = 1;
+  options.jacobian_weight = 1;
   options.update = "simultaneous";
   options.threads = 1;
   options.device = "cpu";
@@ -197,8 +198,9 @@ rsg_run_options add_run_options(const rsg_run_options* options, RunPlan& plan) {
   if (run.record_every != 0) plan.record_every = run.record_every;
   refuse_unused("record_every", run.record_every != 0, run.patience > 0, "patience");
   if (run.validation_x == nullptr &&
-      (run.validation_y != nullptr || run.validation_weight != nullptr))
-    refuse("validation_y and validation_weight need validation_x");
+      (run.validation_y != nullptr || run.validation_weight != nullptr ||
+       run.validation_jacobian != nullptr))
+    refuse("validation_y, validation_weight and validation_jacobian need validation_x");
   return run;
 }
 

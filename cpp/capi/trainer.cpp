@@ -105,8 +105,14 @@ void rsg_trainer_free(rsg_trainer* trainer) { delete trainer; }
 
 rsg_status rsg_trainer_step(rsg_trainer* trainer, const rsg_matrix* x, const rsg_matrix* y,
                             const rsg_matrix* sample_weight, double* loss) {
+  const rsg_examples all{sizeof all, x, y, sample_weight, nullptr, 0};
+  return rsg_trainer_step_on(trainer, &all, loss);
+}
+
+rsg_status rsg_trainer_step_on(rsg_trainer* trainer, const rsg_examples* examples, double* loss) {
   return using_core(trainer, [&](Trainer& core) {
-    const double before = core.step(examples(x, y, sample_weight));
+    const Examples rows = capi::examples(examples);
+    const double before = rows.x.rows == 0 && rows.y.rows == 0 ? 0 : core.step(rows);
     if (loss != nullptr) *loss = before;
   });
 }
@@ -114,12 +120,30 @@ rsg_status rsg_trainer_step(rsg_trainer* trainer, const rsg_matrix* x, const rsg
 rsg_status rsg_trainer_gradient(rsg_trainer* trainer, const rsg_matrix* x, const rsg_matrix* y,
                                 const rsg_matrix* sample_weight, void* gradient, int32_t type,
                                 int64_t count, double* loss) {
+  const rsg_examples all{sizeof all, x, y, sample_weight, nullptr, 0};
+  return rsg_trainer_gradient_on(trainer, &all, gradient, type, count, loss);
+}
+
+rsg_status rsg_trainer_gradient_on(rsg_trainer* trainer, const rsg_examples* examples,
+                                   void* gradient, int32_t type, int64_t count, double* loss) {
   return using_core(trainer, [&](Trainer& core) {
     const Flat flat("gradient", core.architecture(), gradient, type, count);
-    const double before = core.gradient(examples(x, y, sample_weight), trainer->gradient());
-    if (!trainer->gradient().finite()) throw Divergence(core.updates() + 1, "the gradient");
+    const double before = core.gradient(capi::examples(examples), trainer->gradient());
     flat.write(trainer->gradient());
     if (loss != nullptr) *loss = before;
+  });
+}
+
+rsg_status rsg_trainer_backward(rsg_trainer* trainer, const rsg_matrix* x, const rsg_matrix* u,
+                                void* gradient, int32_t type, int64_t count,
+                                const rsg_matrix* inputs) {
+  return using_core(trainer, [&](Trainer& core) {
+    const Matrix in = inputs_for(core.architecture(), x);
+    backward_into(Flat("gradient", core.architecture(), gradient, type, count), trainer->gradient(),
+                  in, u, inputs, [&](const Matrix& cotangents, const OutputMatrix* out) {
+                    Pacer unpolled;
+                    core.backward(in, cotangents, trainer->gradient(), out, unpolled);
+                  });
   });
 }
 

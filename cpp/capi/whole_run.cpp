@@ -14,8 +14,9 @@ std::unique_ptr<Dataset> validation_of(const rsg_run_options& run,
                                        const Architecture& architecture) {
   if (run.validation_x == nullptr) return nullptr;
   try {
-    auto rows = std::make_unique<Dataset>(
-        examples(run.validation_x, run.validation_y, run.validation_weight));
+    auto rows = std::make_unique<Dataset>(examples(run.validation_x, run.validation_y,
+                                                   run.validation_weight, run.validation_jacobian,
+                                                   run.skip_missing != 0));
     check_dataset(architecture, *rows);
     return rows;
   } catch (const BadArgument& error) {
@@ -53,13 +54,13 @@ rsg_status running(const rsg_network* network, const rsg_trainer_options* option
 rsg_status rsg_train(const rsg_network* network, const rsg_matrix* x, const rsg_matrix* y,
                      const rsg_matrix* sample_weight, const rsg_trainer_options* options,
                      const rsg_run_options* run, rsg_network** result, rsg_run_report* report) {
-  return running(network, options, run, result, report,
-                 [&](const Network& own, const rsg_run_options& whole, const RunPlan& plan,
-                     const Device& device, Pacer& pacer) {
-                   const Dataset data(examples(x, y, sample_weight));
-                   return train(own, data, validation_of(whole, own.architecture).get(), plan,
-                                device, pacer);
-                 });
+  return running(
+      network, options, run, result, report,
+      [&](const Network& own, const rsg_run_options& whole, const RunPlan& plan,
+          const Device& device, Pacer& pacer) {
+        const Dataset data(examples(x, y, sample_weight, whole.jacobian, whole.skip_missing != 0));
+        return train(own, data, validation_of(whole, own.architecture).get(), plan, device, pacer);
+      });
 }
 
 rsg_status rsg_pretrain(const rsg_network* network, const rsg_matrix* x,
@@ -71,6 +72,8 @@ rsg_status rsg_pretrain(const rsg_network* network, const rsg_matrix* x,
           const Device& device, Pacer& pacer) {
         if (std::holds_alternative<std::vector<double>>(plan.options.learning_rate))
           refuse("pretraining takes one learning_rate, not learning_rate_per_layer");
+        if (whole.jacobian != nullptr || whole.skip_missing != 0)
+          refuse("pretraining has no targets, so it takes no jacobian or skip_missing");
         const Dataset data(examples(x, nullptr, sample_weight));
         layers_to_pretrain(own.architecture);
         const Network first = layer_autoencoder(own, 0, whole.denoise_keep, data);

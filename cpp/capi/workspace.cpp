@@ -13,6 +13,7 @@ struct rsg_workspace {  // NOLINT(readability-identifier-naming): the name is C'
     } else {
       auto made = opened.make_evaluator(*network);
       made->reserve(most_rows, true);
+      if (!gradient) gradient = std::make_unique<Parameters>(network->architecture);
       evaluator = std::move(made);
     }
     device = new_device;
@@ -26,6 +27,7 @@ struct rsg_workspace {  // NOLINT(readability-identifier-naming): the name is C'
   Index threads = 1;
   std::unique_ptr<Evaluator> evaluator;
   std::unique_ptr<EnsembleEvaluator> members;  // in its place, for an ensemble
+  std::unique_ptr<Parameters> gradient;
   std::atomic<bool> in_use = false;
 };
 
@@ -120,17 +122,80 @@ rsg_status rsg_transform(const rsg_network* network, rsg_workspace* workspace, c
                     });
 }
 
-rsg_status rsg_jacobian(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
-                        const rsg_matrix* out) {
+namespace {
+
+// `place(x, outputs)` says where they go.
+template <class Destination>
+rsg_status jacobians(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
+                     const Destination& place) {
   if (is_ensemble(network)) {
     return combining(network, workspace, x, [&](auto& members, const auto& first, const auto& in) {
-      members.jacobian(in, output(out, in, in.rows * first.outputs(), first.inputs()));
+      members.jacobian(in, place(in, first.outputs()));
     });
   }
-  return evaluating(network, workspace, x,
-                    [&](Evaluator& evaluator, const Architecture& architecture, const Matrix& in) {
-                      jacobian(
-                          evaluator, architecture, in,
-                          output(out, in, in.rows * architecture.outputs(), architecture.inputs()));
-                    });
+  return evaluating(network, workspace, x, [&](auto& evaluator, const auto& own, const auto& in) {
+    jacobian(evaluator, own, in, place(in, own.outputs()));
+  });
+}
+
+}  // namespace
+
+rsg_status rsg_jacobian(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
+                        const rsg_matrix* out) {
+  return jacobians(network, workspace, x, [&](const Matrix& in, Index outputs) {
+    return OutputJacobians::stacked(output(out, in, in.rows * outputs, in.columns), outputs);
+  });
+}
+
+rsg_status rsg_jacobian_strided(const rsg_network* network, rsg_workspace* workspace,
+                                const rsg_matrix* x, const rsg_jacobians* out) {
+  return jacobians(network, workspace, x,
+                   [&](const Matrix& in, Index outputs) { return output(out, in, outputs); });
+}
+
+rsg_status rsg_jvp(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
+                   const rsg_matrix* v, const rsg_matrix* out) {
+  if (is_ensemble(network)) {
+    return combining(network, workspace, x, [&](auto& members, const auto& first, const auto& in) {
+      const OutputMatrix to = output(out, in, in.rows, first.outputs());
+      members.jvp(in, vectors("v", v, &to), to);
+    });
+  }
+  return evaluating(network, workspace, x, [&](auto& evaluator, const auto& own, const auto& in) {
+    const OutputMatrix to = output(out, in, in.rows, own.outputs());
+    jvp(evaluator, own, in, vectors("v", v, &to), to);
+  });
+}
+
+rsg_status rsg_vjp(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
+                   const rsg_matrix* u, const rsg_matrix* out) {
+  if (is_ensemble(network)) {
+    return combining(network, workspace, x, [&](auto& members, const auto&, const auto& in) {
+      const OutputMatrix to = output(out, in, in.rows, in.columns);
+      members.vjp(in, vectors("u", u, &to), to);
+    });
+  }
+  return evaluating(network, workspace, x, [&](auto& evaluator, const auto& own, const auto& in) {
+    const OutputMatrix to = output(out, in, in.rows, in.columns);
+    vjp(evaluator, own, in, vectors("u", u, &to), to);
+  });
+}
+
+rsg_status rsg_hessian(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
+                       const rsg_matrix* out) {
+  return evaluating(network, workspace, x, [&](auto& evaluator, const auto& own, const auto& in) {
+    hessian(evaluator, own, in, output(out, in, in.rows * own.outputs() * in.columns, in.columns));
+  });
+}
+
+rsg_status rsg_backward(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
+                        const rsg_matrix* u, void* gradient, int32_t type, int64_t count,
+                        const rsg_matrix* inputs) {
+  return evaluating(network, workspace, x, [&](auto& evaluator, const auto& own, const auto& in) {
+    Parameters& sum = *workspace->gradient;
+    backward_into(Flat("gradient", own, gradient, type, count), sum, in, u, inputs,
+                  [&](const Matrix& cotangents, const OutputMatrix* out) {
+                    backward(evaluator, own, in, cotangents, sum, out);
+                  });
+  });
 }

@@ -3,10 +3,9 @@
 #include <cmath>
 
 #include "base/remote.hpp"
-#include "cpu/gradient_sink.hpp"
-#include "cpu/jacobian.hpp"
+#include "cpu/derivatives.hpp"
 #include "cpu/penalty.hpp"
-#include "cpu/seeds.hpp"
+#include "cpu/slopes.hpp"
 #include "cpu/thread_trial.hpp"
 #include "train/sampling.hpp"
 
@@ -47,12 +46,14 @@ class CpuBackend final : public Backend {
         optimizer_state_{options.optimizer, options.weight_decay, {}} {
     for (int m = 0; m < options.optimizer.moments; ++m)
       optimizer_state_.moments.emplace_back(network.architecture);
+    jacobian_weight = options.jacobian_weight;
     make_room(room_for(batch_size_, {Masks::Source::drawn}));
   }
 
   Progress run(const Dataset& data, const Rates& rates, Index first, Index count,
                double loss) override {
     check_reach(data.batch().examples.x, {});
+    make_room_for_slopes(data.batch());
     ThreadPool pool;
     Progress progress{.loss = loss};
     for (; progress.steps < count; ++progress.steps) {
@@ -71,6 +72,7 @@ class CpuBackend final : public Backend {
   Progress step(const Batch& batch, const Masks& masks, const Rates& rates) override {
     check_reach(batch.examples.x, {});
     make_room(room_for(batch.rows.count, masks));
+    make_room_for_slopes(batch);
     ThreadPool pool;
     return step_on(pool, batch, masks, rates);
   }
@@ -87,20 +89,26 @@ class CpuBackend final : public Backend {
     double loss = 0;
     gradient.clear();
     const Index chunk = std::max(batch_size_, connected(masks) ? connected_rows : gradient_rows);
+    make_room_for_slopes(batch);
     in_chunks(batch.examples.x, batch.rows, chunk, masks, [&](const Pass<T>& pass) {
-      loss = score(pass, batch, loss);
-      if (!penalize(pass)) loss = HUGE_VAL;
+      loss = seed_objective(pass, batch, loss);
       Descent<T> sum(pass, gradient);
-      backward(pass, sum, Update::simultaneous, tangent_layers());
+      cpu::backward(pass, sum, Update::simultaneous, tangent_layers(batch));
     });
     return loss;
   }
 
   double loss(const Batch& batch, const Masks& masks) override {
     double loss = 0;
+    make_room({.tangents = fits_slopes(batch)});
     in_chunks(batch.examples.x, batch.rows,
               connected(masks) ? connected_rows : prediction_chunk(batch.rows.count), masks,
-              [&](const Pass<T>& pass) { loss = score(pass, batch, loss); });
+              [&](const Pass<T>& pass) {
+                score(pass, batch);
+                if (fits_slopes(batch))
+                  SlopeLoss<T>(pass, batch.examples, jacobian_weight, false).add();
+                loss = add_losses(work_, pass.rows.count, loss);
+              });
     return loss;
   }
 
@@ -111,23 +119,42 @@ class CpuBackend final : public Backend {
     in_chunks(x, all_rows(x), prediction_chunk(x.rows), masks, [&](const Pass<T>& pass) {
       Level<T>& level = work_.levels[layers];
       level.scale = 1;  // a keep rate belongs to the layer above, which is not asked for
-      const auto store = [&](Range examples) { store_values(pass, level, examples, scaling, out); };
-      whole ? find_outputs(pass, x, store) : forward(pass, x, layers, store);
+      forward(pass, x, layers, [&](Range examples) {
+        if (whole)
+          pass.objective().predict(level.values.at(examples.first, 0),
+                                   {examples.size(), level.width});
+        store_values(pass, level, examples, scaling, out);
+      });
     });
   }
 
-  void jacobian(const Matrix& x, const OutputMatrix& out) override {
-    const Index outputs = network_.architecture.outputs();
-    const Index chunk = prediction_chunk(x.rows);
-    make_room({.rows = std::min(x.rows, chunk), .tangents = true});
-    in_chunks(x, all_rows(x), chunk, {}, [&](const Pass<T>& pass) {
-      find_outputs(pass, x, [](Range) {});
-      for (Index output = 0; output < outputs; ++output) {
-        seed_output(pass, output);
-        pass_errors_down(pass);
-        write_derivatives(pass, output, out);
-      }
-    });
+  void jacobian(const Matrix& x, const OutputJacobians& out) override {
+    differentiate(x, [&](const Derivatives<T>& at) { at.jacobian(out); });
+  }
+
+  void jvp(const Matrix& x, const Matrix& v, const OutputMatrix& out) override {
+    check_reach(v, {});
+    differentiate(x, [&](const Derivatives<T>& at) { at.jvp(v, out); });
+  }
+
+  void vjp(const Matrix& x, const Matrix& u, const OutputMatrix& out) override {
+    check_reach(u, {});
+    differentiate(x, [&](const Derivatives<T>& at) { at.vjp(u, out); });
+  }
+
+  void hessian(const Matrix& x, const OutputMatrix& out) override {
+    differentiate(x, [&](const Derivatives<T>& at) { at.hessian(out); });
+  }
+
+  // Its chunks decide the order of its sums, so they do not depend on the threads.
+  void backward(const Matrix& x, const Matrix& u, Parameters& gradient,
+                const OutputMatrix* inputs) override {
+    check_reach(u, {});
+    gradient.clear();
+    const Index chunk =
+        most_predicted_ > 0 ? std::min(most_predicted_, prediction_rows) : prediction_rows;
+    in_chunks(x, all_rows(x), chunk, {},
+              [&](const Pass<T>& pass) { Derivatives<T>(pass, x).backward(u, gradient, inputs); });
   }
 
   double weight_norm2() override {
@@ -151,9 +178,9 @@ class CpuBackend final : public Backend {
   [[nodiscard]] const Parameters& parameters() override { return network_.parameters; }
   [[nodiscard]] std::span<const Parameters> moments() override { return optimizer_state_.moments; }
 
-  void reserve(Index rows, bool jacobians) override {
+  void reserve(Index rows, bool derivatives) override {
     most_predicted_ = std::min(rows, usual_chunk(rows));
-    make_room({.rows = most_predicted_, .tangents = jacobians});
+    make_room(derivatives ? room_to_differentiate(most_predicted_) : Room{.rows = most_predicted_});
   }
 
   void set_parameters(const Parameters& parameters) override {
@@ -172,7 +199,7 @@ class CpuBackend final : public Backend {
       pass.alone = alone;
       return take_step(pass, batch, rates);
     };
-    if (pass.thread_limit() == 1 || penalty_.strength > 0) return step(false);
+    if (pass.thread_limit() == 1 || tangent_layers(batch) > 0) return step(false);
     const Index work = product_work(batch.rows.count, pass.work_below(pass.architecture.depth()));
     return work > most_doubtful_work ? step(false) : trial_.take(work, step);
   }
@@ -180,20 +207,38 @@ class CpuBackend final : public Backend {
   // One step of Algorithms 1 to 3, on the units that the masks have kept: go forward, score, then
   // go back, update and project.
   Progress take_step(const Pass<T>& pass, const Batch& batch, const Rates& rates) {
-    const double loss = score(pass, batch);
-    if (!std::isfinite(loss) || !penalize(pass)) return {0, loss, Fault::loss};
+    const double loss = seed_objective(pass, batch, 0);
+    if (!std::isfinite(loss)) return {0, loss, Fault::loss};
     Descent<T> descent(pass, own_->parameters, optimizer_state_, rates);
-    backward(pass, descent, update_, tangent_layers());
+    cpu::backward(pass, descent, update_, tangent_layers(batch));
     return {descent.fault() == Fault::none ? 1 : 0, loss, descent.fault()};
   }
 
-  // Returns false if the penalty overflows.
-  [[nodiscard]] bool penalize(const Pass<T>& pass) const {
-    return penalty_.strength == 0 || Penalty<T>(pass, penalty_).differentiate();
+  // All that comes before `backward`. Returns `loss` plus these rows' share of the batch's, or
+  // infinity if the penalty overflows.
+  [[nodiscard]] double seed_objective(const Pass<T>& pass, const Batch& batch, double loss) const {
+    score(pass, batch);
+    TangentSink<T>{pass}.clear(tangent_layers(batch));
+    if (fits_slopes(batch)) SlopeLoss<T>(pass, batch.examples, jacobian_weight, true).add();
+    if (penalty_.strength > 0 && !Penalty<T>(pass, penalty_).differentiate()) return HUGE_VAL;
+    return add_losses(work_, pass.rows.count, loss);
   }
 
-  [[nodiscard]] Index tangent_layers() const {
+  [[nodiscard]] bool fits_slopes(const Batch& batch) const {
+    return batch.examples.jacobian && jacobian_weight > 0;
+  }
+
+  [[nodiscard]] Index tangent_layers(const Batch& batch) const {
+    if (fits_slopes(batch)) return network_.architecture.depth();
     return penalty_.strength > 0 ? network_.architecture.depth() - 1 : 0;
+  }
+
+  template <class Work>
+  void differentiate(const Matrix& x, const Work& work) {
+    const Index chunk = prediction_chunk(x.rows);
+    make_room(room_to_differentiate(std::min(x.rows, chunk)));
+    in_chunks(x, all_rows(x), chunk, {},
+              [&](const Pass<T>& pass) { work(Derivatives<T>(pass, x)); });
   }
 
   Pass<T> begin(ThreadPool& pool, const Masks& masks, RowSet rows, Index position) {
@@ -242,13 +287,33 @@ class CpuBackend final : public Backend {
     return {
         .rows = rows,
         .connected_rows = connected(masks) ? (masks.sharing == Masks::Sharing::all ? 1 : rows) : 0,
-        .second_order = penalty_.strength > 0};
+        .tangents = penalty_.strength > 0,
+        .tangent_gradient = penalty_.strength > 0};
+  }
+
+  // One row's Jacobian takes a row for each output.
+  [[nodiscard]] Room room_to_differentiate(Index rows) const {
+    const Architecture& architecture = network_.architecture;
+    return {.rows = std::max(rows, std::min(architecture.outputs(), prediction_rows)),
+            .tangents = true,
+            .turned_weights = !own_ && architecture.weights() <= most_turned_weights};
+  }
+
+  void make_room_for_slopes(const Batch& batch) {
+    if (fits_slopes(batch)) make_room({.tangents = true, .tangent_gradient = true});
   }
 
   void make_room(const Room& wanted) {
     const Room room = work_.room.with(wanted);
-    if (room != work_.room)
-      work_ = Workspace<T>(network_.architecture, room, threads_for(room.rows));
+    if (room == work_.room) return;
+    const Architecture& architecture = network_.architecture;
+    work_ = Workspace<T>(architecture, room, threads_for(room.rows));
+    for (Index l = 0; room.turned_weights && l < architecture.matrices(); ++l) {
+      const Block<T> turned = work_.levels[l].turned_weights;
+      const Matrix weights = network_.weights(l);
+      copy_elements(weights, {reinterpret_cast<std::byte*>(turned.data), weights.type, weights.rows,
+                              weights.columns, turned.stride * bytes_of<T>, bytes_of<T>});
+    }
   }
 
   std::unique_ptr<Network> own_;

@@ -54,18 +54,15 @@ struct GradientSink {
   }
 
   RSG_INLINE void take_errors(const InputBlock<T>& block) const {
-    const Level<T>& level = pass.work.levels[block.layer];
-    const Index first = block.inputs.first;
-    pass.through(block.layer, block.scratch.errors, errors, pass.all_examples(), block.inputs);
-    if (block.layer == 0 || block.layer > tangent_layers) return;
-    pass.kernels.add(level.errors.at(0, first), level.second_order_errors.at(0, first),
-                     {pass.rows.count, block.inputs.size()});
+    store_errors(pass, block, errors, tangent_layers);
   }
 };
 
-// From the last level's errors. Errors take the place of the values.
+// From the last level's errors. Errors take the place of the values, and reach the first level only
+// if `to_inputs`.
 template <class T>
-void backward(const Pass<T>& pass, Descent<T>& descent, Update update, Index tangent_layers) {
+void backward(const Pass<T>& pass, Descent<T>& descent, Update update, Index tangent_layers,
+              bool to_inputs = false) {
   GradientSink<T> sink{pass, descent, tangent_layers};
   for (Index l = pass.architecture.depth() - 1; l >= 0; --l) {
     const auto sweep = [&](bool passes_down, bool updates) {
@@ -74,7 +71,7 @@ void backward(const Pass<T>& pass, Descent<T>& descent, Update update, Index tan
     };
     const bool first = update == Update::sequential;
     if (first) sweep(false, descent.moves(l));
-    sweep(l > 0, !first && descent.moves(l));
+    sweep(l > 0 || to_inputs, !first && descent.moves(l));
   }
 }
 

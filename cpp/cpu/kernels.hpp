@@ -97,9 +97,10 @@ struct ActivationKernels {
   // Multiplies by the slope of `forward`. `at` is what it wrote, or its z if the slope reads the
   // sum. `to` may be `at` or `from`.
   void (*times_slope)(Block<T> to, Block<const T> from, Block<const T> at, Shape shape, T scale);
-  // Adds a * b * slope_derivative(at).
+  // Adds the error `a` times the tangent `b` times the second derivative of `forward`. The tangent
+  // is that of `at`.
   void (*add_slope_derivative)(Block<T> to, Block<const T> a, Block<const T> b, Block<const T> at,
-                               Shape shape);
+                               Shape shape, T scale);
 };
 
 template <class T>
@@ -112,6 +113,8 @@ struct ObjectiveKernels {
                 const T* factors, T* losses);
   // Outputs become the derivative of y . outputs by the logits.
   void (*pull_back)(Block<T> outputs, Block<const T> y, Shape shape);
+  // That of model/objectives.hpp.
+  void (*second_order)(Block<const T> outputs, Block<const T> u, Block<T> t, Shape shape);
 };
 
 template <class T>

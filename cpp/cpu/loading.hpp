@@ -75,7 +75,8 @@ void choose_units(const Pass<T>& pass) {
 template <class T>
 void gather_rows(const Kernels<T>& kernels, const Matrix& from, RowSet rows, const Level<T>& level,
                  const SharedScaling& scaling, Block<T> to) {
-  if (from.column_stride == bytes_of_element(from.type) && from.columns > 1) {
+  const bool by_vectors = from.column_stride == bytes_of_element(from.type) && from.columns > 1;
+  if (by_vectors) {
     const auto gather =
         from.type == ElementType::float32 ? kernels.gather_float : kernels.gather_double;
     gather(
@@ -83,11 +84,12 @@ void gather_rows(const Kernels<T>& kernels, const Matrix& from, RowSet rows, con
         level.columns({0, level.count}),
         scaling ? Standardizing{scaling->shift.data(), scaling->inverse.data()} : Standardizing{},
         to);
-    return;
+    if (!has_logs(scaling)) return;
   }
   with_real(from.type, [&]<class Source>(Source) {
     for (Index unit = 0; unit < level.count; ++unit) {
       const Index column = level.packed ? level.list[unit] : unit;
+      if (by_vectors && !scaling->is_log(column)) continue;
       for (Index r = 0; r < rows.count; ++r) {
         const auto value = read_as<Source>(from.address(rows[r], column));
         to.row(r)[unit] =

@@ -21,6 +21,7 @@ struct Pass {
   RowSet rows;     // of the caller's arrays
   Index position;  // of the first of them in their batch
   bool alone = false;
+  Index only_example = -1;  // if set, all rows of derivatives are at this example's values
 
   [[nodiscard]] Index thread_limit() const { return alone ? 1 : std::ssize(work.scratch); }
 
@@ -85,6 +86,8 @@ struct Pass {
   [[nodiscard]] RSG_INLINE Block<const T> turned_weights(Index l, Range inputs, Range outputs,
                                                          const Scratch<T>& scratch) const {
     if (layer(l).transposed) return stored(l - 1, outputs, inputs, scratch);
+    if (work.room.turned_weights && masks.source == Masks::Source::none)
+      return work.levels[l].turned_weights.at(outputs.first, inputs.first);
     return turned(l, inputs, outputs, scratch.turned);
   }
 
@@ -119,8 +122,9 @@ struct Pass {
     if (l == 0) {
       kernels.scale(to, from, shape, level.scale);
     } else {
-      activation().times_slope(to, from, level.sums.at(examples.first, units.first), shape,
-                               level.scale);
+      const Block<T> sums =
+          only_example < 0 ? level.sums : Block<T>{level.sums.row(only_example), 0};
+      activation().times_slope(to, from, sums.at(examples.first, units.first), shape, level.scale);
     }
     drop(level, level.*member, examples, units);
   }

@@ -19,11 +19,10 @@ class Penalty {
         top_(pass.architecture.depth() - 1),
         examples_{0, pass.rows.count} {}
 
-  // Comes between `score` and `backward`. Returns whether the penalty is finite.
+  // Comes between `TangentSink::clear` and `backward`. Returns whether the penalty is finite.
   [[nodiscard]] bool differentiate() const {
     // To be exact, each input in use is a probe.
     const Index probes = penalty_.probes.value_or(levels_[0].count);
-    TangentSink<T>{pass_}.clear(top_);
     std::fill_n(pass_.work.squared_norms, examples_.size(), T{0});
     for (Index probe = 0; probe < probes; ++probe) {
       go_up(probe);
@@ -46,15 +45,12 @@ class Penalty {
 
   void load(Index probe) const {
     const Level<T>& level = levels_[0];
-    if (penalty_.probes) {
-      for (Index e = 0; e < examples_.end; ++e) draw_signs(probe, e);
-      skip_unconnected_inputs();
-    } else if (probe == 0) {
-      for (Index e = 0; e < examples_.end; ++e)
-        std::fill_n(level.tangents.row(e), level.count, T{1});
-    } else {
+    if (!penalty_.probes) {
+      if (probe == 0) load_unit_tangents(pass_);
       return;
     }
+    for (Index e = 0; e < examples_.end; ++e) draw_signs(probe, e);
+    skip_unconnected_inputs();
     pass_.drop(level, level.tangents, examples_, {0, level.count});
   }
 

@@ -45,21 +45,34 @@ void reverse_layer(const Pass<T>& pass, Sink& sink, Index l, Range inputs, bool 
   });
 }
 
+// Takes a block's errors through its activation, and adds those that tangents have left there.
+template <class T>
+RSG_INLINE void store_errors(const Pass<T>& pass, const InputBlock<T>& block,
+                             Block<T> Level<T>::* errors, Index tangent_layers) {
+  const Level<T>& level = pass.work.levels[block.layer];
+  const Index first = block.inputs.first;
+  pass.through(block.layer, block.scratch.errors, errors, pass.all_examples(), block.inputs);
+  if (block.layer == 0 || block.layer > tangent_layers) return;
+  pass.kernels.add((level.*errors).at(0, first), level.second_order_errors.at(0, first),
+                   {pass.rows.count, block.inputs.size()});
+}
+
 // Keeps each level's errors beside its values, so that one forward pass serves many sweeps.
 template <class T>
 struct ErrorSink {
   static constexpr auto errors = &Level<T>::tangents;
   const Pass<T>& pass;
+  Index tangent_layers;  // from the first on, that a `TangentSink` has been through
 
   void take_errors(const InputBlock<T>& block) const {
-    pass.through(block.layer, block.scratch.errors, errors, pass.all_examples(), block.inputs);
+    store_errors(pass, block, errors, tangent_layers);
   }
 };
 
 // From the last level's tangents down to those of level `lowest`.
 template <class T>
-void pass_errors_down(const Pass<T>& pass, Index lowest = 0) {
-  ErrorSink<T> sink{pass};
+void pass_errors_down(const Pass<T>& pass, Index lowest = 0, Index tangent_layers = 0) {
+  ErrorSink<T> sink{pass, tangent_layers};
   for (Index l = pass.architecture.depth() - 1; l >= lowest; --l)
     reverse_layer(pass, sink, l, pass.units(l), true, false);
 }

@@ -13,6 +13,7 @@
 namespace rsg::cpu {
 
 // From the first level's tangents, of which only `inputs` count, through the first `layers` layers.
+// The last layer of a network stops at the tangents of its logits.
 template <class T>
 void pass_tangents_up(const Pass<T>& pass, Range inputs, Index layers) {
   for (Index l = 0; l < layers; ++l) {
@@ -23,6 +24,7 @@ void pass_tangents_up(const Pass<T>& pass, Range inputs, Index layers) {
         pass.rows.count, flow.inputs.size() * pass.work_per_input(l), pass.thread_limit());
     for_each_tile(pass, l, threads, [&](Range examples, Range outputs, Index thread) {
       pass_up(pass, l, flow, examples, outputs, thread, [&](Range units) {
+        if (l + 1 == pass.architecture.depth()) return;
         pass.drop(above, above.sum_tangents, examples, units);
         pass.through(l + 1, above.sum_tangents.at(examples.first, units.first), &Level<T>::tangents,
                      examples, units);
@@ -31,11 +33,21 @@ void pass_tangents_up(const Pass<T>& pass, Range inputs, Index layers) {
   }
 }
 
+// Makes each input's tangent 1, so that the range of one input is the direction of that input.
+template <class T>
+void load_unit_tangents(const Pass<T>& pass) {
+  const Level<T>& level = pass.work.levels.front();
+  for (Index e = 0; e < pass.rows.count; ++e)
+    std::fill_n(level.tangents.row(e), level.count, level.scale);
+  pass.drop(level, level.tangents, pass.all_examples(), pass.units(0));
+}
+
 // The errors of the tangents take their place.
 template <class T>
 struct TangentSink {
   static constexpr auto errors = &Level<T>::tangents;
   const Pass<T>& pass;
+  bool forms_gradient = true;
 
   // Before the first direction, for the first `layers` layers.
   void clear(Index layers) const {
@@ -45,7 +57,8 @@ struct TangentSink {
     };
     for (Index l = 0; l < layers; ++l) {
       const Level<T>& above = pass.work.levels[l + 1];
-      zero(pass.work.levels[l].tangent_gradient, pass.work.levels[l].count, above.count);
+      if (forms_gradient)
+        zero(pass.work.levels[l].tangent_gradient, pass.work.levels[l].count, above.count);
       zero(above.second_order_errors, pass.rows.count, above.count);
     }
   }
@@ -53,7 +66,7 @@ struct TangentSink {
   // From the errors of level `top`, after `pass_tangents_up` with the same `inputs`.
   void sweep(Range inputs, Index top) {
     for (Index l = top - 1; l >= 0; --l)
-      reverse_layer(pass, *this, l, l == 0 ? inputs : pass.units(l), l > 0, true);
+      reverse_layer(pass, *this, l, l == 0 ? inputs : pass.units(l), l > 0, forms_gradient);
   }
 
   void take_biases(const InputBlock<T>& /*block*/) const {}
@@ -75,7 +88,7 @@ struct TangentSink {
     pass.activation().add_slope_derivative(level.second_order_errors.at(0, first),
                                            block.scratch.errors, level.sum_tangents.at(0, first),
                                            level.sums.at(0, first),
-                                           {pass.rows.count, block.inputs.size()});
+                                           {pass.rows.count, block.inputs.size()}, level.scale);
     pass.through(block.layer, block.scratch.errors, errors, pass.all_examples(), block.inputs);
   }
 };

@@ -35,6 +35,7 @@ struct Level {
   Block<T> tangents{};      // derivatives along a direction, and on the way back their errors
   Block<T> sum_tangents{};  // in their place, as `sums` are in that of the values
   Block<T> second_order_errors{};
+  Block<T> turned_weights{};    // of the layer above, a row for each output, if they never change
   Block<T> tangent_gradient{};  // of the weights in use above, by way of the tangents
 
   Index count = 0;         // units in use
@@ -80,13 +81,15 @@ struct Room {
   Index rows = 0;
   Index connected_rows = 0;  // with masks for each weight
   bool tangents = false;
-  bool second_order = false;
+  bool tangent_gradient = false;
+  bool turned_weights = false;
 
   bool operator==(const Room&) const = default;
 
   [[nodiscard]] Room with(const Room& other) const {
     return {std::max(rows, other.rows), std::max(connected_rows, other.connected_rows),
-            tangents || other.tangents, second_order || other.second_order};
+            tangents || other.tangents, tangent_gradient || other.tangent_gradient,
+            turned_weights || other.turned_weights};
   }
 };
 
@@ -106,8 +109,9 @@ class Workspace {
   std::vector<Level<T>> levels;
   std::vector<Scratch<T>> scratch;
   Block<const T> zeros{};  // as many rows as needed, and as wide as any block
-  Block<T> targets{};
-  T* factors = nullptr;  // each example's share of the loss
+  Block<T> targets{};      // or a cotangent on the outputs
+  Block<T> predictions{};  // the outputs in standard units, where a derivative needs them
+  T* factors = nullptr;    // each example's share of the loss
   T* losses = nullptr;
   T* squared_norms =
       nullptr;             // each example's squared Jacobian, and then the penalty's slope by it
@@ -126,15 +130,17 @@ class Workspace {
                    bit_rows(last ? 0 : rows, width),
                    take<Index>(last ? 0 : width),
                    width};
-    if (room.tangents || room.second_order) level.tangents = block(rows, width);
-    level.sum_tangents = keeps_sums && room.second_order ? block(rows, width) : level.tangents;
+    if (room.tangents) {
+      level.tangents = block(rows, width);
+      level.sum_tangents = keeps_sums ? block(rows, width) : level.tangents;
+      level.second_order_errors = block(rows, width);
+    }
     if (last) return level;
     const Index outputs = architecture.layers[l].outputs;
     level.bits_per_input = round_up(outputs, connection_grain);
     level.weight_bits = bit_rows(room.connected_rows, width * level.bits_per_input);
-    if (room.second_order && l > 0) level.second_order_errors = block(rows, width);
-    if (room.second_order && l + 1 < architecture.depth())
-      level.tangent_gradient = block(width, outputs);
+    if (room.tangent_gradient) level.tangent_gradient = block(width, outputs);
+    if (room.turned_weights) level.turned_weights = block(outputs, width);
     return level;
   }
 
@@ -148,7 +154,8 @@ class Workspace {
       most_inputs = std::max(most_inputs, layer.inputs);
       most_outputs = std::max(most_outputs, layer.outputs);
     }
-    squared_norms = take<T>(room.second_order ? rows : 0);
+    squared_norms = take<T>(room.tangents ? rows : 0);
+    predictions = block(rows, architecture.outputs());
     targets = block(rows, architecture.outputs());
     factors = take<T>(rows);
     losses = take<T>(rows);

@@ -21,10 +21,34 @@ void check_shapes(const Examples& examples) {
     refuse("x and y need the same number of ", Axis::row, "s: x has shape ", x.shape(),
            " and y has shape ", y.shape());
   }
+  if (const auto& slopes = examples.jacobian;
+      slopes && (slopes->first.rows != x.rows || slopes->outputs != y.columns ||
+                 slopes->first.columns != x.columns)) {
+    refuse(Option{"jacobian"}, " has ", slopes->first.rows, " examples, ", slopes->outputs,
+           " outputs and ", slopes->first.columns, " inputs, but x and y have ", x.rows, ", ",
+           y.columns, " and ", x.columns);
+  }
   const auto& weight = examples.sample_weight;
   if (weight && (!weight->flat || weight->rows != x.rows)) {
     refuse(Option{"sample_weight"}, " needs one number for each ", Axis::row, ": it has shape ",
            weight->shape(), " and x has shape ", x.shape());
+  }
+}
+
+void check_slopes(const Jacobians& slopes, RowSet rows, bool skips_missing) {
+  for (Index output = 0; output < slopes.outputs; ++output) {
+    const Matrix part = slopes.of_output(output);
+    for (Index position = first_misfit(part, rows, ElementType::float64); position < rows.count;
+         ++position) {
+      for (Index input = 0; input < part.columns; ++input) {
+        const double value = part.at(rows[position], input);
+        if (std::isfinite(value) || (skips_missing && std::isnan(value))) continue;
+        refuse(Option{"jacobian"}, " has ", std::isnan(value) ? "NaN" : text(value), " at ",
+               Place{.row = rows[position]}, ", output ", Position{output}, ", input ",
+               Position{input}, ": every slope must be finite",
+               std::isnan(value) ? R"(, unless missing="skip")" : "");
+      }
+    }
   }
 }
 
@@ -37,6 +61,21 @@ void admit(const Matrix& weights, Index row, std::vector<Index>& rows, double& m
 }
 
 }  // namespace
+
+Examples Examples::with_slopes(const Jacobians& slopes) const {
+  static constexpr double unobserved = std::numeric_limits<double>::quiet_NaN();
+  Examples result = *this;
+  result.jacobian = slopes;
+  if (labelled) return result;
+  result.y = {reinterpret_cast<const std::byte*>(&unobserved), ElementType::float64, x.rows,
+              slopes.outputs};
+  result.labelled = result.skips_missing = true;
+  if (!skips_missing && x.rows > 0) {
+    std::vector<Index> storage;
+    check_slopes(slopes, make_batch(result, all_rows(x), storage).rows, false);
+  }
+  return result;
+}
 
 Batch make_batch(const Examples& examples, RowSet chosen, std::vector<Index>& storage) {
   check_shapes(examples);
@@ -77,13 +116,24 @@ TargetSummary summarize_targets(const Batch& batch) {
     const InputRange range = InputRange::of(y, batch.rows);
     return {std::ranges::min(range.lowest()), std::ranges::max(range.highest()), false, false};
   }
-  check_fits(batch.examples.labelled ? "y" : "x", y, batch.rows, ElementType::float64);
+  const char* const name = batch.examples.labelled ? "y" : "x";
+  const bool skips = batch.examples.skips_missing;
+  if (!skips) check_fits(name, y, batch.rows, ElementType::float64);
+  if (batch.examples.jacobian) check_slopes(*batch.examples.jacobian, batch.rows, skips);
   TargetSummary summary{HUGE_VAL, -HUGE_VAL, true, true};
   with_real(y.type, [&]<class T>(T) {
     for (Index position = 0; position < batch.rows.count; ++position) {
       Index positive = 0;
       for (Index column = 0; column < y.columns; ++column) {
         const auto value = static_cast<double>(read_as<T>(y.address(batch.rows[position], column)));
+        if (skips && !std::isfinite(value)) {
+          if (std::isinf(value)) {
+            refuse(Option{name}, " has ", value, " at ", y.place(batch.rows[position], column),
+                   ": only NaN stands for a missing value");
+          }
+          summary.missing = true;
+          continue;
+        }
         summary.lowest = std::min(summary.lowest, value);
         summary.highest = std::max(summary.highest, value);
         summary.whole = summary.whole && value == std::floor(value);

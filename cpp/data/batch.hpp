@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "base/matrix.hpp"
+#include "data/jacobians.hpp"
 
 namespace rsg {
 
@@ -18,6 +18,12 @@ struct Examples {
   std::optional<Matrix> sample_weight = std::nullopt;
   bool labelled = true;
   Mirrors* mirrors = nullptr;  // if they are a data set's, and so never change
+  std::optional<Jacobians> jacobian = std::nullopt;  // the targets' slopes
+  bool skips_missing = false;                        // NaN in y or the slopes was not observed
+  std::optional<RowSet> chosen = std::nullopt;       // the rows that a call takes, if not all
+
+  // With these slopes. If it had no y, then no value was observed.
+  [[nodiscard]] Examples with_slopes(const Jacobians& slopes) const;
 
   // For an autoencoder, whose targets are its inputs.
   static Examples unlabelled(const Matrix& x, const std::optional<Matrix>& sample_weight = {}) {
@@ -48,11 +54,12 @@ Batch batch_at(const Examples& examples, RowSet members, std::span<const Index> 
 struct TargetSummary {
   double lowest;
   double highest;
-  bool whole;    // all are whole numbers
-  bool one_hot;  // each row has exactly one positive entry
+  bool whole;            // all are whole numbers
+  bool one_hot;          // each row has exactly one positive entry
+  bool missing = false;  // some were not observed, and the fields above leave them out
 };
 
-// Also checks that the targets are finite.
+// Also checks that the targets and their slopes are finite, or may be missing.
 TargetSummary summarize_targets(const Batch& batch);
 
 }  // namespace rsg

@@ -93,12 +93,19 @@ void InputRange::widen(const InputRange& other) {
   }
 }
 
-Index InputRange::count_outside(const Matrix& x) const {
+void InputRange::check_known() const {
   if (!known()) refuse("this network has not been trained here, so it knows no range of inputs");
+}
+
+Index InputRange::count_outside(const Matrix& x, std::int32_t* each) const {
+  check_known();
   Index count = 0;
+  if (each != nullptr) std::fill_n(each, x.rows, 0);
   for_each_place(x, [&](Index row, Index column) {
     const double value = x.at(row, column);
-    count += value >= lowest_[column] && value <= highest_[column] ? 0 : 1;
+    if (value >= lowest_[column] && value <= highest_[column]) return;
+    ++count;
+    if (each != nullptr) ++each[row];
   });
   return count;
 }

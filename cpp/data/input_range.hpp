@@ -19,6 +19,7 @@ class InputRange {
   static InputRange of(const Matrix& x, RowSet rows);
 
   [[nodiscard]] bool known() const { return !lowest_.empty() && lowest_[0] <= highest_[0]; }
+  void check_known() const;
   [[nodiscard]] const std::vector<double>& lowest() const { return lowest_; }
   [[nodiscard]] const std::vector<double>& highest() const { return highest_; }
 
@@ -26,8 +27,9 @@ class InputRange {
   void widen(const Matrix& x, RowSet rows);
   void widen(const InputRange& other);
 
-  // The number of elements that are not inside. NaN is not.
-  [[nodiscard]] Index count_outside(const Matrix& x) const;
+  // The number of elements that are not inside. NaN is not. `each` may be null, or
+  // gets each row's own number.
+  Index count_outside(const Matrix& x, std::int32_t* each = nullptr) const;
 
  private:
   std::vector<double> lowest_;

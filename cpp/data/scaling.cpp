@@ -4,34 +4,128 @@
 #include <cmath>
 #include <utility>
 
+#include "base/remote.hpp"
 #include "data/batch.hpp"
 
 namespace rsg {
 namespace {
 
-// Calls `f(column, value, share)` for each element, where the rows' shares add up to one.
+std::vector<std::uint8_t> flags_of(const char* name, std::span<const Index> logs, Index columns) {
+  std::vector<std::uint8_t> flags(columns);
+  for (const Index column : logs) {
+    if (column < 0 || column >= columns) {
+      refuse(Option{text("log_", name)}, " has ", Position{column}, ", but those of ", name,
+             " are numbered from ", Position{0}, " to ", Position{columns - 1});
+    }
+    flags[column] = 1;
+  }
+  return flags;
+}
+
+// Calls `f(column, value, share)` for each element that is not NaN, after any logarithm. The rows'
+// shares add up to one.
 template <class F>
-void for_each_value(const Matrix& values, const Batch& batch, const F& f) {
+void for_each_value(const Matrix& values, const Batch& batch, std::span<const std::uint8_t> logs,
+                    const F& f) {
   with_real(values.type, [&]<class T>(T) {
     for (Index position = 0; position < batch.rows.count; ++position) {
       const Index row = batch.rows[position];
       const double share = batch.weight(row) / static_cast<double>(batch.rows.count);
       for (Index column = 0; column < values.columns; ++column) {
-        f(column, read_as<T>(values.address(row, column)), share);
+        const double value = read_as<T>(values.address(row, column));
+        if (!std::isnan(value)) f(column, logs[column] != 0 ? std::log(value) : value, share);
       }
     }
   });
 }
 
+// The root of the sum over inputs of the mean squared slope of one output, by standard inputs.
+double slope_scale(const Batch& batch, const Matrix& x, const Scaling& inputs, Index output,
+                   bool of_log) {
+  const Matrix slopes = batch.examples.jacobian->of_output(output);
+  double total = 0;
+  for (Index input = 0; input < x.columns; ++input) {
+    double norm = 0;
+    double weight = 0;
+    for (Index position = 0; position < batch.rows.count; ++position) {
+      const Index row = batch.rows[position];
+      const double slope = slopes.at(row, input) * user_by_standard(&inputs, x, row, input) /
+                           (of_log ? batch.examples.y.at(row, output) : 1);
+      if (std::isnan(slope)) continue;
+      norm = std::hypot(norm, slope * std::sqrt(batch.weight(row)));
+      weight += batch.weight(row);
+    }
+    if (weight > 0) total = std::hypot(total, norm / std::sqrt(weight));
+  }
+  return total;
+}
+
+struct Moments {
+  std::vector<double> mean, spread;  // a spread is 0 if it is all rounding
+};
+
+Moments moments_of(const char* name, const Matrix& values, const Batch& batch,
+                   std::span<const Index> logs) {
+  const Index columns = values.columns;
+  const std::vector<std::uint8_t> flags = flags_of(name, logs, columns);
+  check_logs(name, values, batch.rows, logs);
+  // Sums are taken around the first value, which makes a constant column's mean exact, and squares
+  // in units of the farthest value, so that they neither overflow nor vanish.
+  std::vector<double> first(columns);
+  std::vector<double> mean(columns);
+  std::vector<double> reach(columns, smallest_value(ElementType::float64));
+  std::vector<double> observed(columns);
+  std::vector<Index> count(columns);
+  for_each_value(values, batch, flags, [&](Index column, double value, double share) {
+    if (count[column]++ == 0) first[column] = value;
+    observed[column] += share;
+    mean[column] += share * (value - first[column]);
+    reach[column] = std::max(reach[column], std::abs(value - first[column]));
+  });
+  for (Index column = 0; column < columns; ++column) {
+    if (count[column] == 0 || count[column] == batch.rows.count) observed[column] = 1;
+    mean[column] /= observed[column];
+  }
+  std::vector<double> spread(columns);
+  for_each_value(values, batch, flags, [&](Index column, double value, double share) {
+    const double deviation = (value - first[column] - mean[column]) / reach[column];
+    spread[column] += share * deviation * deviation;
+  });
+  for (Index column = 0; column < columns; ++column) {
+    mean[column] += first[column];
+    spread[column] = reach[column] * std::sqrt(spread[column] / observed[column]);
+    const double rounding =
+        std::max(0x1p-50 * std::abs(mean[column]), smallest_value(ElementType::float64));
+    if (spread[column] <= rounding) spread[column] = 0;
+  }
+  return {std::move(mean), std::move(spread)};
+}
+
+MeasuredScaling scaling_from(const char* name, Moments moments, const Batch& batch,
+                             std::span<const Index> logs) {
+  std::vector<Index> constants;
+  for (Index column = 0; column < std::ssize(moments.spread); ++column) {
+    if (moments.spread[column] != 0) continue;
+    moments.spread[column] = 1;
+    if (batch.rows.count > 1) constants.push_back(column);
+  }
+  return {std::make_shared<Scaling>(name, std::move(moments.mean), std::move(moments.spread), logs),
+          constants};
+}
+
 }  // namespace
 
-Scaling::Scaling(const char* name, std::vector<double> shifts, std::vector<double> scales)
-    : shift(std::move(shifts)), scale(std::move(scales)) {
+Scaling::Scaling(const char* name, std::vector<double> shifts, std::vector<double> scales,
+                 std::span<const Index> log_columns)
+    : shift(std::move(shifts)),
+      scale(std::move(scales)),
+      log_flags(flags_of(name, log_columns, std::ssize(shift))) {
   if (shift.size() != scale.size()) {
     refuse(name, "_shift has ", shift.size(), " entries, but ", name, "_scale has ", scale.size());
   }
   for (std::size_t column = 0; column < shift.size(); ++column) {
     inverse.push_back(1 / scale[column]);
+    if (log_flags[column] != 0) logs.push_back(static_cast<Index>(column));
     if (!std::isfinite(shift[column]))
       refuse(name, "_shift has ", shift[column], " at ", Place{.column = column},
              ": it must be finite");
@@ -44,38 +138,45 @@ Scaling::Scaling(const char* name, std::vector<double> shifts, std::vector<doubl
 
 bool same_scaling(const SharedScaling& first, const SharedScaling& second) {
   if (!first || !second) return first == second;
-  return first->shift == second->shift && first->scale == second->scale;
+  return first->shift == second->shift && first->scale == second->scale &&
+         first->logs == second->logs;
 }
 
-MeasuredScaling measure_scaling(const char* name, const Matrix& values, const Batch& batch) {
-  // Sums are taken around the first row, which makes a constant column's mean exact, and squares in
-  // units of the farthest value, so that they neither overflow nor vanish.
-  const Index columns = values.columns;
-  std::vector<double> first(columns);
-  std::vector<double> mean(columns);
-  std::vector<double> reach(columns, smallest_value(ElementType::float64));
-  for (Index column = 0; column < columns; ++column)
-    first[column] = values.at(batch.rows[0], column);
-  for_each_value(values, batch, [&](Index column, double value, double share) {
-    mean[column] += share * (value - first[column]);
-    reach[column] = std::max(reach[column], std::abs(value - first[column]));
-  });
-  std::vector<double> spread(columns);
-  for_each_value(values, batch, [&](Index column, double value, double share) {
-    const double deviation = (value - first[column] - mean[column]) / reach[column];
-    spread[column] += share * deviation * deviation;
-  });
-  std::vector<Index> constants;
-  for (Index column = 0; column < columns; ++column) {
-    mean[column] += first[column];
-    spread[column] = reach[column] * std::sqrt(spread[column]);
-    const double rounding =
-        std::max(0x1p-50 * std::abs(mean[column]), smallest_value(ElementType::float64));
-    if (!(spread[column] <= rounding)) continue;
-    spread[column] = 1;
-    if (batch.rows.count > 1) constants.push_back(column);
+void check_logs(const char* name, const Matrix& values, RowSet rows,
+                std::span<const Index> columns) {
+  if (columns.empty() || rows.count == 0) return;
+  const double least = smallest_value(values.type);
+  if (values.remote != nullptr) {
+    const std::vector<double> lowest = values.remote->extremes(values, rows).lowest;
+    if (!std::ranges::all_of(columns, [&](Index column) { return lowest[column] >= least; }))
+      check_logs(name, OnHost(values).matrix(), rows, columns);
+    return;
   }
-  return {std::make_shared<Scaling>(name, std::move(mean), std::move(spread)), constants};
+  for (Index position = 0; position < rows.count; ++position) {
+    for (const Index column : columns) {
+      const double value = values.at(rows[position], column);
+      if (!(value < least)) continue;
+      refuse(Option{name}, " has ", value, " at ", values.place(rows[position], column),
+             value > 0 ? ", which is too small for a logarithm" : ", which has no logarithm",
+             ": log_", name, " needs positive values");
+    }
+  }
+}
+
+MeasuredScaling measure_scaling(const char* name, const Matrix& values, const Batch& batch,
+                                std::span<const Index> logs) {
+  return scaling_from(name, moments_of(name, values, batch, logs), batch, logs);
+}
+
+MeasuredScaling measure_targets(const Batch& batch, const Matrix& x, const Scaling& inputs,
+                                std::span<const Index> logs) {
+  Moments moments = moments_of("y", batch.examples.y, batch, logs);
+  for (Index output = 0; batch.examples.jacobian && output < std::ssize(moments.spread); ++output) {
+    if (moments.spread[output] != 0) continue;
+    moments.spread[output] =
+        slope_scale(batch, x, inputs, output, std::ranges::find(logs, output) != logs.end());
+  }
+  return scaling_from("y", std::move(moments), batch, logs);
 }
 
 }  // namespace rsg

@@ -19,7 +19,7 @@ module rsg
     rsg_io_error = 3, rsg_out_of_memory = 4, rsg_diverged = 5, rsg_busy = 6, rsg_cancelled = 7, &
     rsg_internal_error = 8, rsg_device_error = 9
 
-  integer(c_int32_t), parameter :: f32 = 1, f64 = 2
+  integer(c_int32_t), parameter :: f32 = 1, f64 = 2, absent = -1
 
   ! What is left blank or unallocated takes its default. `stopping`, its parameter,
   ! `denoise_keep`, `patience` and `record_every` are for whole runs.
@@ -34,6 +34,7 @@ module rsg
     character(32) :: device = ''
     integer :: patience = 0, record_every = 0
     integer, allocatable :: warmup
+    real(c_double), allocatable :: jacobian_weight
   end type
 
   type, public, bind(c) :: rsg_run_report
@@ -61,7 +62,7 @@ module rsg
   contains
     procedure :: create => create_network, load => load_network, save => save_network
     procedure :: free => free_network, sync => sync_network
-    procedure :: inputs, outputs, parameter_count, get_parameters, set_parameters
+    procedure :: inputs, outputs, parameter_count, get_parameters, set_parameters, get_columns
     procedure :: members, get_member
     procedure, private :: standardize32, standardize64
     generic :: standardize => standardize32, standardize64
@@ -87,8 +88,16 @@ module rsg
     generic :: predict => predict32, predict64
     procedure, private :: spread32, spread64
     generic :: spread => spread32, spread64
-    procedure, private :: jacobian32, jacobian64
-    generic :: jacobian => jacobian32, jacobian64
+    procedure, private :: jacobian32, jacobian64, jacobians32, jacobians64
+    generic :: jacobian => jacobian32, jacobian64, jacobians32, jacobians64
+    procedure, private :: jvp32, jvp64
+    generic :: jvp => jvp32, jvp64
+    procedure, private :: vjp32, vjp64
+    generic :: vjp => vjp32, vjp64
+    procedure, private :: hessian32, hessian64
+    generic :: hessian => hessian32, hessian64
+    procedure, private :: backward32, backward64
+    generic :: backward => backward32, backward64
   end type
 
   ! Each change is copied to `backup`, unless `copyable` is false.
@@ -106,6 +115,8 @@ module rsg
     generic :: step => step32, step64
     procedure, private :: gradient32, gradient64
     generic :: gradient => gradient32, gradient64
+    procedure, private :: backward_live32, backward_live64
+    generic :: backward => backward_live32, backward_live64
     procedure, private :: apply32, apply64
     generic :: apply => apply32, apply64
     procedure, private :: predict_live32, predict_live64
@@ -116,6 +127,26 @@ module rsg
     type(c_ptr) :: data
     integer(c_int32_t) :: type
     integer(c_int64_t) :: rows, columns, row_stride, column_stride
+  end type
+
+  type, bind(c) :: jacobians
+    type(c_ptr) :: data = c_null_ptr
+    integer(c_int32_t) :: type = absent
+    integer(c_int64_t) :: rows = 0, outputs = 0, inputs = 0
+    integer(c_int64_t) :: row_stride = 0, output_stride = 0, input_stride = 0
+  end type
+
+  ! All but x may have the type `absent`.
+  type :: examples
+    type(matrix) :: x, y, weights
+    type(jacobians) :: slopes
+    integer(c_int64_t) :: skip_missing
+  end type
+
+  type, bind(c) :: c_examples
+    integer(c_size_t) :: size = 0
+    type(c_ptr) :: x = c_null_ptr, y = c_null_ptr, weights = c_null_ptr, slopes = c_null_ptr
+    integer(c_int64_t) :: skip_missing = 0
   end type
 
   type, bind(c) :: c_network_options
@@ -146,6 +177,7 @@ module rsg
     integer(c_int64_t) :: seed, threads
     type(c_ptr) :: device
     integer(c_int64_t) :: warmup
+    real(c_double) :: jacobian_weight
   end type
 
   type, bind(c) :: c_run_options
@@ -157,6 +189,8 @@ module rsg
     real(c_double) :: denoise_keep
     type(c_ptr) :: cancel, validation_x, validation_y, validation_weight
     integer(c_int64_t) :: patience, record_every
+    type(c_ptr) :: jacobian, validation_jacobian
+    integer(c_int64_t) :: skip_missing
   end type
 
   ! Room for the C strings that a struct of options points at.
@@ -232,12 +266,28 @@ module rsg
       import
       type(c_ptr), value :: net
     end function
-    integer(c_int) function rsg_network_standardized(net, x, y, made) bind(c)
+    integer(c_int) function rsg_network_standardized_on(net, rows, log_x, x_count, log_y, y_count, &
+        made) bind(c)
+      import
+      type(c_ptr), value :: net
+      type(c_examples), intent(in) :: rows
+      integer(c_int64_t), intent(in) :: log_x(*), log_y(*)
+      integer(c_int64_t), value :: x_count, y_count
+      type(c_ptr), intent(out) :: made
+    end function
+    integer(c_int) function rsg_network_get_columns(net, name, values, count) bind(c)
+      import
+      type(c_ptr), value :: net
+      character(kind=c_char), intent(in) :: name(*)
+      real(c_double), intent(inout) :: values(*)
+      integer(c_int64_t), value :: count
+    end function
+    integer(c_int) function rsg_count_outside_by_row(net, x, counts, rows) bind(c)
       import
       type(c_ptr), value :: net
       type(matrix), intent(in) :: x
-      type(matrix), intent(in), optional :: y
-      type(c_ptr), intent(out) :: made
+      integer(c_int32_t), intent(inout) :: counts(*)
+      integer(c_int64_t), value :: rows
     end function
     integer(c_int) function rsg_network_get_parameters(net, values, type, count) bind(c)
       import
@@ -309,6 +359,31 @@ module rsg
       type(c_ptr), value :: net, work
       type(matrix), intent(in) :: x, slopes
     end function
+    integer(c_int) function rsg_jacobian_strided(net, work, x, slopes) bind(c)
+      import
+      type(c_ptr), value :: net, work
+      type(matrix), intent(in) :: x
+      type(jacobians), intent(in) :: slopes
+    end function
+    integer(c_int) function rsg_hessian(net, work, x, second) bind(c)
+      import
+      type(c_ptr), value :: net, work
+      type(matrix), intent(in) :: x, second
+    end function
+    integer(c_int) function rsg_backward(net, work, x, u, values, type, count, inputs) bind(c)
+      import
+      type(c_ptr), value :: net, work, values, inputs
+      type(matrix), intent(in) :: x, u
+      integer(c_int32_t), value :: type
+      integer(c_int64_t), value :: count
+    end function
+    integer(c_int) function rsg_trainer_backward(trainer, x, u, values, type, count, inputs) bind(c)
+      import
+      type(c_ptr), value :: trainer, values, inputs
+      type(matrix), intent(in) :: x, u
+      integer(c_int32_t), value :: type
+      integer(c_int64_t), value :: count
+    end function
     integer(c_int) function rsg_trainer_create(net, options, made) bind(c)
       import
       type(c_ptr), value :: net
@@ -330,19 +405,16 @@ module rsg
       import
       type(c_ptr), value :: trainer
     end subroutine
-    integer(c_int) function rsg_trainer_step(trainer, x, y, weights, loss) bind(c)
+    integer(c_int) function rsg_trainer_step_on(trainer, rows, loss) bind(c)
       import
       type(c_ptr), value :: trainer
-      type(matrix), intent(in) :: x, y
-      type(matrix), intent(in), optional :: weights
+      type(c_examples), intent(in) :: rows
       real(c_double), intent(inout) :: loss
     end function
-    integer(c_int) function rsg_trainer_gradient(trainer, x, y, weights, values, type, count, &
-        loss) bind(c)
+    integer(c_int) function rsg_trainer_gradient_on(trainer, rows, values, type, count, loss) bind(c)
       import
       type(c_ptr), value :: trainer, values
-      type(matrix), intent(in) :: x, y
-      type(matrix), intent(in), optional :: weights
+      type(c_examples), intent(in) :: rows
       integer(c_int32_t), value :: type
       integer(c_int64_t), value :: count
       real(c_double), intent(inout) :: loss
@@ -443,10 +515,16 @@ module rsg
       integer(c_int64_t), value :: capacity
       integer(c_int64_t), intent(out) :: size
     end function
+    integer(c_int) function multiplier(net, work, x, vectors, products) bind(c)
+      import
+      type(c_ptr), value :: net, work
+      type(matrix), intent(in) :: x, vectors, products
+    end function
   end interface
 
   procedure(writer), bind(c) :: rsg_network_save_memory, rsg_trainer_save_memory
   procedure(writer), bind(c) :: rsg_trainer_back_up
+  procedure(multiplier), bind(c) :: rsg_jvp, rsg_vjp
 
 contains
 
@@ -563,6 +641,67 @@ contains
     end select
   end function
 
+  type(matrix) function maybe32(x) result(m)
+    real(c_float), intent(in), optional, target :: x(..)
+    m = matrix(c_null_ptr, absent, 0, 0, 0, 0)
+    if (present(x)) m = view(x)
+  end function
+
+  ! Of j(outputs, inputs, examples).
+  type(jacobians) function slopes32(j) result(s)
+    real(c_float), intent(in), optional, target :: j(:, :, :)
+    s = jacobians()
+    if (.not. present(j)) return
+    s = jacobians(c_null_ptr, f32, size(j, 3, c_int64_t), size(j, 1, c_int64_t), size(j, 2, c_int64_t))
+    if (size(j, kind=c_int64_t) == 0) return
+    s%data = c_loc(j(1, 1, 1))
+    if (s%outputs > 1) s%output_stride = distance(s%data, c_loc(j(2, 1, 1)))
+    if (s%inputs > 1) s%input_stride = distance(s%data, c_loc(j(1, 2, 1)))
+    if (s%rows > 1) s%row_stride = distance(s%data, c_loc(j(1, 1, 2)))
+  end function
+
+  type(matrix) function maybe64(x) result(m)
+    real(c_double), intent(in), optional, target :: x(..)
+    m = matrix(c_null_ptr, absent, 0, 0, 0, 0)
+    if (present(x)) m = view(x)
+  end function
+
+  ! Of j(outputs, inputs, examples).
+  type(jacobians) function slopes64(j) result(s)
+    real(c_double), intent(in), optional, target :: j(:, :, :)
+    s = jacobians()
+    if (.not. present(j)) return
+    s = jacobians(c_null_ptr, f64, size(j, 3, c_int64_t), size(j, 1, c_int64_t), size(j, 2, c_int64_t))
+    if (size(j, kind=c_int64_t) == 0) return
+    s%data = c_loc(j(1, 1, 1))
+    if (s%outputs > 1) s%output_stride = distance(s%data, c_loc(j(2, 1, 1)))
+    if (s%inputs > 1) s%input_stride = distance(s%data, c_loc(j(1, 2, 1)))
+    if (s%rows > 1) s%row_stride = distance(s%data, c_loc(j(1, 1, 2)))
+  end function
+
+  type(examples) function examples_of(x, y, slopes, skip_missing, weights) result(rows)
+    type(matrix), intent(in) :: x, y
+    type(jacobians), intent(in) :: slopes
+    logical, intent(in), optional :: skip_missing
+    type(matrix), intent(in), optional :: weights
+    rows = examples(x, beside(x, y), maybe64(), slopes, 0)
+    if (present(weights)) rows%weights = turned(weights)
+    if (present(skip_missing)) rows%skip_missing = merge(1, 0, skip_missing)
+  end function
+
+  type(c_ptr) function address(m)
+    type(matrix), intent(in), target :: m
+    address = c_null_ptr
+    if (m%type /= absent) address = c_loc(m)
+  end function
+
+  type(c_examples) function for_c(rows)
+    type(examples), intent(in), target :: rows
+    for_c = c_examples(c_sizeof(for_c), address(rows%x), address(rows%y), address(rows%weights), &
+      c_null_ptr, rows%skip_missing)
+    if (rows%slopes%type /= absent) for_c%slopes = c_loc(rows%slopes)
+  end function
+
   type(matrix) function turned(m)
     type(matrix), intent(in) :: m
     turned = matrix(m%data, m%type, m%columns, m%rows, m%column_stride, m%row_stride)
@@ -605,6 +744,7 @@ contains
     if (allocated(given%jacobian_probes)) options%jacobian_probes = given%jacobian_probes
     if (allocated(given%seed)) options%seed = given%seed
     if (allocated(given%threads)) options%threads = given%threads
+    if (allocated(given%jacobian_weight)) options%jacobian_weight = given%jacobian_weight
     if (allocated(given%warmup)) options%warmup = given%warmup
     call set_word(options%optimizer, words(1), given%optimizer)
     call set_word(options%schedule, words(2), given%schedule)
@@ -833,80 +973,102 @@ contains
     call adopt(self, made, status, stat)
   end subroutine
 
-  subroutine standardize(self, x, stat, y)
+  subroutine standardize(self, rows, stat, log_x, log_y)
     class(rsg_network), intent(inout) :: self
-    type(matrix), intent(in) :: x
+    type(examples), intent(in), target :: rows
     integer, intent(out), optional :: stat
-    type(matrix), intent(in), optional :: y
+    integer, intent(in), optional :: log_x(:), log_y(:)
+    integer(c_int64_t), allocatable :: of_x(:), of_y(:)
     integer(c_int) :: status
     type(c_ptr) :: net, made
+    allocate (of_x(0), of_y(0))
+    if (present(log_x)) of_x = log_x - 1
+    if (present(log_y)) of_y = log_y - 1
     status = borrow(self, net)
-    if (status == rsg_ok) status = rsg_network_standardized(net, x, y, made)
+    if (status == rsg_ok) status = rsg_network_standardized_on(net, for_c(rows), of_x, &
+      size(of_x, kind=c_int64_t), of_y, size(of_y, kind=c_int64_t), made)
     call rsg_network_free(net)
     call adopt(self, made, status, stat)
   end subroutine
 
-  subroutine standardize32(self, x, y, stat)
+  subroutine standardize32(self, x, y, stat, log_x, log_y, jacobian, skip_missing)
     class(rsg_network), intent(inout) :: self
     real(c_float), intent(in), target :: x(:, :)
-    real(c_float), intent(in), optional, target :: y(..)
+    real(c_float), intent(in), optional, target :: y(..), jacobian(:, :, :)
     integer, intent(out), optional :: stat
-    if (present(y)) then
-      call standardize(self, view(x), stat, beside(view(x), view(y)))
-    else
-      call standardize(self, view(x), stat)
-    end if
+    integer, intent(in), optional :: log_x(:), log_y(:)
+    logical, intent(in), optional :: skip_missing
+    call standardize(self, examples_of(view(x), maybe32(y), slopes32(jacobian), skip_missing), stat, &
+      log_x, log_y)
   end subroutine
 
-  subroutine standardize64(self, x, y, stat)
+  subroutine standardize64(self, x, y, stat, log_x, log_y, jacobian, skip_missing)
     class(rsg_network), intent(inout) :: self
     real(c_double), intent(in), target :: x(:, :)
-    real(c_double), intent(in), optional, target :: y(..)
+    real(c_double), intent(in), optional, target :: y(..), jacobian(:, :, :)
     integer, intent(out), optional :: stat
-    if (present(y)) then
-      call standardize(self, view(x), stat, beside(view(x), view(y)))
-    else
-      call standardize(self, view(x), stat)
-    end if
+    integer, intent(in), optional :: log_x(:), log_y(:)
+    logical, intent(in), optional :: skip_missing
+    call standardize(self, examples_of(view(x), maybe64(y), slopes64(jacobian), skip_missing), stat, &
+      log_x, log_y)
   end subroutine
 
-  integer(c_int64_t) function outside(self, x, stat) result(count)
+  subroutine get_columns(self, name, values, stat)
+    class(rsg_network), intent(in) :: self
+    character(*), intent(in) :: name
+    real(c_double), intent(inout) :: values(:)
+    integer, intent(out), optional :: stat
+    integer(c_int) :: status
+    type(c_ptr) :: net
+    status = borrow(self, net)
+    if (status == rsg_ok) status = rsg_network_get_columns(net, trim(name) // c_null_char, values, &
+      size(values, kind=c_int64_t))
+    call rsg_network_free(net)
+    call report_to(stat, status)
+  end subroutine
+
+  ! `each` gets the count of each example.
+  integer(c_int64_t) function outside(self, x, stat, each) result(count)
     class(rsg_network), intent(in) :: self
     type(matrix), intent(in) :: x
     integer, intent(out), optional :: stat
+    integer(c_int32_t), intent(inout), optional :: each(:)
     integer(c_int) :: status
     type(c_ptr) :: net
     count = -1
     status = borrow(self, net)
+    if (status == rsg_ok .and. present(each)) &
+      status = rsg_count_outside_by_row(net, x, each, size(each, kind=c_int64_t))
     if (status == rsg_ok) status = rsg_count_outside(net, x, count)
     call rsg_network_free(net)
     call report_to(stat, status)
   end function
 
-  integer(c_int64_t) function outside32(self, x, stat) result(count)
+  integer(c_int64_t) function outside32(self, x, stat, each) result(count)
     class(rsg_network), intent(in) :: self
     real(c_float), intent(in), target :: x(..)
     integer, intent(out), optional :: stat
-    count = outside(self, view(x), stat)
+    integer(c_int32_t), intent(inout), optional :: each(:)
+    count = outside(self, view(x), stat, each)
   end function
 
-  integer(c_int64_t) function outside64(self, x, stat) result(count)
+  integer(c_int64_t) function outside64(self, x, stat, each) result(count)
     class(rsg_network), intent(in) :: self
     real(c_double), intent(in), target :: x(..)
     integer, intent(out), optional :: stat
-    count = outside(self, view(x), stat)
+    integer(c_int32_t), intent(inout), optional :: each(:)
+    count = outside(self, view(x), stat, each)
   end function
 
-  ! Pretrains if there is no y.
-  subroutine whole_run(self, x, iterations, given, report, stat, y, watched_x, watched_y)
+  ! Pretrains if there are no targets.
+  subroutine whole_run(self, rows, watched, iterations, given, report, stat)
     class(rsg_network), intent(inout) :: self
-    type(matrix), intent(in) :: x
+    type(examples), intent(in), target :: rows, watched
     integer, intent(in) :: iterations
     type(rsg_options), intent(in), optional :: given
     type(rsg_run_report), intent(out), optional :: report
     integer, intent(out), optional :: stat
-    type(matrix), intent(in), optional :: y
-    type(matrix), intent(in), optional, target :: watched_x, watched_y
+    type(c_examples) :: training, validation
     character(word, c_char), target :: words(6)
     type(c_trainer_options) :: options
     type(c_run_options) :: run
@@ -924,47 +1086,54 @@ contains
       run%patience = given%patience
       run%record_every = given%record_every
     end if
-    if (present(watched_x)) run%validation_x = c_loc(watched_x)
-    if (present(watched_y)) run%validation_y = c_loc(watched_y)
+    training = for_c(rows)
+    validation = for_c(watched)
+    run%validation_x = validation%x
+    run%validation_y = validation%y
+    run%validation_jacobian = validation%slopes
+    run%jacobian = training%slopes
+    run%skip_missing = training%skip_missing
     own%size = c_sizeof(own)
-    if (status == rsg_ok .and. present(y)) then
-      status = rsg_train(net, x, beside(x, y), options=options, run=run, made=made, report=own)
+    if (status == rsg_ok .and. rows%y%type /= absent) then
+      status = rsg_train(net, rows%x, rows%y, options=options, run=run, made=made, report=own)
     else if (status == rsg_ok) then
-      status = rsg_pretrain(net, x, options=options, run=run, made=made, report=own)
+      status = rsg_pretrain(net, rows%x, options=options, run=run, made=made, report=own)
     end if
     call rsg_network_free(net)
     if (present(report)) report = own
     call adopt(self, made, status, stat)
   end subroutine
 
-  subroutine train32(self, x, y, iterations, options, report, stat, validation_x, validation_y)
+  subroutine train32(self, x, y, iterations, options, report, stat, validation_x, validation_y, &
+      jacobian, validation_jacobian, skip_missing)
     class(rsg_network), intent(inout) :: self
     real(c_float), intent(in), target :: x(:, :), y(..)
     integer, intent(in) :: iterations
     type(rsg_options), intent(in), optional :: options
     type(rsg_run_report), intent(out), optional :: report
     integer, intent(out), optional :: stat
-    real(c_float), intent(in), optional, target :: validation_x(:, :), validation_y(..)
-    type(matrix), allocatable :: watched_x, watched_y
-    if (present(validation_x)) watched_x = view(validation_x)
-    if (present(validation_y)) watched_y = view(validation_y)
-    if (present(validation_x) .and. present(validation_y)) watched_y = beside(watched_x, watched_y)
-    call whole_run(self, view(x), iterations, options, report, stat, view(y), watched_x, watched_y)
+    real(c_float), intent(in), optional, target :: validation_x(..), validation_y(..)
+    real(c_float), intent(in), optional, target :: jacobian(:, :, :), validation_jacobian(:, :, :)
+    logical, intent(in), optional :: skip_missing
+    call whole_run(self, examples_of(view(x), view(y), slopes32(jacobian), skip_missing), &
+      examples_of(maybe32(validation_x), maybe32(validation_y), slopes32(validation_jacobian)), &
+      iterations, options, report, stat)
   end subroutine
 
-  subroutine train64(self, x, y, iterations, options, report, stat, validation_x, validation_y)
+  subroutine train64(self, x, y, iterations, options, report, stat, validation_x, validation_y, &
+      jacobian, validation_jacobian, skip_missing)
     class(rsg_network), intent(inout) :: self
     real(c_double), intent(in), target :: x(:, :), y(..)
     integer, intent(in) :: iterations
     type(rsg_options), intent(in), optional :: options
     type(rsg_run_report), intent(out), optional :: report
     integer, intent(out), optional :: stat
-    real(c_double), intent(in), optional, target :: validation_x(:, :), validation_y(..)
-    type(matrix), allocatable :: watched_x, watched_y
-    if (present(validation_x)) watched_x = view(validation_x)
-    if (present(validation_y)) watched_y = view(validation_y)
-    if (present(validation_x) .and. present(validation_y)) watched_y = beside(watched_x, watched_y)
-    call whole_run(self, view(x), iterations, options, report, stat, view(y), watched_x, watched_y)
+    real(c_double), intent(in), optional, target :: validation_x(..), validation_y(..)
+    real(c_double), intent(in), optional, target :: jacobian(:, :, :), validation_jacobian(:, :, :)
+    logical, intent(in), optional :: skip_missing
+    call whole_run(self, examples_of(view(x), view(y), slopes64(jacobian), skip_missing), &
+      examples_of(maybe64(validation_x), maybe64(validation_y), slopes64(validation_jacobian)), &
+      iterations, options, report, stat)
   end subroutine
 
   subroutine pretrain32(self, x, iterations, options, report, stat, validation_x)
@@ -974,10 +1143,9 @@ contains
     type(rsg_options), intent(in), optional :: options
     type(rsg_run_report), intent(out), optional :: report
     integer, intent(out), optional :: stat
-    real(c_float), intent(in), optional, target :: validation_x(:, :)
-    type(matrix), allocatable :: watched_x
-    if (present(validation_x)) watched_x = view(validation_x)
-    call whole_run(self, view(x), iterations, options, report, stat, watched_x=watched_x)
+    real(c_float), intent(in), optional, target :: validation_x(..)
+    call whole_run(self, examples_of(view(x), maybe32(), jacobians()), &
+      examples_of(maybe32(validation_x), maybe32(), jacobians()), iterations, options, report, stat)
   end subroutine
 
   subroutine pretrain64(self, x, iterations, options, report, stat, validation_x)
@@ -987,10 +1155,9 @@ contains
     type(rsg_options), intent(in), optional :: options
     type(rsg_run_report), intent(out), optional :: report
     integer, intent(out), optional :: stat
-    real(c_double), intent(in), optional, target :: validation_x(:, :)
-    type(matrix), allocatable :: watched_x
-    if (present(validation_x)) watched_x = view(validation_x)
-    call whole_run(self, view(x), iterations, options, report, stat, watched_x=watched_x)
+    real(c_double), intent(in), optional, target :: validation_x(..)
+    call whole_run(self, examples_of(view(x), maybe64(), jacobians()), &
+      examples_of(maybe64(validation_x), maybe64(), jacobians()), iterations, options, report, stat)
   end subroutine
 
   ! ---- Predictors ----
@@ -1029,6 +1196,15 @@ contains
       if (status /= rsg_ok) return
     end do
   end function
+
+  ! After `take_predictor` and a call that changes nothing, whose outcome becomes the status.
+  subroutine end_use(self, outcome, status)
+    class(rsg_predictor) :: self
+    integer(c_int), intent(in) :: outcome
+    integer(c_int), intent(out) :: status
+    status = outcome
+    call rsg_ticket_return(self%ticket, self%workspace, unchanged)
+  end subroutine
 
   subroutine create_predictor(self, net, max_rows, threads, stat)
     class(rsg_predictor), intent(inout) :: self
@@ -1192,6 +1368,146 @@ contains
     real(c_double), intent(inout), target :: slopes(:, :)
     integer, intent(out), optional :: stat
     call jacobian(self, view(x), turned(view(slopes)), stat)
+  end subroutine
+
+  subroutine jacobians_into(self, x, slopes, stat)
+    class(rsg_predictor) :: self
+    type(matrix), intent(in) :: x
+    type(jacobians), intent(in) :: slopes
+    integer, intent(out), optional :: stat
+    integer(c_int) :: status
+    status = take_predictor(self)
+    if (status == rsg_ok) call end_use(self, &
+      rsg_jacobian_strided(self%network, self%workspace, x, slopes), status)
+    call report_to(stat, status)
+  end subroutine
+
+  subroutine jacobians32(self, x, slopes, stat)
+    class(rsg_predictor) :: self
+    real(c_float), intent(in), target :: x(:, :)
+    real(c_float), intent(inout), target :: slopes(:, :, :)
+    integer, intent(out), optional :: stat
+    call jacobians_into(self, view(x), slopes32(slopes), stat)
+  end subroutine
+
+  subroutine jacobians64(self, x, slopes, stat)
+    class(rsg_predictor) :: self
+    real(c_double), intent(in), target :: x(:, :)
+    real(c_double), intent(inout), target :: slopes(:, :, :)
+    integer, intent(out), optional :: stat
+    call jacobians_into(self, view(x), slopes64(slopes), stat)
+  end subroutine
+
+  subroutine multiply(self, by, x, vectors, products, stat)
+    class(rsg_predictor) :: self
+    procedure(multiplier) :: by
+    type(matrix), intent(in) :: x, vectors, products
+    integer, intent(out), optional :: stat
+    integer(c_int) :: status
+    status = take_predictor(self)
+    if (status == rsg_ok) call end_use(self, &
+      by(self%network, self%workspace, x, beside(x, vectors), beside(x, products)), status)
+    call report_to(stat, status)
+  end subroutine
+
+  subroutine jvp32(self, x, v, products, stat)
+    class(rsg_predictor) :: self
+    real(c_float), intent(in), target :: x(..), v(..)
+    real(c_float), intent(inout), target :: products(..)
+    integer, intent(out), optional :: stat
+    call multiply(self, rsg_jvp, view(x), view(v), view(products), stat)
+  end subroutine
+
+  subroutine jvp64(self, x, v, products, stat)
+    class(rsg_predictor) :: self
+    real(c_double), intent(in), target :: x(..), v(..)
+    real(c_double), intent(inout), target :: products(..)
+    integer, intent(out), optional :: stat
+    call multiply(self, rsg_jvp, view(x), view(v), view(products), stat)
+  end subroutine
+
+  subroutine vjp32(self, x, u, products, stat)
+    class(rsg_predictor) :: self
+    real(c_float), intent(in), target :: x(..), u(..)
+    real(c_float), intent(inout), target :: products(..)
+    integer, intent(out), optional :: stat
+    call multiply(self, rsg_vjp, view(x), view(u), view(products), stat)
+  end subroutine
+
+  subroutine vjp64(self, x, u, products, stat)
+    class(rsg_predictor) :: self
+    real(c_double), intent(in), target :: x(..), u(..)
+    real(c_double), intent(inout), target :: products(..)
+    integer, intent(out), optional :: stat
+    call multiply(self, rsg_vjp, view(x), view(u), view(products), stat)
+  end subroutine
+
+  ! Into second(inputs, inputs, outputs, examples). Its last axes may be left out if they are 1.
+  subroutine hessian(self, x, second, extents, bytes, stat)
+    class(rsg_predictor) :: self
+    type(matrix), intent(in) :: x
+    type(c_ptr), intent(in) :: second
+    integer(c_int64_t), intent(in) :: extents(:)
+    integer, intent(in) :: bytes
+    integer, intent(out), optional :: stat
+    integer(c_int64_t) :: given(4)
+    integer(c_int) :: status
+    given = 1
+    given(:min(4, size(extents))) = extents(:min(4, size(extents)))
+    if (size(extents) > 4 .or. any(given([1, 2, 4]) /= [x%columns, x%columns, x%rows])) then
+      status = rsg_refuse('second needs the shape (inputs, inputs, outputs, examples)' // c_null_char)
+    else
+      status = take_predictor(self)
+      if (status == rsg_ok) call end_use(self, rsg_hessian(self%network, self%workspace, x, &
+        matrix(second, x%type, product(given(2:)), given(1), given(1) * bytes, bytes)), status)
+    end if
+    call report_to(stat, status)
+  end subroutine
+
+  subroutine hessian32(self, x, second, stat)
+    class(rsg_predictor) :: self
+    real(c_float), intent(in), target :: x(..)
+    real(c_float), intent(inout), contiguous, target :: second(..)
+    integer, intent(out), optional :: stat
+    call hessian(self, view(x), c_loc(second), shape(second, c_int64_t), 32 / 8, stat)
+  end subroutine
+
+  subroutine hessian64(self, x, second, stat)
+    class(rsg_predictor) :: self
+    real(c_double), intent(in), target :: x(..)
+    real(c_double), intent(inout), contiguous, target :: second(..)
+    integer, intent(out), optional :: stat
+    call hessian(self, view(x), c_loc(second), shape(second, c_int64_t), 64 / 8, stat)
+  end subroutine
+
+  subroutine backward(self, x, u, values, inputs, stat)
+    class(rsg_predictor) :: self
+    type(matrix), intent(in) :: x, u, values
+    type(matrix), intent(in), target :: inputs
+    integer, intent(out), optional :: stat
+    integer(c_int) :: status
+    status = take_predictor(self)
+    if (status == rsg_ok) call end_use(self, rsg_backward(self%network, self%workspace, x, &
+      beside(x, u), values%data, values%type, values%columns, address(inputs)), status)
+    call report_to(stat, status)
+  end subroutine
+
+  subroutine backward32(self, x, u, values, inputs, stat)
+    class(rsg_predictor) :: self
+    real(c_float), intent(in), target :: x(..), u(..)
+    real(c_float), intent(inout), contiguous, target :: values(:)
+    real(c_float), intent(inout), optional, target :: inputs(..)
+    integer, intent(out), optional :: stat
+    call backward(self, view(x), view(u), view(values), beside(view(x), maybe32(inputs)), stat)
+  end subroutine
+
+  subroutine backward64(self, x, u, values, inputs, stat)
+    class(rsg_predictor) :: self
+    real(c_double), intent(in), target :: x(..), u(..)
+    real(c_double), intent(inout), contiguous, target :: values(:)
+    real(c_double), intent(inout), optional, target :: inputs(..)
+    integer, intent(out), optional :: stat
+    call backward(self, view(x), view(u), view(values), beside(view(x), maybe64(inputs)), stat)
   end subroutine
 
   ! ---- Trainers ----
@@ -1427,67 +1743,96 @@ contains
   end function
 
   ! A step; or with `values`, its gradient.
-  subroutine pass(self, x, y, loss, stat, weights, values)
+  subroutine pass(self, rows, loss, stat, values)
     class(rsg_trainer), intent(inout) :: self
-    type(matrix), intent(in) :: x, y
+    type(examples), intent(in), target :: rows
     real(c_double), intent(out), optional :: loss
     integer, intent(out), optional :: stat
-    type(matrix), intent(in), optional :: weights, values
+    type(matrix), intent(in), optional :: values
     real(c_double) :: before
     before = 0
     if (begin_change(self, stat)) then
       if (present(values)) then
-        call end_change(self, rsg_trainer_gradient(self%handle, x, beside(x, y), weights, &
-          values%data, values%type, values%columns, before), stat)
+        call end_change(self, rsg_trainer_gradient_on(self%handle, for_c(rows), values%data, &
+          values%type, values%columns, before), stat)
       else
-        call end_change(self, rsg_trainer_step(self%handle, x, beside(x, y), weights, before), stat)
+        call end_change(self, rsg_trainer_step_on(self%handle, for_c(rows), before), stat)
       end if
     end if
     if (present(loss)) loss = before
   end subroutine
 
-  subroutine step32(self, x, y, loss, sample_weight, stat)
+  subroutine step32(self, x, y, loss, sample_weight, stat, jacobian, skip_missing)
     class(rsg_trainer), intent(inout) :: self
-    real(c_float), intent(in), target :: x(..), y(..)
+    real(c_float), intent(in), target :: x(..)
+    real(c_float), intent(in), optional, target :: y(..), sample_weight(..), jacobian(:, :, :)
     real(c_double), intent(out), optional :: loss
-    real(c_float), intent(in), optional, target :: sample_weight(:)
     integer, intent(out), optional :: stat
-    if (present(sample_weight)) then
-      call pass(self, view(x), view(y), loss, stat, turned(view(sample_weight)))
-    else
-      call pass(self, view(x), view(y), loss, stat)
-    end if
+    logical, intent(in), optional :: skip_missing
+    call pass(self, examples_of(view(x), maybe32(y), slopes32(jacobian), skip_missing, &
+      maybe32(sample_weight)), loss, stat)
   end subroutine
 
-  subroutine step64(self, x, y, loss, sample_weight, stat)
+  subroutine step64(self, x, y, loss, sample_weight, stat, jacobian, skip_missing)
     class(rsg_trainer), intent(inout) :: self
-    real(c_double), intent(in), target :: x(..), y(..)
+    real(c_double), intent(in), target :: x(..)
+    real(c_double), intent(in), optional, target :: y(..), sample_weight(..), jacobian(:, :, :)
     real(c_double), intent(out), optional :: loss
-    real(c_double), intent(in), optional, target :: sample_weight(:)
     integer, intent(out), optional :: stat
-    if (present(sample_weight)) then
-      call pass(self, view(x), view(y), loss, stat, turned(view(sample_weight)))
-    else
-      call pass(self, view(x), view(y), loss, stat)
-    end if
+    logical, intent(in), optional :: skip_missing
+    call pass(self, examples_of(view(x), maybe64(y), slopes64(jacobian), skip_missing, &
+      maybe64(sample_weight)), loss, stat)
   end subroutine
 
-  subroutine gradient32(self, x, y, values, loss, stat)
+  subroutine gradient32(self, x, y, values, loss, stat, jacobian, skip_missing)
     class(rsg_trainer), intent(inout) :: self
-    real(c_float), intent(in), target :: x(..), y(..)
+    real(c_float), intent(in), target :: x(..)
+    real(c_float), intent(in), optional, target :: y(..), jacobian(:, :, :)
     real(c_float), intent(inout), contiguous, target :: values(:)
     real(c_double), intent(out), optional :: loss
     integer, intent(out), optional :: stat
-    call pass(self, view(x), view(y), loss, stat, values=view(values))
+    logical, intent(in), optional :: skip_missing
+    call pass(self, examples_of(view(x), maybe32(y), slopes32(jacobian), skip_missing), loss, stat, &
+      view(values))
   end subroutine
 
-  subroutine gradient64(self, x, y, values, loss, stat)
+  subroutine gradient64(self, x, y, values, loss, stat, jacobian, skip_missing)
     class(rsg_trainer), intent(inout) :: self
-    real(c_double), intent(in), target :: x(..), y(..)
+    real(c_double), intent(in), target :: x(..)
+    real(c_double), intent(in), optional, target :: y(..), jacobian(:, :, :)
     real(c_double), intent(inout), contiguous, target :: values(:)
     real(c_double), intent(out), optional :: loss
     integer, intent(out), optional :: stat
-    call pass(self, view(x), view(y), loss, stat, values=view(values))
+    logical, intent(in), optional :: skip_missing
+    call pass(self, examples_of(view(x), maybe64(y), slopes64(jacobian), skip_missing), loss, stat, &
+      view(values))
+  end subroutine
+
+  subroutine backward_live(self, x, u, values, inputs, stat)
+    class(rsg_trainer), intent(inout) :: self
+    type(matrix), intent(in) :: x, u, values
+    type(matrix), intent(in), target :: inputs
+    integer, intent(out), optional :: stat
+    if (begin_change(self, stat)) call end_change(self, rsg_trainer_backward(self%handle, x, &
+      beside(x, u), values%data, values%type, values%columns, address(inputs)), stat)
+  end subroutine
+
+  subroutine backward_live32(self, x, u, values, inputs, stat)
+    class(rsg_trainer), intent(inout) :: self
+    real(c_float), intent(in), target :: x(..), u(..)
+    real(c_float), intent(inout), contiguous, target :: values(:)
+    real(c_float), intent(inout), optional, target :: inputs(..)
+    integer, intent(out), optional :: stat
+    call backward_live(self, view(x), view(u), view(values), beside(view(x), maybe32(inputs)), stat)
+  end subroutine
+
+  subroutine backward_live64(self, x, u, values, inputs, stat)
+    class(rsg_trainer), intent(inout) :: self
+    real(c_double), intent(in), target :: x(..), u(..)
+    real(c_double), intent(inout), contiguous, target :: values(:)
+    real(c_double), intent(inout), optional, target :: inputs(..)
+    integer, intent(out), optional :: stat
+    call backward_live(self, view(x), view(u), view(values), beside(view(x), maybe64(inputs)), stat)
   end subroutine
 
   subroutine apply32(self, values, stat)

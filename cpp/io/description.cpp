@@ -91,6 +91,9 @@ Json json_of(const Optimizer& optimizer) {
                       {"epsilon", optimizer.epsilon}};
 }
 
+// A file leaves this option out at its default.
+constexpr const char* optional_entry = "jacobian_weight";
+
 template <class T>
 Json option_json(const T& option) {
   if constexpr (Choice<T>) {
@@ -137,6 +140,7 @@ void read(const Json& given, Schedule& option) {
 
 template <class T>
 void read(const Json& trainer, const char* name, T& option) {
+  if (name == std::string_view(optional_entry) && !trainer.has(name)) return;
   if constexpr (Choice<T>) {
     option = named<T>(name, trainer[name].string());
   } else {
@@ -190,8 +194,10 @@ Architecture described_architecture(const Json& description) {
 
 Json describe(const TrainerOptions& options) {
 #define RSG_ENTRY(name, ...) {#name, option_json(options.name)},
-  return Json::Object{RSG_STORED_OPTIONS(RSG_ENTRY)};
+  Json::Object all{RSG_STORED_OPTIONS(RSG_ENTRY)};
 #undef RSG_ENTRY
+  if (options.jacobian_weight == TrainerOptions().jacobian_weight) all.erase(optional_entry);
+  return all;
 }
 
 TrainerOptions described_options(const Json& trainer) {

@@ -48,6 +48,9 @@ Archive archive_of(const Network& network) {
     if (!scaling) return;
     put(archive.tensors, name + "_shift", scaling->shift);
     put(archive.tensors, name + "_scale", scaling->scale);
+    if (!has_logs(scaling)) return;
+    put(archive.tensors, name + "_log",
+        std::vector<double>(scaling->log_flags.begin(), scaling->log_flags.end()));
   };
   put_scaling("x", architecture.x_scaling);
   if (!architecture.is_autoencoder()) put_scaling("y", architecture.y_scaling);
@@ -73,8 +76,16 @@ class Reader {
 
   SharedScaling scaling(const std::string& name, Index width) {
     if (!unread_.contains(name + "_shift")) return nullptr;
+    std::vector<Index> logs;
+    if (unread_.contains(name + "_log")) {
+      const std::vector<double> flags = list(name + "_log", width);
+      for (Index column = 0; column < width; ++column) {
+        if (flags[column] != 0 && flags[column] != 1) refuse(name, "_log must hold 0 and 1");
+        if (flags[column] == 1) logs.push_back(column);
+      }
+    }
     return std::make_shared<Scaling>(name.c_str(), list(name + "_shift", width),
-                                     list(name + "_scale", width));
+                                     list(name + "_scale", width), logs);
   }
 
   InputRange range(Index inputs) {

@@ -29,7 +29,8 @@ constexpr auto describe_activations(TypeList<Each...> /*list*/) {
 template <class... Each>
 constexpr auto describe_objectives(TypeList<Each...> /*list*/) {
   int index = 0;
-  return std::array{ObjectiveInfo{index++, Each::output_name, Each::loss_name, Each::targets}...};
+  return std::array{ObjectiveInfo{index++, Each::output_name, Each::loss_name, Each::targets,
+                                  Each::separable, std::is_base_of_v<LinearOutput, Each>}...};
 }
 
 constexpr auto activations = describe_activations(Activations{});

@@ -81,6 +81,8 @@ struct ObjectiveInfo {
   const char* output;
   const char* loss;
   Targets targets;
+  bool separable;
+  bool linear;  // its output
 };
 
 // An output's first entry has its default loss.

@@ -1,5 +1,6 @@
 #include "model/checks.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/remote.hpp"
@@ -53,7 +54,8 @@ void refuse_targets(const TargetRule& rule, const Batch& batch) {
     for (Index column = 0; column < y.columns; ++column) {
       const double value = y.at(row, column);
       positive += value > 0 ? 1 : 0;
-      if (rule.allows({value, value, value == std::floor(value), true})) continue;
+      if (std::isnan(value) || rule.allows({value, value, value == std::floor(value), true}))
+        continue;
       refuse(Option{batch.examples.labelled ? "y" : "x"}, " has ", value, " at ",
              y.place(row, column), ": ",
              rule.advice != nullptr
@@ -66,6 +68,35 @@ void refuse_targets(const TargetRule& rule, const Batch& batch) {
              ": the hinge loss needs exactly one");
     }
   }
+}
+
+void check_missing(const Architecture& architecture, const Batch& batch) {
+  if (!architecture.objective.separable || batch.examples.y.columns != architecture.outputs()) {
+    refuse(Option{"y"},
+           " has missing values, which need a column for each output, and neither a softmax ",
+           "output nor the hinge loss: leave those ", Axis::row, "s out");
+  }
+  if (!batch.examples.jacobian || !has_logs(architecture.y_scaling)) return;
+  for (Index position = 0; position < batch.rows.count; ++position) {
+    const Index row = batch.rows[position];
+    for (const Index output : architecture.y_scaling->logs) {
+      if (!std::isnan(batch.examples.y.at(row, output))) continue;
+      for (Index input = 0; input < architecture.inputs(); ++input) {
+        if (std::isnan(batch.examples.jacobian->of_output(output).at(row, input))) continue;
+        refuse(Option{"y"}, " is missing at ", batch.examples.y.place(row, output),
+               ", but under log_y its slopes need its value");
+      }
+    }
+  }
+}
+
+void check_slopes_suit(const Architecture& architecture, const Jacobians& slopes) {
+  if (slopes.outputs != architecture.outputs()) {
+    refuse(Option{"jacobian"}, " and y have ", slopes.outputs, " outputs, but the network has ",
+           architecture.outputs());
+  }
+  if (architecture.layers[0].keep < 1)
+    refuse("an input that is dropped has no slope: with a jacobian, the first keep must be 1");
 }
 
 Shape mask_shape(MaskPer mask_per, const Layer& layer, Index rows) {
@@ -82,6 +113,17 @@ void check_inputs(const Architecture& architecture, const Matrix& x, RowSet rows
            Shape{x.rows, architecture.inputs()}, ": a ", Axis::column, " for each input");
   }
   check_fits("x", x, rows, architecture.type);
+  if (architecture.x_scaling) check_logs("x", x, rows, architecture.x_scaling->logs);
+}
+
+void check_vectors(const Architecture& architecture, const Matrix& x, const char* name,
+                   const Matrix& vectors, Index entries, const char* entry) {
+  check_inputs(architecture, x, all_rows(x));
+  if (vectors.rows != x.rows || vectors.columns != entries) {
+    refuse(Option{name}, " has shape ", vectors.shape(), ", but needs ", Shape{x.rows, entries},
+           ": a ", Axis::row, " for each of x, and a ", Axis::column, " for each ", entry);
+  }
+  check_fits(name, vectors, all_rows(vectors), architecture.type);
 }
 
 void check_targets(const Architecture& architecture, const Batch& batch,
@@ -105,6 +147,10 @@ void check_targets(const Architecture& architecture, const Batch& batch,
     refuse("y has shape ", y.shape(),
            ", which means class numbers, but this network's outputs are standardized values");
   }
+  if (batch.examples.jacobian) check_slopes_suit(architecture, *batch.examples.jacobian);
+  if (summary.missing) check_missing(architecture, batch);
+  if (batch.examples.labelled && architecture.y_scaling && summary.lowest < smallest_value(y.type))
+    check_logs("y", y, batch.rows, architecture.y_scaling->logs);
   const TargetRule rule = target_rule(architecture, y);
   if (!rule.allows(summary)) refuse_targets(rule, batch);
 }
@@ -126,7 +172,7 @@ void check_masks(const Architecture& architecture, std::span<const Matrix> masks
 
 Batch checked_batch(const Architecture& architecture, const Examples& examples,
                     std::vector<Index>& storage) {
-  const Batch batch = make_batch(examples, all_rows(examples.x), storage);
+  const Batch batch = make_batch(examples, examples.chosen.value_or(all_rows(examples.x)), storage);
   check_inputs(architecture, examples.x, batch.rows);
   check_targets(architecture, batch, summarize_targets(batch));
   return batch;
@@ -134,8 +180,14 @@ Batch checked_batch(const Architecture& architecture, const Examples& examples,
 
 void check_dataset(const Architecture& architecture, const Dataset& data) {
   const Batch& batch = data.batch();
-  const bool known_to_fit = data.fits_float32() || architecture.type == ElementType::float64;
-  check_inputs(architecture, batch.examples.x, known_to_fit ? RowSet{} : batch.rows);
+  const auto positive = [&](Index column) {
+    return data.range().lowest()[column] >= smallest_value(batch.examples.x.type);
+  };
+  check_inputs(architecture, batch.examples.x, {});
+  const bool known_to_fit =
+      (data.fits_float32() || architecture.type == ElementType::float64) &&
+      (!architecture.x_scaling || std::ranges::all_of(architecture.x_scaling->logs, positive));
+  if (!known_to_fit) check_inputs(architecture, batch.examples.x, batch.rows);
   check_targets(architecture, batch, data.targets());
 }
 

@@ -97,7 +97,8 @@ Network make_network(const Architecture& architecture, std::span<const Matrix> a
   return network;
 }
 
-Network standardized(const Network& network, const Dataset& data, bool must_scale_y) {
+Network standardized(const Network& network, const Dataset& data, bool must_scale_y,
+                     std::span<const Index> log_x, std::span<const Index> log_y) {
   const Architecture& architecture = network.architecture;
   const Batch& batch = data.batch();
   const Matrix& y = batch.examples.y;
@@ -110,13 +111,14 @@ Network standardized(const Network& network, const Dataset& data, bool must_scal
     refuse(
         R"(y can be standardized only if it holds values for output="linear", and not under the hinge loss: leave y out)");
   }
-  MeasuredScaling targets{autoencoder ? nullptr : architecture.y_scaling, {}};
-  if (values) {
-    check_dataset(architecture, data);
-    targets = measure_scaling("y", y, batch);
-  }
+  if (!log_y.empty() && !values)
+    refuse(Option{"log_y"}, R"( needs targets that are values, for output="linear")");
+  if (values) check_dataset(architecture.scaled(nullptr, nullptr), data);
   const OnHost x(batch.examples.x);
-  const MeasuredScaling inputs = measure_scaling("x", x.matrix(), batch);
+  const MeasuredScaling inputs = measure_scaling("x", x.matrix(), batch, log_x);
+  const MeasuredScaling targets =
+      values ? measure_targets(batch, x.matrix(), *inputs.scaling, log_y)
+             : MeasuredScaling{autoencoder ? nullptr : architecture.y_scaling, {}};
   Network result{architecture.scaled(inputs.scaling, targets.scaling), network.parameters.copy(),
                  network.seen};
   if (!network.seen.known() && !architecture.notes->imported) {

@@ -40,7 +40,9 @@ Network make_network(const Architecture& architecture, std::span<const Matrix> a
 // An untrained network, with the scaling of these rows. Their targets are measured if they are
 // values; others keep their scaling, and are refused if `must_scale_y`. The weights from a constant
 // input and to a constant target become zero, where those rows give them no gradient.
-Network standardized(const Network& network, const Dataset& data, bool must_scale_y);
+// The columns in `log_x` and `log_y` have their logarithm taken first.
+Network standardized(const Network& network, const Dataset& data, bool must_scale_y,
+                     std::span<const Index> log_x = {}, std::span<const Index> log_y = {});
 
 // Moves finite weights to the nearest that meet their tensors' boxes and norms.
 void constrain(Network& network);

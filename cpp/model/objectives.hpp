@@ -10,6 +10,10 @@
 // `predict` turns the logits into outputs. `loss` returns the example's loss, and turns the logits
 // into its derivative by them. `pull_back` turns outputs into the derivative of y . outputs by the
 // logits. A `separable` loss is a sum over outputs that do not meet, and uses only `map` and `sum`.
+//
+// The outputs' derivative by the logits is symmetric, so `pull_back` also takes a tangent forward.
+// For a cotangent u and a tangent t, `second_order` replaces t by the vector whose `pull_back` is
+// the derivative of u . pull_back(t) by the logits. It takes plain arrays.
 #pragma once
 
 #include <cmath>
@@ -48,6 +52,11 @@ struct PointwiseOutput {
     row.map([](V output, V y) { return y * Activation::slope(output); });
   }
 
+  template <class T>
+  RSG_INLINE static void second_order(const T* outputs, const T* u, T* t, Index width) {
+    for (Index i = 0; i < width; ++i) t[i] *= u[i] * Activation::slope_derivative(outputs[i]);
+  }
+
   // From outputs to the squared loss's derivative by the logits.
   template <class Row, class V = typename Row::Value>
   RSG_INLINE static void squared_slope(Row& row) {
@@ -70,6 +79,10 @@ struct Exp {
   RSG_INLINE static V slope(V output) {
     return output;
   }
+  template <class V>
+  RSG_INLINE static V slope_derivative(V /*output*/) {
+    return V(1);
+  }
 };
 
 struct SoftmaxOutput {
@@ -89,6 +102,17 @@ struct SoftmaxOutput {
   RSG_INLINE static void pull_back(Row& row) {
     const V mean(row.sum([](V p, V y) { return p * y; }));
     row.map([=](V p, V y) { return p * (y - mean); });
+  }
+
+  template <class T>
+  RSG_INLINE static void second_order(const T* p, const T* u, T* t, Index width) {
+    T mean_u = 0;
+    T mean_t = 0;
+    for (Index i = 0; i < width; ++i) {
+      mean_u += p[i] * u[i];
+      mean_t += p[i] * t[i];
+    }
+    for (Index i = 0; i < width; ++i) t[i] = (u[i] - mean_u) * (t[i] - mean_t);
   }
 
   template <class Row, class V = typename Row::Value>

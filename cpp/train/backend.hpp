@@ -98,19 +98,30 @@ class Evaluator {
   virtual void predict(const Matrix& x, Index layers, const Masks& masks,
                        const OutputMatrix& out) = 0;
 
-  // Writes the derivatives of `predict`'s outputs by x: a row for each output of each row of x.
-  virtual void jacobian(const Matrix& x, const OutputMatrix& out) = 0;
+  // These are the derivatives of `predict` by x, in the user's units: whole, times each row of v,
+  // each row of u times them, and the second ones, which have a row for each input of each output.
+  virtual void jacobian(const Matrix& x, const OutputJacobians& out) = 0;
+  virtual void jvp(const Matrix& x, const Matrix& v, const OutputMatrix& out) = 0;
+  virtual void vjp(const Matrix& x, const Matrix& u, const OutputMatrix& out) = 0;
+  virtual void hessian(const Matrix& x, const OutputMatrix& out) = 0;
 
-  // The mean loss.
+  // Overwrites `gradient` with that of the sum of u * `predict`. `inputs` may be null, or gets
+  // what `vjp` gives.
+  virtual void backward(const Matrix& x, const Matrix& u, Parameters& gradient,
+                        const OutputMatrix* inputs) = 0;
+
+  // The mean loss, with the squared error of any slopes.
   virtual double loss(const Batch& batch, const Masks& masks) = 0;
 
   // Overwrites `gradient`, and returns the mean loss. A trainer's penalty is in the gradient, but
   // not in the loss.
   virtual double gradient(const Batch& batch, const Masks& masks, Parameters& gradient) = 0;
 
-  // From now on `predict` takes at most this many rows at a time, and allocates nothing. Nor does
-  // `jacobian`, if it is asked for.
-  virtual void reserve(Index rows, bool jacobians) = 0;
+  // From now on `predict` takes at most this many rows at a time, and allocates nothing. Nor do
+  // its derivatives, if they are asked for.
+  virtual void reserve(Index rows, bool derivatives) = 0;
+
+  double jacobian_weight = 1;  // on the slopes' squared error
 
   // While it lives, the calls above pause between chunks of rows.
   class Paced {

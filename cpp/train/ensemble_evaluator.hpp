@@ -13,7 +13,9 @@ class EnsembleEvaluator {
   EnsembleEvaluator(const Ensemble& ensemble, const Device& device, Index most_rows);
 
   void predict(const Matrix& x, const OutputMatrix& out);
-  void jacobian(const Matrix& x, const OutputMatrix& out);
+  void jacobian(const Matrix& x, const OutputJacobians& out);
+  void jvp(const Matrix& x, const Matrix& v, const OutputMatrix& out);
+  void vjp(const Matrix& x, const Matrix& u, const OutputMatrix& out);
 
   // The standard deviation of the members' predictions.
   void spread(const Matrix& x, const OutputMatrix& out);
@@ -21,9 +23,10 @@ class EnsembleEvaluator {
  private:
   enum class Statistic : std::uint8_t { mean, deviation };
 
-  // `compute(evaluator, architecture, rows, part)` writes a member's results for some rows of x.
+  // `compute(evaluator, architecture, rows, part)` writes a member's results for some rows of x,
+  // one after the other. A plain matrix of results is an `out` of one output.
   template <class Compute>
-  void combine(Statistic statistic, const Matrix& x, const OutputMatrix& out,
+  void combine(Statistic statistic, const Matrix& x, const OutputJacobians& out,
                const Compute& compute);
 
   const Ensemble& ensemble_;

@@ -55,10 +55,40 @@ void predict_samples(Evaluator& evaluator, const Architecture& architecture, con
 }
 
 void jacobian(Evaluator& evaluator, const Architecture& architecture, const Matrix& x,
-              const OutputMatrix& out) {
+              const OutputJacobians& out) {
   check_inputs(architecture, x, all_rows(x));
   evaluator.jacobian(x, out);
-  check_result(architecture, out, architecture.outputs());
+  for (Index output = 0; output < out.outputs; ++output)
+    check_result(architecture, out.of_output(output), 1);
+}
+
+void jvp(Evaluator& evaluator, const Architecture& architecture, const Matrix& x, const Matrix& v,
+         const OutputMatrix& out) {
+  check_vectors(architecture, x, "v", v, architecture.inputs(), "input");
+  evaluator.jvp(x, v, out);
+  check_result(architecture, out, 1);
+}
+
+void vjp(Evaluator& evaluator, const Architecture& architecture, const Matrix& x, const Matrix& u,
+         const OutputMatrix& out) {
+  check_vectors(architecture, x, "u", u, architecture.outputs(), "output");
+  evaluator.vjp(x, u, out);
+  check_result(architecture, out, 1);
+}
+
+void hessian(Evaluator& evaluator, const Architecture& architecture, const Matrix& x,
+             const OutputMatrix& out) {
+  check_inputs(architecture, x, all_rows(x));
+  evaluator.hessian(x, out);
+  check_result(architecture, out, architecture.outputs() * architecture.inputs());
+}
+
+void backward(Evaluator& evaluator, const Architecture& architecture, const Matrix& x,
+              const Matrix& u, Parameters& gradient, const OutputMatrix* inputs) {
+  check_vectors(architecture, x, "u", u, architecture.outputs(), "output");
+  evaluator.backward(x, u, gradient, inputs);
+  if (inputs != nullptr) check_result(architecture, *inputs, 1);
+  if (!gradient.finite()) refuse_overflow(architecture, "the gradient");
 }
 
 double evaluate(Evaluator& evaluator, const Architecture& architecture, const Examples& examples) {

@@ -33,9 +33,17 @@ void predict_samples(Evaluator& evaluator, const Architecture& architecture, con
                      Index draws, std::uint64_t seed, const OutputMatrix& out);
 void check_samples(const Architecture& architecture, const Matrix& x, Index draws);
 
-// `out` has a row for each output of each row of x, and a column for each input.
+// Those of `Evaluator`.
 void jacobian(Evaluator& evaluator, const Architecture& architecture, const Matrix& x,
-              const OutputMatrix& out);
+              const OutputJacobians& out);
+void jvp(Evaluator& evaluator, const Architecture& architecture, const Matrix& x, const Matrix& v,
+         const OutputMatrix& out);
+void vjp(Evaluator& evaluator, const Architecture& architecture, const Matrix& x, const Matrix& u,
+         const OutputMatrix& out);
+void hessian(Evaluator& evaluator, const Architecture& architecture, const Matrix& x,
+             const OutputMatrix& out);
+void backward(Evaluator& evaluator, const Architecture& architecture, const Matrix& x,
+              const Matrix& u, Parameters& gradient, const OutputMatrix* inputs);
 
 double evaluate(Evaluator& evaluator, const Architecture& architecture, const Examples& examples);
 

@@ -101,6 +101,8 @@ struct Optimizer {
     "adds this times the mean norm of the last hidden layer's Jacobian to the objective") \
   X(jacobian_probes, Probes, Index{1}, count_or_exact, \
     "random vectors that estimate that norm for each row, or exact for one per input") \
+  X(jacobian_weight, double, 1, not_negative, \
+    "the factor on the slopes' squared error, if the data have a jacobian") \
   X(update, Update, Update::simultaneous, any, \
     "whether the error passes down through a layer's old weights, or its updated ones") \
   X(seed, std::uint64_t, 0, any, \

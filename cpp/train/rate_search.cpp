@@ -43,7 +43,12 @@ double first_guess(const RateSearch& search, Index horizon, const EvaluatorFacto
   std::vector<Index> storage;
   const Batch sample = sample_of(
       search.data.batch(), static_cast<Index>(std::clamp(trained / 1000, 16.0, 256.0)), storage);
-  Diagnostics diagnostics(search.network, sample, search.options.seed, make_evaluator, pacer);
+  const EvaluatorFactory as_trained = [&](const Network& network) {
+    auto evaluator = make_evaluator(network);
+    evaluator->jacobian_weight = search.options.jacobian_weight;
+    return evaluator;
+  };
+  Diagnostics diagnostics(search.network, sample, search.options.seed, as_trained, pacer);
   const double curvature = diagnostics.smoothness(4, 0);
   const double variance = diagnostics.batch_variance(batch_size, 4);
   const double noisy_step = std::sqrt(2 * diagnostics.objective() / (curvature * variance * steps));

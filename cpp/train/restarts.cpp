@@ -48,12 +48,14 @@ double best_bias(const Architecture& architecture, const Batch& batch, Index out
     double value = y.columns == architecture.outputs()
                        ? y.at(row, output)
                        : static_cast<double>(y.at(row, 0) == static_cast<double>(output));
+    if (std::isnan(value)) continue;
     if (architecture.y_scaling) value = architecture.y_scaling->to_standard(value, output);
     targets.push_back(labels ? std::max(value, 0.0) : value);
     weights.push_back(batch.weight(row));
     sum += weights.back() * targets.back();
     total += weights.back();
   }
+  if (targets.empty()) return 0;
   return best_constant(architecture, output, targets, weights)
       .value_or(bias_for(architecture, sum / total));
 }
@@ -82,6 +84,7 @@ Symptoms symptoms_of(std::span<const double> curve, double constant) {
 std::optional<std::string> harm_done(const Network& start, Trainer& trainer, const Dataset& data,
                                      const EvaluatorFactory& make_evaluator, Pacer& pacer) {
   const auto evaluator = make_evaluator(start);
+  evaluator->jacobian_weight = trainer.options().jacobian_weight;
   const Evaluator::Paced paced(*evaluator, pacer);
   double before = 0;
   double after = 0;
@@ -101,7 +104,7 @@ std::optional<Index> curve_spacing(Index planned) {
 }
 
 double constant_loss(const Architecture& architecture, const Dataset& data,
-                     const EvaluatorFactory& make_evaluator) {
+                     const EvaluatorFactory& make_evaluator, double jacobian_weight) {
   check_dataset(architecture, data);
   if (data.batch().examples.y.remote != nullptr) return HUGE_VAL;
   std::vector<Index> storage;
@@ -110,7 +113,9 @@ double constant_loss(const Architecture& architecture, const Dataset& data,
   const OutputMatrix biases = constant.biases(architecture.depth() - 1);
   for (Index output = 0; output < architecture.outputs(); ++output)
     biases.set(output, 0, best_bias(architecture, sample, output));
-  return sampled_loss(*make_evaluator(constant), architecture, data, curve_rows);
+  const auto evaluator = make_evaluator(constant);
+  evaluator->jacobian_weight = jacobian_weight;
+  return sampled_loss(*evaluator, architecture, data, curve_rows);
 }
 
 std::optional<Attempt> next_attempt(const Attempt& attempt, double score,

@@ -24,7 +24,7 @@ constexpr Index score_rows = 4096;
 
 // On the curve's rows, the loss of the best prediction that ignores x. Infinity if it is not known.
 double constant_loss(const Architecture& architecture, const Dataset& data,
-                     const EvaluatorFactory& make_evaluator);
+                     const EvaluatorFactory& make_evaluator, double jacobian_weight);
 
 // One go at a run.
 struct Attempt {

@@ -51,7 +51,8 @@ Run::Event Run::advance(Pacer& pacer, Index until) {
       }
       if (plan_.auto_rate && rules_.ended_by != EndedBy::caller) {
         next = next_attempt(rules_.attempt, score_, rules_.curve,
-                            constant_loss(network_.architecture, data_, device_.make_evaluator));
+                            constant_loss(network_.architecture, data_, device_.make_evaluator,
+                                          plan_.options.jacobian_weight));
       }
       if (!next) return Event::finished;
     } catch (const Divergence&) {

@@ -137,12 +137,27 @@ double Trainer::step(const Examples& examples, const GivenMasks& masks) {
 
 double Trainer::gradient(const Examples& examples, Parameters& gradient) {
   const Turn turn(*this);
-  const Batch batch = checked_batch(architecture_, examples, weighted_rows_);
   check_shape(gradient);
+  if (examples.x.rows == 0 && examples.y.rows == 0) {
+    check_inputs(architecture_, examples.x, {});
+    gradient.clear();
+    return 0;
+  }
+  const Batch batch = checked_batch(architecture_, examples, weighted_rows_);
   const double loss = backend_->gradient(batch, coming_masks(), gradient);
   if (!std::isfinite(loss)) record({.fault = Fault::loss});
+  if (!gradient.finite()) throw Divergence(updates_ + 1, "the gradient");
   seen_.widen(examples.x, batch.rows);
   return loss;
+}
+
+void Trainer::backward(const Matrix& x, const Matrix& u, Parameters& gradient,
+                       const OutputMatrix* inputs, Pacer& pacer) {
+  const Turn turn(*this);
+  const Evaluator::Paced paced(*backend_, pacer);
+  check_shape(gradient);
+  rsg::backward(*backend_, architecture_, x, u, gradient, inputs);
+  if (x.rows > 0) seen_.widen(x, all_rows(x));
 }
 
 void Trainer::apply(const Parameters& gradient) {

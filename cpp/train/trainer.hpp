@@ -67,9 +67,13 @@ class Trainer {
   double step(const Examples& examples, const GivenMasks& masks = {});
 
   // `step` in two halves, so that a caller can average gradients in between. Both take the masks
-  // of the coming step.
+  // of the coming step. The gradient of no rows is zero.
   double gradient(const Examples& examples, Parameters& gradient);
   void apply(const Parameters& gradient);
+
+  // The function of that name in inference.hpp, on the live weights. The rows count as seen.
+  void backward(const Matrix& x, const Matrix& u, Parameters& gradient, const OutputMatrix* inputs,
+                Pacer& pacer);
 
   // Leaves the projected gradient on rows that were checked, under `Masks::for_measuring` and at
   // the rates without the schedule.

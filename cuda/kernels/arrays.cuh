@@ -6,6 +6,10 @@
 
 namespace rsg::cuda {
 
+RSG_DEVICE bool is_log(const Units& units, Index column) {
+  return units.logs && as<const std::uint8_t>(units.logs)[column] != 0;
+}
+
 class SourceRow {
  public:
   RSG_DEVICE SourceRow(const Source& source, Index position)
@@ -25,7 +29,15 @@ class SourceRow {
   template <class T>
   [[nodiscard]] RSG_DEVICE T standard(Index column, const Units& units) const {
     if (!units.factor) return at<T>(column);
-    return static_cast<T>((at(column) - as<const double>(units.shift)[column]) *
+    const double shift = units.shift ? as<const double>(units.shift)[column] : 0;
+    return static_cast<T>((at(column) - shift) * as<const double>(units.factor)[column]);
+  }
+
+  // The same, with any logarithm.
+  template <class T>
+  [[nodiscard]] RSG_DEVICE T standard_or_log(Index column, const Units& units) const {
+    if (!is_log(units, column)) return standard<T>(column, units);
+    return static_cast<T>((std::log(at(column)) - as<const double>(units.shift)[column]) *
                           as<const double>(units.factor)[column]);
   }
 
@@ -52,6 +64,14 @@ RSG_DEVICE void gather_inputs(const Run<T>& run, int example, Index position) {
   const Units units = run.job.x_units;
   const Kept kept = run.kept(level);
   T* const values = run.template at<T>(level.values) + Index{example} * level.stride;
+  if (units.logs) {
+    for (int unit = lane(); unit < kept.count; unit += warp_threads) {
+      const T value =
+          run.dropped(level, example, unit) ? 0 : x.standard_or_log<T>(kept[unit], units);
+      values[unit] = value * static_cast<T>(level.scale);
+    }
+    return;
+  }
   for (int first = lane(); first < kept.count; first += together * warp_threads) {
     T read[together];
 #pragma unroll
@@ -77,7 +97,7 @@ RSG_DEVICE void gather_targets(const Run<T>& run, int example, Index position) {
     const SourceRow y(job.y, position);
     const Units units = job.y_units;
     for (int unit = lane(); unit < last.width; unit += warp_threads)
-      targets[unit] = y.standard<T>(unit, units);
+      targets[unit] = y.standard_or_log<T>(unit, units);
   } else {
     const double one =
         job.y.data ? SourceRow(job.y, position).at(0) : static_cast<double>(job.axis);
@@ -112,6 +132,27 @@ __global__ void __launch_bounds__(block_threads) gather(const __grid_constant__ 
   if (task.seed != Seed::none) gather_targets(run, example, position);
 }
 
+// The derivative of a standard input by the user's.
+RSG_DEVICE double input_slope(const Job& job, Index row, Index input) {
+  if (!job.x_units.factor) return 1;
+  const double inverse = as<const double>(job.x_units.factor)[input];
+  return is_log(job.x_units, input) ? inverse / SourceRow(job.x, row).at(input) : inverse;
+}
+
+// Puts the job's y in the first level, as the tangents of its inputs.
+template <class T>
+__global__ void __launch_bounds__(block_threads) load_tangents(const __grid_constant__ Task task) {
+  const Run<T> run(task);
+  const Level& level = task.levels[0];
+  whole_grid().each(Index{run.rows} * level.width, [&](Index i) {
+    const Index row = i / level.width;
+    const Index unit = i % level.width;
+    const double tangent = SourceRow(run.job.y, row).at(unit) * input_slope(run.job, row, unit);
+    run.template at<T>(level.errors)[row * level.stride + unit] =
+        static_cast<T>(tangent) * static_cast<T>(level.scale);
+  });
+}
+
 // Writes the values of the task's one level, in the user's units.
 template <class T>
 __global__ void __launch_bounds__(block_threads) store(const __grid_constant__ Task task) {
@@ -124,7 +165,8 @@ __global__ void __launch_bounds__(block_threads) store(const __grid_constant__ T
     double value = run.template at<T>(level.values)[row * level.stride + unit] * job.out_gain;
     if (job.out_units.factor) value *= as<const double>(job.out_units.factor)[unit];
     if (job.out_units.shift) value += as<const double>(job.out_units.shift)[unit];
-    SourceRow(job.out, row).set(unit, value);
+    if (job.out_by_inputs) value *= input_slope(job, row, unit);
+    SourceRow(job.out, row).set(unit, is_log(job.out_units, unit) ? std::exp(value) : value);
   });
 }
 

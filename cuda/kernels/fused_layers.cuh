@@ -99,7 +99,9 @@ __global__ void __launch_bounds__(block_threads, 1)
 #pragma unroll 1
   for (int stage = 0; stage <= top + task.descents; ++stage) {
     if (stage != top) {
-      pass_rows(LayerPass<T>(run, stage < top ? stage : 2 * top - stage, stage > top), first_row);
+      pass_rows(LayerPass<T>(run, stage < top ? stage : 2 * top - stage,
+                             stage > top ? Flow::errors : Flow::values),
+                first_row);
       continue;
     }
     if (warp() < fused_rows && first_row + warp() < run.rows)

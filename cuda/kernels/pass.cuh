@@ -1,4 +1,4 @@
-// The way through one layer: values up, or errors down.
+// The way through one layer: values or tangents up, or errors down. Tangents lie where errors do.
 #pragma once
 
 #include "cuda/kernels/tile.cuh"
@@ -12,18 +12,22 @@ class LayerPass {
  public:
   struct Read {
     T* to;
-    T given;  // a bias on the way up, and what the slope reads on the way down
+    T given;  // a bias for a value, and what the slope reads for a derivative
     bool dropped;
   };
 
   // Through the layer above the task's level `l`.
-  RSG_DEVICE LayerPass(const Run<T>& run, int l, bool down)
-      : run_(run), end_(run.task.levels[down ? l : l + 1]), down_(down) {
+  RSG_DEVICE LayerPass(const Run<T>& run, int l, Flow flow)
+      : run_(run),
+        end_(run.task.levels[flow == Flow::errors ? l : l + 1]),
+        derivative_(flow != Flow::values) {
+    const bool down = flow == Flow::errors;
     const Task& task = run.task;
     const Level& below = task.levels[l];
     const Level& above = task.levels[l + 1];
     T* const parameters = as<T>(run.parameters);
-    from = down ? run.block(above, above.errors) : run.block(below, below.values);
+    from = down ? run.block(above, above.errors)
+                : run.block(below, derivative_ ? below.errors : below.values);
     const Kept inputs = run.kept(below);
     const Kept outputs = run.kept(above);
     weights = {parameters + below.weights, below.weight_stride, below.transposed ? outputs : inputs,
@@ -32,12 +36,14 @@ class LayerPass {
     units = down ? inputs : outputs;
     biases_ = parameters + below.biases;
     hidden_ = down ? task.first + l > 0 : task.first + l + 1 < task.depth;
+    // The logits' tangents go beside them.
+    to_ = !derivative_ ? end_.values : (down || hidden_ ? end_.errors : task.targets);
   }
 
   [[nodiscard]] RSG_DEVICE Read read(int row, int unit) const {
     const Index place = Index{row} * end_.stride + unit;
-    return {run_.template at<T>(down_ ? end_.errors : end_.values) + place,
-            down_ ? run_.template at<T>(end_.sums)[place] : biases_[units[unit]],
+    return {run_.template at<T>(to_) + place,
+            derivative_ ? run_.template at<T>(end_.sums)[place] : biases_[units[unit]],
             run_.dropped(end_, row, unit)};
   }
 
@@ -45,14 +51,16 @@ class LayerPass {
     using V = Number<T>;
     const V scale(end_.scale);
     const V given(read.given);
-    V result = down_ ? V(sum) * scale : V(sum) + given;
+    V result = derivative_ ? V(sum) * scale : V(sum) + given;
     if (hidden_) {
       with_member(Activations{}, run_.task.activation, [&]<class Activation>(Activation) {
         constexpr bool reads_sum = Activation::slope_reads_sum;
-        if (reads_sum && !down_) read.to[(end_.sums - end_.values) / bytes_of<T>] = result.raw;
+        if (reads_sum && !derivative_)
+          read.to[(end_.sums - end_.values) / bytes_of<T>] = result.raw;
         result =
-            down_ ? result * Activation::slope(reads_sum || scale.raw == 1 ? given : given / scale)
-                  : fma(scale, Activation::value(result), nan_unless_finite(result));
+            derivative_
+                ? result * Activation::slope(reads_sum || scale.raw == 1 ? given : given / scale)
+                : fma(scale, Activation::value(result), nan_unless_finite(result));
       });
     }
     *read.to = read.dropped ? 0 : result.raw;
@@ -66,7 +74,8 @@ class LayerPass {
   const Run<T>& run_;
   const Level& end_;
   const T* biases_;
-  bool down_, hidden_;
+  Index to_;
+  bool derivative_, hidden_;
 };
 
 // The grid is sized for the usual count of kept units, and its blocks take turns if there are more.
@@ -74,7 +83,7 @@ template <class T, int Edge, Depth Weights>
 __global__ void __launch_bounds__(block_threads, 1) pass(const __grid_constant__ Task task) {
   const Run<T> run(task);
   if (run.over) return;
-  const LayerPass<T> layer(run, 0, task.down);
+  const LayerPass<T> layer(run, 0, task.flow);
   const int units = layer.units.count;
   for (Index number = blockIdx.x; number < Tile<T, Edge>::count(run.rows, units);
        number += gridDim.x) {

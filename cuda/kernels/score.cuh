@@ -1,7 +1,7 @@
 // Outputs and losses: a warp takes one example.
 #pragma once
 
-#include "cuda/kernels/run.cuh"
+#include "cuda/kernels/arrays.cuh"
 #include "model/objectives.hpp"
 
 namespace rsg::cuda {
@@ -98,6 +98,15 @@ RSG_DEVICE void score(const Run<T>& run, const Level& last, int example) {
   T* const z = run.template at<T>(last.values) + start;
   const bool scored = task.seed == Seed::loss;
   const V factor(scored ? run.template at<T>(task.factors)[example] : 1);
+  // Where an output is a logarithm, the slope of the user's value has that value as a factor.
+  if (const Units& units = run.job.output_units; task.seed == Seed::cotangent && units.logs) {
+    for (int column = lane(); column < last.width; column += warp_threads) {
+      if (!is_log(units, column)) continue;
+      T& target = run.template at<T>(task.targets)[start + column];
+      target = static_cast<T>(target * std::exp(z[column] * as<const double>(units.factor)[column] +
+                                                as<const double>(units.shift)[column]));
+    }
+  }
   OutputRow<T> row(z, task.seed == Seed::none ? z : run.template at<T>(task.targets) + start,
                    last.width, run.job.loss_parameters);
   const T overflow = row.sum([](V logit, V) { return nan_unless_finite(logit); });

@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "data/batch.hpp"
+#include "data/dataset.hpp"
 #include "gil.hpp"
 #include "model/parameters.hpp"
 
@@ -79,7 +79,14 @@ inline Matrix view_inputs(const Inputs& x) {
   return x.attr("matrix").cast<OutputMatrix>().read_only();
 }
 
+// `x` may be the `Dataset` of _dataset.py too.
 inline Examples view(const Inputs& x, const OptionalArray& y, const OptionalArray& sample_weight) {
+  if (!py::isinstance<py::array>(x) && py::hasattr(x, "_core")) {
+    const auto& data = x.attr("_core").cast<const Dataset&>();
+    Examples examples = data.batch().examples;
+    examples.chosen = data.members();
+    return examples;
+  }
   if (!y) return Examples::unlabelled(view_inputs(x), view(sample_weight));
   return {view_inputs(x), view(*y), view(sample_weight)};
 }

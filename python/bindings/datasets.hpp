@@ -14,8 +14,17 @@ inline IndexArray numbers_of(RowSet rows) {
 
 inline void bind_dataset(const py::module_& module) {
   py::class_<Dataset>(module, "Dataset")
-      .def(py::init([](const Inputs& x, const OptionalArray& y, const OptionalArray& weight) {
-        const Examples examples = view(x, y, weight);
+      .def(py::init([](const Inputs& x, const OptionalArray& y, const OptionalArray& weight,
+                       const OptionalArray& jacobian, bool skips_missing) {
+        Examples examples = view(x, y, weight);
+        examples.skips_missing = skips_missing;
+        if (jacobian) {  // of three dimensions, in C order
+          const Matrix all = view(*jacobian);
+          const Matrix first{all.data,   all.type,       all.rows,
+                             all.folded, all.row_stride, all.column_stride};
+          examples =
+              examples.with_slopes({first, jacobian->shape(1), all.folded * all.column_stride});
+        }
         return unlocked([&] { return std::make_unique<Dataset>(examples); });
       }))
       .def("subset",

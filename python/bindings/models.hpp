@@ -10,8 +10,15 @@ namespace rsg::python {
 // Shifts and scales, or the lowest and the highest values.
 using Columns = std::optional<std::pair<std::vector<double>, std::vector<double>>>;
 
-inline SharedScaling scaling_from(const char* name, const Columns& columns) {
-  return columns ? std::make_shared<Scaling>(name, columns->first, columns->second) : nullptr;
+inline SharedScaling scaling_from(const char* name, const Columns& columns,
+                                  const std::vector<Index>& logs) {
+  if (columns) return std::make_shared<Scaling>(name, columns->first, columns->second, logs);
+  if (!logs.empty()) refuse("log_", name, " needs ", name, "_shift and ", name, "_scale");
+  return nullptr;
+}
+
+inline std::vector<Index> logs_of(const SharedScaling& scaling) {
+  return scaling ? scaling->logs : std::vector<Index>();
 }
 
 inline Columns columns_of(const SharedScaling& scaling) {
@@ -81,8 +88,9 @@ inline void bind_architecture(const py::module_& module) {
                                                            keep, box, max_norm, bias, dtype});
                   })
       .def("scaled",
-           [](const Architecture& self, const Columns& x, const Columns& y) {
-             return self.scaled(scaling_from("x", x), scaling_from("y", y));
+           [](const Architecture& self, const Columns& x, const Columns& y,
+              const std::vector<Index>& log_x, const std::vector<Index>& log_y) {
+             return self.scaled(scaling_from("x", x, log_x), scaling_from("y", y, log_y));
            })
       .def("noted",
            [](const Architecture& self, std::uint64_t seed, const std::string& metadata,
@@ -98,6 +106,12 @@ inline void bind_architecture(const py::module_& module) {
       .def_property_readonly("y_scaling",
                              [](const Architecture& self) {
                                return columns_of(self.is_autoencoder() ? nullptr : self.y_scaling);
+                             })
+      .def_property_readonly("log_x",
+                             [](const Architecture& self) { return logs_of(self.x_scaling); })
+      .def_property_readonly("log_y",
+                             [](const Architecture& self) {
+                               return logs_of(self.is_autoencoder() ? nullptr : self.y_scaling);
                              })
       .def_property_readonly("inputs", &Architecture::inputs)
       .def_property_readonly("outputs", &Architecture::outputs)
@@ -120,7 +134,12 @@ inline void bind_architecture(const py::module_& module) {
 inline void bind_network(const py::module_& module) {
   py::class_<Predictor>(module, "Predictor")
       .def(py::init<const Network&>(), py::keep_alive<1, 2>())
-      .def("predict", &Predictor::outputs);
+      .def("predict", &Predictor::outputs)
+      .def("jacobian", &Predictor::jacobian)
+      .def("jvp", &Predictor::jvp)
+      .def("vjp", &Predictor::vjp)
+      .def("hessian", &Predictor::hessian)
+      .def("backward", &Predictor::backward);
 
   py::class_<Network>(module, "Network")
       .def_static(
@@ -162,24 +181,27 @@ inline void bind_network(const py::module_& module) {
              return values_after(*device.make_evaluator(self), self.architecture, x, layers);
            })
       .def("standardized",
-           [](const Network& self, const Dataset& data, bool must_scale_y) {
-             return unlocked([&] { return standardized(self, data, must_scale_y); });
+           [](const Network& self, const Dataset& data, bool must_scale_y,
+              const std::vector<Index>& log_x, const std::vector<Index>& log_y) {
+             return unlocked([&] { return standardized(self, data, must_scale_y, log_x, log_y); });
            })
       .def("predict_samples", &samples_of)
-      .def("jacobian", &jacobian_of)
       .def("evaluate",
            [](const Network& self, const Inputs& x, const OptionalArray& y,
-              const OptionalArray& weight) {
+              const OptionalArray& weight, double jacobian_weight) {
              const Examples examples = view(x, y, weight);
              const auto evaluator = evaluator_for(self, examples.x);
+             evaluator->jacobian_weight = jacobian_weight;
              return interruptible(
                  *evaluator, [&] { return evaluate(*evaluator, self.architecture, examples); });
            })
       .def("gradient", [](const Network& self, const Inputs& x, const OptionalArray& y,
-                          const OptionalArray& weight, const std::optional<Arrays>& masks) {
+                          const OptionalArray& weight, const std::optional<Arrays>& masks,
+                          double jacobian_weight) {
         const Examples examples = view(x, y, weight);
         const auto given = view(masks);
         const auto evaluator = evaluator_for(self, examples.x);
+        evaluator->jacobian_weight = jacobian_weight;
         Parameters gradient(self.architecture);
         const double loss = interruptible(*evaluator, [&] {
           return differentiate(*evaluator, self.architecture, examples, given, gradient);

@@ -49,6 +49,25 @@ inline void bind_trainer(const py::module_& module) {
              const auto given = view(masks);
              return unlocked([&] { return self.step(examples, given); });
            })
+      .def("gradient",
+           [](Trainer& self, const Inputs& x, const OptionalArray& y, const OptionalArray& weight) {
+             const Examples examples = view(x, y, weight);
+             Parameters gradient(self.architecture());
+             const double loss = unlocked([&] { return self.gradient(examples, gradient); });
+             return std::pair(loss, copy_of(self.architecture(), gradient));
+           })
+      .def("backward",
+           [](Trainer& self, const Inputs& x, const Inputs& u) {
+             return backward_by(self.architecture(), x, u, [&](auto&&... arguments) {
+               interruptible([&](Pacer& pacer) { self.backward(arguments..., pacer); });
+             });
+           })
+      .def("apply",
+           [](Trainer& self, const Arrays& weights, const Arrays& biases) {
+             const Parameters gradient =
+                 make_parameters(self.architecture(), view(self.architecture(), weights, biases));
+             unlocked([&] { self.apply(gradient); });
+           })
       .def("predict",
            [](Trainer& self, const Inputs& x) {
              return filled(x, self.architecture().result_type(), 1, self.architecture().outputs(),
@@ -85,7 +104,10 @@ inline void bind_trainer(const py::module_& module) {
            [](const Trainer& self, const Dataset& data) {
              const EvaluatorFactory factory =
                  device_for(self.options().device, machine().limited_to(1)).make_evaluator;
-             return unlocked([&] { return constant_loss(self.architecture(), data, factory); });
+             return unlocked([&] {
+               return constant_loss(self.architecture(), data, factory,
+                                    self.options().jacobian_weight);
+             });
            })
       .def("set_parameters",
            [](Trainer& self, const Arrays& weights, const Arrays& biases) {

@@ -32,7 +32,7 @@ from ._design import (
 from ._models._autoencoder import Autoencoder
 from ._models._dataset import Dataset
 from ._models._ensemble import Ensemble
-from ._models._model import Gradient
+from ._models._gradient import Gradient
 from ._models._network import Network
 from ._support._errors import DeviceError, DivergenceError, FileFormatError
 from ._support._info import info

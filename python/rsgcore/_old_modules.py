@@ -5,7 +5,8 @@ import types
 
 from ._models._autoencoder import Autoencoder
 from ._models._dataset import Dataset
-from ._models._model import Gradient, Template, unpickled
+from ._models._gradient import Gradient
+from ._models._model import Template, unpickled
 from ._models._network import Network
 from ._training._base_trainer import Options
 from ._training._history import History, from_columns

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._models._dataset import Dataset, as_dataset
-from ._models._model import Gradient, Model, checked_model, is_constrained
+from ._models._gradient import Gradient
+from ._models._model import Model, checked_model, is_constrained
 from ._support import _arguments, _workers
 from ._training._trainer import Trainer
 

@@ -54,6 +54,8 @@ RSG_TEST(api, predicting_and_training_allocate_nothing) {
   const Table y(500, 3);
   const Table slopes(15, 200);
   const Table out(500, 3);
+  const Table by_inputs(500, 200);
+  const rsg_matrix inputs = by_inputs.view();
   const Table weights(32, 1);
   const rsg_matrix weighted = weights.view();
   for (const char* mask_per : {"batch", "sample", "weight"}) {
@@ -67,10 +69,15 @@ RSG_TEST(api, predicting_and_training_allocate_nothing) {
       Index size = 0;
       check(rsg_trainer_back_up(trainer.get(), nullptr, 0, &size));
       std::vector<char> backup(size);
+      std::vector<double> by_weights = net.parameters();
       const long before = allocations();
       predictor.predict(x.part(0, 1), out.part(0, 1));
       predictor.predict(x.view(), out.view());
       predictor.jacobian(x.part(0, 5), slopes.view());
+      predictor.jacobian(x.part(0, 1), jacobians(slopes.values.data(), 1, 3, 200));
+      predictor.jvp(x.view(), x.view(), out.view());
+      predictor.vjp(x.view(), y.view(), by_inputs.view());
+      predictor.backward(x.view(), y.view(), by_weights, &inputs);
       trainer.step(x.part(0, 32), y.part(0, 32), &weighted);
       trainer.step(x.part(0, 1), y.part(0, 1));
       trainer.predict(x.view(), out.view());
@@ -82,10 +89,44 @@ RSG_TEST(api, predicting_and_training_allocate_nothing) {
       trainer.gradient(x.part(0, 32), y.part(0, 32), gradient);
       const long after_first = allocations();
       trainer.gradient(x.part(0, 32), y.part(0, 32), gradient);
+      trainer.backward(x.view(), y.view(), gradient);
       trainer.apply(gradient);
       expect(allocations() == after_first, "an allocation for a step in halves");
     }
   }
+}
+
+RSG_TEST(api, hessians_and_steps_on_slopes_allocate_nothing) {
+  const Table x(40, 5);
+  const Table y(40, 2);
+  const Table slopes(80, 5);
+  const Table second(400, 5);
+  const rsg_matrix in = x.part(0, 32);
+  const rsg_jacobians observed = jacobians(slopes.values.data(), 32, 2, 5);
+  const Network net({5, 9, 2});
+  Predictor predictor(net, 7);
+  Trainer trainer(net, adam());
+  const double first = trainer.step(examples(&in, nullptr, &observed));
+  const long before = allocations();
+  predictor.hessian(x.view(), second.view());
+  const double next = trainer.step(examples(&in, nullptr, &observed));
+  expect(allocations() == before, "an allocation");
+  expect(next < first, "the slopes' error rose from ", first, " to ", next);
+}
+
+RSG_TEST(api, results_may_not_overlap_what_a_derivative_reads) {
+  const Network net({2, 2});
+  const Predictor predictor(net, 4);
+  const Table x(4, 2);
+  const Table v(8, 2);
+  const rsg_matrix in = x.view();
+  const rsg_matrix vectors = v.part(0, 4);
+  expect_status(rsg_jvp(net.get(), predictor.get(), &in, &vectors, &vectors), RSG_BAD_ARGUMENT,
+                "out overlaps v");
+  rsg_jacobians out = jacobians(v.values.data(), 4, 2, 2);
+  out.output_stride = out.row_stride;
+  expect_status(rsg_jacobian_strided(net.get(), predictor.get(), &in, &out), RSG_BAD_ARGUMENT,
+                "make its elements overlap");
 }
 
 RSG_TEST(api, threads_share_a_network) {

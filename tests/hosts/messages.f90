@@ -36,7 +36,7 @@ program messages
   call show()
   call trainer%step(x, y(:2, :), stat=stat)
   call show()
-  call trainer%step(x(:, :0), y(:, :0), stat=stat)
+  call net%train(x(:, :0), y(:, :0), 1, stat=stat)
   call show()
   list = [0, 1, 2, 3, 0]
   call trainer%step(x, list, stat=stat)

@@ -66,6 +66,13 @@ def parameters(net):
     return np.concatenate([array.ravel() for array in net.weights + net.biases])
 
 
+def with_parameters(net, flat):
+    arrays = net.weights + net.biases
+    parts = np.split(flat, np.cumsum([array.size for array in arrays])[:-1])
+    parts = [part.reshape(array.shape) for part, array in zip(parts, arrays, strict=True)]
+    return net.replace(weights=parts[: len(net.weights)], biases=parts[len(net.weights) :])
+
+
 def bits(net):
     return parameters(net).tobytes()
 

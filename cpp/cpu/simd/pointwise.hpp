@@ -46,9 +46,13 @@ void times_slope(Block<T> to, Block<const T> from, Block<const T> at, Shape shap
 
 template <class V, class Activation, class T = typename V::Scalar>
 void add_slope_derivative(Block<T> to, Block<const T> a, Block<const T> b, Block<const T> at,
-                          Shape shape) {
-  const auto f = []<class B>(B sum, B first, B second, B s) RSG_LAMBDA {
-    return fma(first, second * Activation::slope_derivative(s), sum);
+                          Shape shape, T scale) {
+  const auto f = [=]<class B>(B sum, B error, B tangent, B s) RSG_LAMBDA {
+    if constexpr (Activation::slope_reads_sum) {
+      return fma(error, tangent * (B(scale) * Activation::slope_derivative(s)), sum);
+    } else {
+      return fma(error, tangent * Activation::slope_derivative(s * B(1 / scale)), sum);
+    }
   };
   map_block<V>(to, shape, f, to, a, b, at);
 }

@@ -157,6 +157,12 @@ void pull_back(Block<T> outputs, Block<const T> y, Shape shape) {
 }
 
 template <class V, class Objective, class T = typename V::Scalar>
+void second_order(Block<const T> outputs, Block<const T> u, Block<T> t, Shape shape) {
+  for (Index r = 0; r < shape.rows; ++r)
+    Objective::second_order(outputs.row(r), u.row(r), t.row(r), shape.columns);
+}
+
+template <class V, class Objective, class T = typename V::Scalar>
 void score(Block<T> z, Block<const T> y, Shape shape, const double* parameters, const T* factors,
            T* losses) {
   FiniteWatch<V> watch;

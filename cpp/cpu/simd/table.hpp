@@ -31,7 +31,8 @@ consteval Kernels<typename V::Scalar> make_kernels(TypeList<Activation...> /*act
           .draw_masks = draw_masks<typename V::Isa>,
           .activations = {{activate<V, Activation>, times_slope<V, Activation>,
                            add_slope_derivative<V, Activation>}...},
-          .objectives = {{predict<V, Objective>, score<V, Objective>, pull_back<V, Objective>}...}};
+          .objectives = {{predict<V, Objective>, score<V, Objective>, pull_back<V, Objective>,
+                          second_order<V, Objective>}...}};
 }
 
 template <class Isa>

@@ -57,6 +57,24 @@ typedef struct rsg_matrix {
   int64_t row_stride, column_stride;
 } rsg_matrix;
 
+/* Derivatives of each example's outputs by its inputs, in any layout. Strides are in bytes. */
+typedef struct rsg_jacobians {
+  const void* data;
+  int32_t type; /* an rsg_type */
+  int64_t rows, outputs, inputs;
+  int64_t row_stride, output_stride, input_stride;
+} rsg_jacobians;
+
+/* Examples with slopes, or with values that were not observed. Set `size` to its sizeof. */
+typedef struct rsg_examples {
+  size_t size;
+  const rsg_matrix* x;
+  const rsg_matrix* y;             /* NULL, to train on slopes alone */
+  const rsg_matrix* sample_weight; /* or NULL */
+  const rsg_jacobians* jacobian;   /* or NULL */
+  int64_t skip_missing;            /* unless 0, NaN in y or jacobian was not observed */
+} rsg_examples;
+
 /* ---- Networks ----
  * A network never changes, so threads may share it. An autoencoder's file loads as one too: it
  * predicts the reconstruction, and trains with y = NULL. */
@@ -119,6 +137,19 @@ const char* rsg_network_metadata(const rsg_network* network); /* JSON, owned by 
 rsg_status rsg_network_standardized(const rsg_network* network, const rsg_matrix* x,
                                     const rsg_matrix* y, rsg_network** result);
 
+/* The same, where the columns listed in `log_x` and `log_y` have their logarithm taken first. */
+rsg_status rsg_network_standardized_on(const rsg_network* network, const rsg_examples* examples,
+                                       const int64_t* log_x, int64_t log_x_count,
+                                       const int64_t* log_y, int64_t log_y_count,
+                                       rsg_network** result);
+
+/* Gives a number for each input or output. `name` is "x_shift", "x_scale", "x_log", "y_shift",
+ * "y_scale", "y_log", "x_lowest" or "x_highest". Without scaling, the shifts are 0 and the
+ * scales 1. A "log" is 1 where a logarithm is taken, and else 0. An ensemble has only the last two.
+ */
+rsg_status rsg_network_get_columns(const rsg_network* network, const char* name, double* values,
+                                   int64_t count);
+
 /* Parameters and gradients are flat arrays of `rsg_network_parameter_count` elements. Layer by
  * layer, they hold the weights as (outputs, inputs) row after row, and then the biases. Values that
  * break a constraint are refused, unless `project` is not 0. */
@@ -130,9 +161,13 @@ rsg_status rsg_network_with_parameters(const rsg_network* network, const void* v
 /* Counts the elements of x that are NaN, or outside the range that their column had in training. */
 rsg_status rsg_count_outside(const rsg_network* network, const rsg_matrix* x, int64_t* count);
 
+/* The same for each row. `counts` has `rows` elements, as many as x has rows. */
+rsg_status rsg_count_outside_by_row(const rsg_network* network, const rsg_matrix* x,
+                                    int32_t* counts, int64_t rows);
+
 /* ---- Prediction ----
  * A workspace serves one network, and one thread at a time. Nothing is allocated after it is made:
- * more rows than `max_rows` are taken in turns. */
+ * more rows than `max_rows` are taken in turns. A call on no rows succeeds. */
 
 typedef struct rsg_workspace rsg_workspace;
 
@@ -174,6 +209,28 @@ rsg_status rsg_network_member(const rsg_network* network, int64_t index, rsg_net
 rsg_status rsg_spread(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
                       const rsg_matrix* out);
 
+/* The same, into any layout. */
+rsg_status rsg_jacobian_strided(const rsg_network* network, rsg_workspace* workspace,
+                                const rsg_matrix* x, const rsg_jacobians* out);
+
+/* The Jacobian times each row of v, which gives (rows, outputs). */
+rsg_status rsg_jvp(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
+                   const rsg_matrix* v, const rsg_matrix* out);
+
+/* Each row of u times the Jacobian, which gives (rows, inputs). */
+rsg_status rsg_vjp(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
+                   const rsg_matrix* u, const rsg_matrix* out);
+
+/* `out` is (rows * outputs * inputs, inputs): a square for each output of each row of x in turn. */
+rsg_status rsg_hessian(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
+                       const rsg_matrix* out);
+
+/* The gradient of the sum of u times the prediction, by the parameters. `inputs` may be NULL, or
+ * gets what `rsg_vjp` gives. No rows give a gradient of zero. */
+rsg_status rsg_backward(const rsg_network* network, rsg_workspace* workspace, const rsg_matrix* x,
+                        const rsg_matrix* u, void* gradient, int32_t type, int64_t count,
+                        const rsg_matrix* inputs);
+
 /* ---- Trainers ----
  * A trainer has its own copy of the weights, and serves one thread at a time.
  *
@@ -202,6 +259,7 @@ typedef struct rsg_trainer_options {
   int64_t threads;           /* 1 */
   const char* device;        /* "cpu"; as for `rsg_workspace_set_device` */
   int64_t warmup;            /* 0; the steps in which a cosine first rises */
+  double jacobian_weight;    /* 1 */
 } rsg_trainer_options;
 
 rsg_status rsg_trainer_options_init(rsg_trainer_options* options, size_t size);
@@ -220,18 +278,31 @@ void rsg_trainer_free(rsg_trainer* trainer);
 
 /* One update on exactly these rows. `loss`, unless NULL, gets their loss before it. On up to
  * `batch_size` rows it allocates nothing. If the loss overflows, the trainer is as it was; if the
- * weights do, every later call that needs them gives RSG_DIVERGED again. */
+ * weights do, every later call that needs them gives RSG_DIVERGED again. With no rows it makes no
+ * update. */
 rsg_status rsg_trainer_step(rsg_trainer* trainer, const rsg_matrix* x, const rsg_matrix* y,
                             const rsg_matrix* sample_weight, double* loss);
 
 /* A step in two halves. Both take the masks of the coming step, which depend only on the seed and
  * the count of updates, so processes can average their gradients in between. Weight decay is added
- * by the second. The first call allocates a gradient's worth of memory. */
+ * by the second. No rows give a gradient of zero. The first call allocates a gradient's worth of
+ * memory. */
 rsg_status rsg_trainer_gradient(rsg_trainer* trainer, const rsg_matrix* x, const rsg_matrix* y,
                                 const rsg_matrix* sample_weight, void* gradient, int32_t type,
                                 int64_t count, double* loss);
 rsg_status rsg_trainer_apply(rsg_trainer* trainer, const void* gradient, int32_t type,
                              int64_t count);
+
+/* These two take slopes and missing values. The first call with slopes allocates. */
+rsg_status rsg_trainer_step_on(rsg_trainer* trainer, const rsg_examples* examples, double* loss);
+rsg_status rsg_trainer_gradient_on(rsg_trainer* trainer, const rsg_examples* examples,
+                                   void* gradient, int32_t type, int64_t count, double* loss);
+
+/* `rsg_backward` at the live weights, for `rsg_trainer_apply`. The rows count as seen in training.
+ */
+rsg_status rsg_trainer_backward(rsg_trainer* trainer, const rsg_matrix* x, const rsg_matrix* u,
+                                void* gradient, int32_t type, int64_t count,
+                                const rsg_matrix* inputs);
 
 /* From the live weights. It allocates nothing. */
 rsg_status rsg_trainer_predict(rsg_trainer* trainer, const rsg_matrix* x, const rsg_matrix* out);
@@ -287,7 +358,10 @@ typedef struct rsg_run_options {
   const rsg_matrix* validation_weight; /* NULL */
   int64_t patience; /* 0, or stop after this many points without a new least validation loss. The
                        result is then the network that had the least. */
-  int64_t record_every; /* updates between those points; 0 for about 100 points */
+  int64_t record_every;          /* updates between those points; 0 for about 100 points */
+  const rsg_jacobians* jacobian; /* NULL, or the slopes of y */
+  const rsg_jacobians* validation_jacobian; /* NULL */
+  int64_t skip_missing;                     /* 0; as in `rsg_examples` */
 } rsg_run_options;
 
 rsg_status rsg_run_options_init(rsg_run_options* options, size_t size);

@@ -40,6 +40,20 @@ rsg_matrix matrix(const T* data, std::int64_t rows, std::int64_t columns) {
   return {data, type_of<T>(), rows, columns, columns * size, size};
 }
 
+// (rows, outputs, inputs), with no gaps.
+template <class T>
+rsg_jacobians jacobians(const T* data, std::int64_t rows, std::int64_t outputs,
+                        std::int64_t inputs) {
+  constexpr std::int64_t size = sizeof(T);
+  return {data, type_of<T>(), rows, outputs, inputs, outputs * inputs * size, inputs * size, size};
+}
+
+// It points at its arguments. `y` and `jacobian` may be null.
+inline rsg_examples examples(const rsg_matrix* x, const rsg_matrix* y,
+                             const rsg_jacobians* jacobian, bool skip_missing = false) {
+  return {sizeof(rsg_examples), x, y, nullptr, jacobian, skip_missing ? 1 : 0};
+}
+
 struct NetworkOptions : rsg_network_options {
   NetworkOptions() : rsg_network_options() {
     check(rsg_network_options_init(this, sizeof(rsg_network_options)));
@@ -136,6 +150,20 @@ class Network {
     return Network(detail::made<rsg_network>(rsg_network_standardized, get(), &x, &y));
   }
 
+  [[nodiscard]] Network standardized(const rsg_examples& rows,
+                                     const std::vector<std::int64_t>& log_x = {},
+                                     const std::vector<std::int64_t>& log_y = {}) const {
+    return Network(detail::made<rsg_network>(rsg_network_standardized_on, get(), &rows,
+                                             log_x.data(), detail::count(log_x), log_y.data(),
+                                             detail::count(log_y)));
+  }
+
+  [[nodiscard]] std::vector<double> columns(const std::string& name) const {
+    std::vector<double> values(detail::checked_size(name[0] == 'y' ? outputs() : inputs()));
+    check(rsg_network_get_columns(get(), name.c_str(), values.data(), detail::count(values)));
+    return values;
+  }
+
   template <class T = double>
   [[nodiscard]] std::vector<T> parameters() const {
     std::vector<T> values(detail::checked_size(rsg_network_parameter_count(get())));
@@ -152,6 +180,11 @@ class Network {
     std::int64_t count = 0;
     check(rsg_count_outside(get(), &x, &count));
     return count;
+  }
+  [[nodiscard]] std::vector<std::int32_t> count_outside_by_row(const rsg_matrix& x) const {
+    std::vector<std::int32_t> counts(static_cast<std::size_t>(x.rows > 0 ? x.rows : 0));
+    check(rsg_count_outside_by_row(get(), &x, counts.data(), x.rows));
+    return counts;
   }
 
  private:
@@ -180,6 +213,27 @@ class Predictor {
   }
   void jacobian(const rsg_matrix& x, const rsg_matrix& out) {
     check(rsg_jacobian(network_.get(), get(), &x, &out));
+  }
+  void jacobian(const rsg_matrix& x, const rsg_jacobians& out) {
+    check(rsg_jacobian_strided(network_.get(), get(), &x, &out));
+  }
+  void jvp(const rsg_matrix& x, const rsg_matrix& v, const rsg_matrix& out) {
+    check(rsg_jvp(network_.get(), get(), &x, &v, &out));
+  }
+  void vjp(const rsg_matrix& x, const rsg_matrix& u, const rsg_matrix& out) {
+    check(rsg_vjp(network_.get(), get(), &x, &u, &out));
+  }
+  void hessian(const rsg_matrix& x, const rsg_matrix& out) {
+    check(rsg_hessian(network_.get(), get(), &x, &out));
+  }
+
+  // Resizes `values`.
+  template <class T>
+  void backward(const rsg_matrix& x, const rsg_matrix& u, std::vector<T>& values,
+                const rsg_matrix* inputs = nullptr) {
+    values.resize(detail::checked_size(rsg_network_parameter_count(network_.get())));
+    check(rsg_backward(network_.get(), get(), &x, &u, values.data(), type_of<T>(),
+                       detail::count(values), inputs));
   }
 
  private:
@@ -221,21 +275,35 @@ class Trainer {
     check(rsg_trainer_set_device(get(), device.c_str()));
   }
 
-  double step(const rsg_matrix& x, const rsg_matrix& y, const rsg_matrix* sample_weight = nullptr) {
+  double step(const rsg_examples& rows) {
     double loss = 0;
-    check(rsg_trainer_step(get(), &x, &y, sample_weight, &loss));
+    check(rsg_trainer_step_on(get(), &rows, &loss));
     return loss;
   }
+  double step(const rsg_matrix& x, const rsg_matrix& y, const rsg_matrix* sample_weight = nullptr) {
+    return step({sizeof(rsg_examples), &x, &y, sample_weight, nullptr, 0});
+  }
 
-  // Resizes `values`, and returns the loss.
+  // These three resize `values`. The first two return the loss.
+  template <class T>
+  double gradient(const rsg_examples& rows, std::vector<T>& values) {
+    double loss = 0;
+    values.resize(detail::checked_size(rsg_trainer_parameter_count(get())));
+    check(rsg_trainer_gradient_on(get(), &rows, values.data(), type_of<T>(), detail::count(values),
+                                  &loss));
+    return loss;
+  }
   template <class T>
   double gradient(const rsg_matrix& x, const rsg_matrix& y, std::vector<T>& values,
                   const rsg_matrix* sample_weight = nullptr) {
-    double loss = 0;
+    return gradient({sizeof(rsg_examples), &x, &y, sample_weight, nullptr, 0}, values);
+  }
+  template <class T>
+  void backward(const rsg_matrix& x, const rsg_matrix& u, std::vector<T>& values,
+                const rsg_matrix* inputs = nullptr) {
     values.resize(detail::checked_size(rsg_trainer_parameter_count(get())));
-    check(rsg_trainer_gradient(get(), &x, &y, sample_weight, values.data(), type_of<T>(),
-                               detail::count(values), &loss));
-    return loss;
+    check(rsg_trainer_backward(get(), &x, &u, values.data(), type_of<T>(), detail::count(values),
+                               inputs));
   }
   template <class T>
   void apply(const std::vector<T>& values) {

@@ -161,7 +161,8 @@ def _stored(net: Network) -> np.dtype[Any]:
 def _digest(net: Network) -> str:
     """Of what decides the objective. It does not depend on the file format, or on metadata."""
     kind = (net.widths, net.activation, net.output, net.loss, net.keep, net.box, net.max_norm)
-    digest = hashlib.sha256(repr(kind).encode())
+    logs = repr((net.log_x, net.log_y)) if net.log_x + net.log_y else ""
+    digest = hashlib.sha256((repr(kind) + logs).encode())
     for part in (*net.weights, *net.biases, net.x_shift, net.x_scale, net.y_shift, net.y_scale):
         digest.update(b"" if part is None else part.astype("<f8").tobytes())
     return digest.hexdigest()

@@ -24,6 +24,10 @@ def output_scaling(model: Model) -> tuple[Array | None, Array | None]:
     return (model.x_shift, model.x_scale) if _tied(model) else (model.y_shift, model.y_scale)
 
 
+def output_logs(model: Model) -> tuple[int, ...]:
+    return tuple(model.log_x if _tied(model) else model.log_y)
+
+
 def far_inputs(model: Model) -> Array:
     """Which inputs have an effect, and a mean that is far larger than their spread."""
     return _far(model.x_shift, model.x_scale, model.weights[0].T)

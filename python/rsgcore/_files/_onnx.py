@@ -10,7 +10,7 @@ import numpy as np
 from .. import _core
 from .._support import _extras
 from .._support._arrays import Array
-from ._folding import Model, far_inputs, narrowed, output_scaling, plain_layers
+from ._folding import Model, far_inputs, narrowed, output_logs, output_scaling, plain_layers
 
 _OPSET, _IR_VERSION = 17, 8
 _WIDE = np.dtype(np.float64)
@@ -33,6 +33,8 @@ def _formula(function: str, dtype: np.dtype[Any]) -> ast.expr:
 def _input_dtype(model: Model) -> np.dtype[Any]:
     """Float64 if the rows that it was trained on would lose their spread in float32."""
     own: np.dtype[Any] = model.dtype
+    if model.log_x:  # a logarithm's rounding is large beside a narrow spread
+        return _WIDE
     if model.x_lowest is None or model.x_highest is None:
         return own
     ends = np.stack([model.x_lowest, model.x_highest])[:, far_inputs(model)]
@@ -69,10 +71,16 @@ def _graph(onnx: Any, model: Model) -> Any:
         kind = helper.np_dtype_to_tensor_dtype(dtype)
         return node("Cast", [values], f"{values}.{dtype.name}", to=kind)
 
+    def on_columns(operator: str, values: str, logs: tuple[int, ...], width: int, name: str) -> str:
+        chosen = constant(f"{name}.logs", np.isin(np.arange(width), logs), np.dtype(bool))
+        return node("Where", [chosen, node(operator, [values], f"{name}.all"), values], name)
+
     table = functools.partial(_table, onnx)
 
     # In the biases, a large shift would cancel the digits of x. Only its rounding goes there.
     values, x_dtype = "x", _input_dtype(model)
+    if model.log_x:
+        values = on_columns("Log", values, model.log_x, len(model.x_shift), "logarithms")
     if model.x_shift is not None:
         rounded = narrowed(model.x_shift, x_dtype)
         values = node("Sub", [values, constant("x_shift", rounded, x_dtype)], "centred")
@@ -90,7 +98,12 @@ def _graph(onnx: Any, model: Model) -> Any:
         sums = node("Gemm", inputs, f"sums.{layer}", transB=1)
         if layer + 1 == len(layers) and shift is not None and scale is not None:
             scaled = node("Mul", [cast(sums, _WIDE), constant("y_scale", scale, _WIDE)], "scaled")
-            node("Add", [scaled, constant("y_shift", shift, _WIDE)], "y")
+            logs = output_logs(model)
+            shifted = node(
+                "Add", [scaled, constant("y_shift", shift, _WIDE)], "shifted" if logs else "y"
+            )
+            if logs:
+                on_columns("Exp", shifted, logs, len(shift), "y")
         elif layer + 1 == len(layers):
             apply(_formula(model.output, model.dtype), sums, "y")
         else:

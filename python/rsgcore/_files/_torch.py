@@ -27,6 +27,8 @@ def exported(net: Model) -> Any:
             'PyTorch has no module for output="exp": export replace(output="linear", loss=None), '
             "which gives the logarithm"
         )
+    if net.log_x or net.log_y:
+        raise ValueError("PyTorch has no module for the logarithms of log_x and log_y: use to_onnx")
     torch = _extras.need("torch", "torch", "to_torch")
     nn, modules, dtype = torch.nn, [], folded_dtype(net)
     for layer, (weights, biases) in enumerate(folded_layers(net)):

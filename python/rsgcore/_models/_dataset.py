@@ -11,7 +11,8 @@ from .._support import _arguments, _arrays, _column_names
 from .._support._arrays import Array
 from .._support._column_names import Owner
 
-# Tables, each of x, y and weights. Then each data set's table, and its rows unless it has all.
+# Tables, each of x, y, weights, slopes and `missing`. Then each data set's table, and its
+# rows unless it has all.
 Packed = tuple[list[list[Any]], list[tuple[int, Array | None]]]
 
 
@@ -32,11 +33,15 @@ class Dataset:
     sample_weight : array-like, shape (rows,), optional
         Copied. Rows of weight zero act as if absent. The others are drawn uniformly, and a row's
         loss is multiplied by its weight over their mean weight.
+    jacobian : array-like, shape (rows, outputs, inputs), optional
+        Copied. The derivatives of y by x, to train on beside the values, or without `y` alone.
+    missing : {"error", "skip"}
+        With "skip", NaN in `y` or `jacobian` was not observed, and adds nothing to the loss.
     copy : bool
         Copy `x` too.
     """
 
-    __slots__ = ("__weakref__", "_core", "_names", "_weight", "_x", "_y")
+    __slots__ = ("__weakref__", "_core", "_jacobian", "_missing", "_names", "_weight", "_x", "_y")
 
     @_arguments.lists_its_options
     def __init__(
@@ -45,6 +50,8 @@ class Dataset:
         y: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         *,
+        jacobian: ArrayLike | None = None,
+        missing: str = "error",
         copy: bool = False,
     ) -> None:
         inputs, targets, weight = _arrays.examples(x, y, sample_weight)
@@ -53,7 +60,14 @@ class Dataset:
         self._y = None if targets is None else targets.copy()
         self._weight = None if weight is None else weight.copy()
         self._names = _column_names.of(x), _column_names.of(y)
-        self._core = _core.Dataset(self._x, self._y, self._weight)
+        self._jacobian = None if jacobian is None else _arrays.jacobians(jacobian)
+        self._missing = _arguments.text("missing", missing)
+        if missing not in ("error", "skip"):
+            raise ValueError(f'missing must be "error" or "skip", not "{missing}"')
+        skips = missing == "skip"
+        if skips and y is None and jacobian is None:
+            raise ValueError('missing="skip" is for y and jacobian, and there is neither')
+        self._core = _core.Dataset(self._x, self._y, self._weight, self._jacobian, skips)
 
     def subset(self, rows: ArrayLike | slice) -> "Dataset":
         """Some of the rows, without copying them.
@@ -66,7 +80,7 @@ class Dataset:
         """
         part = object.__new__(Dataset)
         part._x, part._y, part._weight = self._x, self._y, self._weight
-        part._names = self._names
+        part._jacobian, part._missing, part._names = self._jacobian, self._missing, self._names
         part._core = self._core.subset(_arrays.positions(rows, len(self)))
         return part
 
@@ -81,12 +95,13 @@ class Dataset:
         if places == [None, None]:
             return self
         arrays: list[Any] = [_arrays.on_host(self._x), self._y]
-        names = list(self._names)
+        names, slopes = list(self._names), self._jacobian
         for part, own in enumerate(places):
             if own is not None:
                 arrays[part] = arrays[part][:, own]
                 names[part] = [(names[part] or [])[place] for place in own]
-        whole = Dataset(arrays[0], arrays[1], self._weight)
+                slopes = None if slopes is None else slopes.take(own, axis=2 - part)
+        whole = _from_table(arrays[0], arrays[1], self._weight, slopes, self._missing)
         whole._names = names[0], names[1]
         return whole.subset(self._core.members())
 
@@ -109,11 +124,18 @@ class Dataset:
         return f"<Dataset of {len(self)} rows with {self._x.shape[1]} inputs>"
 
 
+def _from_table(
+    x: Any, y: Any, weight: Any, jacobian: Any = None, missing: str = "error"
+) -> Dataset:
+    return Dataset(x, y, weight, jacobian=jacobian, missing=missing)
+
+
 def pack(datasets: Sequence[Dataset]) -> Packed:
     """The rows that these use, on the host. Subsets of one data set share theirs."""
-    families: dict[tuple[int, int, int], list[int]] = {}
+    families: dict[tuple[int, ...], list[int]] = {}
     for place, data in enumerate(datasets):
-        families.setdefault((id(data._x), id(data._y), id(data._weight)), []).append(place)
+        family = tuple(map(id, (data._x, data._y, data._weight, data._jacobian)))
+        families.setdefault(family, []).append(place)
     tables: list[list[Any]] = []
     picks = {}
     for places in families.values():
@@ -126,15 +148,14 @@ def pack(datasets: Sequence[Dataset]) -> Packed:
             whole = np.array_equal(numbers[own], np.arange(numbers[-1] + 1))
             picks[place] = len(tables), None if whole else numbers[own]
         kept = slice(None) if used.all() else used
-        arrays = _arrays.on_host(first._x), first._y, first._weight
-        tables.append(
-            [each if each is None else np.ascontiguousarray(each[kept]) for each in arrays]
-        )
+        arrays = _arrays.on_host(first._x), first._y, first._weight, first._jacobian
+        own_rows = [each if each is None else np.ascontiguousarray(each[kept]) for each in arrays]
+        tables.append([*own_rows, first._missing])
     return tables, [picks[place] for place in range(len(datasets))]
 
 
 def unpack(packed: Packed) -> list[Dataset]:
-    wholes = [Dataset(*table) for table in packed[0]]
+    wholes = [_from_table(*table) for table in packed[0]]
     return [wholes[i] if rows is None else wholes[i].subset(rows) for i, rows in packed[1]]
 
 
@@ -145,6 +166,22 @@ def as_dataset(x: ArrayLike | Dataset, y: ArrayLike | None, owner: Owner | None 
     if y is not None:
         raise TypeError("y must be left out when x is a Dataset, which has its own targets")
     return x if owner is None else x._ordered_for(owner)
+
+
+def examples(
+    x: ArrayLike | Dataset,
+    y: ArrayLike | None,
+    sample_weight: ArrayLike | None,
+    owner: Owner,
+    masks: object = None,
+) -> tuple[Any, Array | None, Array | None]:
+    """For a call of the core that takes arrays, or a data set in the place of x."""
+    if not isinstance(x, Dataset):
+        return _arrays.examples(x, y, sample_weight, owner)
+    if sample_weight is not None or masks is not None:
+        name = "masks" if sample_weight is None else "sample_weight"
+        raise TypeError(f"{name} goes with arrays, and not with a Dataset")
+    return as_dataset(x, y, owner), None, None
 
 
 def checked_dataset(data: Dataset, owner: Owner) -> Dataset:

@@ -14,7 +14,7 @@ def counted_x(data: Dataset) -> _arrays.Array:
 
 
 def without_targets(data: Dataset) -> Dataset:
-    if data._y is None:
+    if data._y is None and data._jacobian is None:
         return data
     return Dataset(data._x, None, data._weight).subset(data._core.rows())
 

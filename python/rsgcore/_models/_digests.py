@@ -27,14 +27,16 @@ def network_digest(net: Model) -> str:
     layers = [(each.keep, each.box, each.max_norm) for each in net._core.architecture.layers]
     kinds = [net.activation, net.output, str(net.loss), getattr(net, "mask_per", "tied"), net.bias]
     scaling = [net.x_shift, net.x_scale, net.y_shift, net.y_scale]
+    scaling += [np.array([len(net.log_x), *net.log_x, *net.log_y])] if net.log_x + net.log_y else []
     weights, biases = net._core.parameters()
     return digest([layers, *scaling, *weights, *biases], json.dumps([*kinds, net.dtype.name]))
 
 
 def data_digest(data: Dataset) -> str:
     rows, step = data._core.rows(), max(1, _HASHED_AT_ONCE // data._x.shape[1])
+    slopes = [] if data._jacobian is None else [data._jacobian]
     return digest(
         None if array is None else array[rows[first : first + step]]
-        for array in (_arrays.on_host(data._x), data._y, data._weight)
+        for array in (_arrays.on_host(data._x), data._y, data._weight, *slopes)
         for first in range(0, len(rows), step)
     )

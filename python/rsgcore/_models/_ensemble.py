@@ -13,7 +13,7 @@ from .._files import _onnx
 from .._files._saving import Path, Savable, write
 from .._support import _arguments, _arrays, _column_names, _metadata
 from .._support._arrays import Array
-from ._model import _part
+from ._model import _part, outside
 from ._network import Network
 
 
@@ -93,6 +93,21 @@ class Ensemble(Savable):
     def jacobian(self, x: ArrayLike) -> Array:
         """The derivatives of `predict` by the inputs, of shape (rows, outputs, inputs)."""
         return _mean(self._each(Network.jacobian, x), len(self._members))
+
+    def jvp(self, x: ArrayLike, v: ArrayLike) -> Array:
+        """The Jacobian times each row of `v`, of shape (rows, outputs)."""
+        v = _column_names.selected("x", v, self._named)
+        return _mean(self._each(Network.jvp, x, v), len(self._members))
+
+    def vjp(self, x: ArrayLike, u: ArrayLike) -> Array:
+        """Each row of `u` times the Jacobian, of shape (rows, inputs)."""
+        u = _column_names.selected("y", u, self._named)
+        return _mean(self._each(Network.vjp, x, u), len(self._members))
+
+    def outside(self, x: ArrayLike) -> Array:
+        """Booleans of (rows, inputs): which elements are beyond the range of every member."""
+        rows = _arrays.on_host(_arrays.inputs(x, self._named))
+        return outside(rows, self.x_lowest, self.x_highest)
 
     def to_bytes(self) -> bytes:
         return _core.encode_ensemble([net._core for net in self._members], self._metadata)

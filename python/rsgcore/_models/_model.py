@@ -2,7 +2,6 @@
 
 import abc
 import dataclasses
-import itertools
 import json
 import math
 from collections.abc import Mapping, Sequence
@@ -16,34 +15,13 @@ from .._files import _onnx
 from .._files._saving import Path, Savable, write
 from .._support import _arguments, _arrays, _metadata
 from .._support._arrays import Array
-from ._dataset import Dataset, as_dataset
+from .._support._errors import refusal
+from ._dataset import Dataset, as_dataset, examples
+from ._gradient import Gradient, gradient_from
 
 M = TypeVar("M", bound="Model")
 
 _PAIRS = (("x_shift", "x_scale"), ("y_shift", "y_scale"), ("x_lowest", "x_highest"))
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Gradient:
-    """A mean loss, and its derivative by each layer's weights and biases."""
-
-    loss: float
-    weights: tuple[Array, ...]
-    biases: tuple[Array, ...]
-
-    @property
-    def layer_norm2(self) -> tuple[float, ...]:
-        """Each layer's squared norm. An autoencoder's second is that of its visible biases."""
-        layers = itertools.zip_longest(self.weights, self.biases, fillvalue=np.empty(0))
-        return tuple(
-            sum(float(np.square(part, dtype=np.float64).sum()) for part in layer)
-            for layer in layers
-        )
-
-    @property
-    def norm2(self) -> float:
-        """The squared norm of the whole."""
-        return sum(self.layer_norm2)
 
 
 def dtype_name(dtype: Any) -> str:
@@ -68,6 +46,27 @@ def _columns(pair: dict[str, Any]) -> tuple[list[float], list[float]] | None:
         raise ValueError(f"{' and '.join(pair)} go together: give both, or None for both")
     first, second = (_arrays.listed(name, value) for name, value in pair.items())
     return first, second
+
+
+def _column_numbers(name: str, value: object) -> Sequence[int]:
+    return _arguments.each(name, value, _arguments.integer)
+
+
+def _jacobian_weight(value: object) -> float:
+    weight = _arguments.number("jacobian_weight", value)
+    if not 0 <= weight < math.inf:
+        raise refusal("jacobian_weight", f"must be 0 or a positive number, not {weight}")
+    return weight
+
+
+def outside(x: Array, lowest: Array | None, highest: Array | None) -> Array:
+    """Which elements are not in their column's range. NaN is not."""
+    if lowest is None or highest is None:
+        raise ValueError("this network has not been trained here, so it knows no range of inputs")
+    if x.shape[1] != len(lowest):
+        raise ValueError(f"x has shape {x.shape}, but the network needs {(len(x), len(lowest))}")
+    inside: Array = (x >= lowest) & (x <= highest)
+    return ~inside
 
 
 @dataclasses.dataclass(frozen=True)
@@ -164,6 +163,15 @@ class Model(Savable):
         return _part(self._core.architecture.y_scaling, 1)
 
     @property
+    def log_x(self) -> tuple[int, ...]:
+        """The columns of x whose logarithm is taken before the shift."""
+        return tuple(self._core.architecture.log_x)
+
+    @property
+    def log_y(self) -> tuple[int, ...]:
+        return tuple(self._core.architecture.log_y)
+
+    @property
     def weights(self) -> tuple[Array, ...]:
         """A read-only array of shape (outputs, inputs) for each layer; an autoencoder has one."""
         return self._arrays()[0]
@@ -198,9 +206,11 @@ class Model(Savable):
             Any argument of the constructor but `seed`. A new `keep` leaves the weights as they
             are, and a defaulted loss follows a new output. Also the pairs `x_shift` and `x_scale`,
             `y_shift` and `y_scale`, and `x_lowest` and `x_highest`: None for both removes a pair.
+            And `log_x` and `log_y`, which go when their scaling does.
         """
         arguments = self._template.arguments
         allowed = ["weights", "biases", "project", *arguments, "metadata", *sum(_PAIRS, ())]
+        allowed += ["log_x", "log_y"]
         _arguments.check_keywords("replace", options, allowed)
         metadata = self._core.architecture.metadata
         if "metadata" in options:
@@ -210,9 +220,13 @@ class Model(Savable):
             _columns({name: options.pop(name, getattr(self, name)) for name in pair})
             for pair in _PAIRS
         )
+        logs = [
+            _column_numbers(name, options.pop(name, getattr(self, name) if scaling else ()))
+            for name, scaling in (("log_x", x), ("log_y", y))
+        ]
         changed = self._plain(arguments | options)
         notes = self.seed, metadata, self._core.architecture.imported
-        architecture = self._architecture(changed).noted(*notes).scaled(x, y)
+        architecture = self._architecture(changed).noted(*notes).scaled(x, y, *logs)
         if own_range and seen and len(seen[0]) != architecture.inputs:
             seen = None
         if weights is None or biases is None:
@@ -236,7 +250,14 @@ class Model(Savable):
         model: M = self._template.around(core)
         return model
 
-    def standardized(self: M, x: ArrayLike | Dataset, y: ArrayLike | None = None) -> M:
+    def standardized(
+        self: M,
+        x: ArrayLike | Dataset,
+        y: ArrayLike | None = None,
+        *,
+        log_x: Sequence[int] = (),
+        log_y: Sequence[int] = (),
+    ) -> M:
         """A copy that shifts and scales each column to a mean of 0 and a standard deviation of 1.
 
         It does so as it reads rows, and copies none. Data, predictions and Jacobians stay in your
@@ -251,24 +272,38 @@ class Model(Savable):
             standardized if they can be.
         y : array-like, optional
             Values, for a linear output under any loss but the hinge.
+        log_x, log_y : list of int
+            The columns whose logarithm is taken first. They must be positive, now and later.
         """
         data = as_dataset(x, y, self._core)
-        model: M = self._template.around(self._core.standardized(data._core, y is not None))
+        logs = _column_numbers("log_x", log_x), _column_numbers("log_y", log_y)
+        model: M = self._template.around(self._core.standardized(data._core, y is not None, *logs))
         return model
 
     def evaluate(
-        self, x: ArrayLike, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+        self,
+        x: ArrayLike | Dataset,
+        y: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        jacobian_weight: float = 1.0,
     ) -> float:
-        """The mean loss, with inputs scaled by their keep rates. The arguments are `Dataset`'s."""
-        return self._core.evaluate(*_arrays.examples(x, y, sample_weight, self._core))
+        """The mean loss, with inputs scaled by their keep rates.
+
+        It takes a `Dataset`, or the arrays of one. A data set's slopes add their squared error,
+        times `jacobian_weight`.
+        """
+        given = examples(x, y, sample_weight, self._core)
+        return self._core.evaluate(*given, _jacobian_weight(jacobian_weight))
 
     def gradient(
         self,
-        x: ArrayLike,
+        x: ArrayLike | Dataset,
         y: ArrayLike | None = None,
         masks: Sequence[ArrayLike] | None = None,
         *,
         sample_weight: ArrayLike | None = None,
+        jacobian_weight: float = 1.0,
     ) -> Gradient:
         """The mean loss and its gradient, under the given masks or else as in `evaluate`.
 
@@ -279,9 +314,14 @@ class Model(Savable):
             if it is "sample", and (rows, outputs, inputs) if it is "weight". An autoencoder takes
             one, of (rows, visible).
         """
-        examples = _arrays.examples(x, y, sample_weight, self._core)
-        loss, (weights, biases) = self._core.gradient(*examples, _arrays.masks(masks))
-        return Gradient(loss, tuple(weights), tuple(biases))
+        given = examples(x, y, sample_weight, self._core, masks)
+        weight = _jacobian_weight(jacobian_weight)
+        return gradient_from(*self._core.gradient(*given, _arrays.masks(masks), weight))
+
+    def outside(self, x: ArrayLike) -> Array:
+        """Booleans of (rows, inputs): which elements are NaN, or beyond the range of training."""
+        rows = _arrays.on_host(_arrays.inputs(x, self._core))
+        return outside(rows, self.x_lowest, self.x_highest)
 
     def to_bytes(self) -> bytes:
         return _core.encode_network(self._core)
@@ -308,6 +348,7 @@ class Model(Savable):
         shown["dtype"] = self.dtype.name
         listed = ", ".join(f"{name}={value!r}" for name, value in shown.items())
         scaled = [name for name in "xy" if getattr(self, f"{name}_shift") is not None]
+        scaled += [f"{name}={logs}" for name in ("log_x", "log_y") if (logs := getattr(self, name))]
         suffix = f".standardized({', '.join(scaled)})" if scaled else ""
         return f"{type(self).__name__}({listed}){suffix}"
 

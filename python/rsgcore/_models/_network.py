@@ -3,17 +3,29 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .. import _core, losses
 from .._files import _sklearn, _torch
-from .._support import _arguments, _arrays
+from .._support import _arguments, _arrays, _column_names
 from .._support._arrays import Array
+from .._support._column_names import Owner
+from ._gradient import Gradient, gradient_from
 from ._model import Model, dtype_name, unless_infinite
 
 
 def _limits(name: str, value: object) -> _arguments.PerLayer | None:
     return None if value is None else _arguments.per_layer(name, value, _arguments.limit)
+
+
+def _by_name(argument: str, value: Any, owner: Owner) -> Any:
+    return value if type(value) is np.ndarray else _column_names.selected(argument, value, owner)
+
+
+def with_cotangents(x: ArrayLike, u: ArrayLike, owner: Owner) -> tuple[Any, Any]:
+    rows = _arrays.inputs(x, owner)
+    return rows, _arrays.vectors("u", _by_name("y", u, owner), rows)
 
 
 class Network(Model):
@@ -153,9 +165,31 @@ class Network(Model):
 
     def jacobian(self, x: ArrayLike) -> Array:
         """The derivatives of `predict` by the inputs, of shape (rows, outputs, inputs)."""
-        return self._core.jacobian(_arrays.inputs(x, self._core)).reshape(
+        return self._predictor.jacobian(_arrays.inputs(x, self._core)).reshape(
             -1, self.widths[-1], self.widths[0]
         )
+
+    def jvp(self, x: ArrayLike, v: ArrayLike) -> Array:
+        """The Jacobian times each row of `v`, which is (rows, inputs). It gives (rows, outputs)."""
+        rows = _arrays.inputs(x, self._core)
+        return self._predictor.jvp(rows, _arrays.vectors("v", _by_name("x", v, self._core), rows))
+
+    def vjp(self, x: ArrayLike, u: ArrayLike) -> Array:
+        """Each row of `u`, of (rows, outputs), times the Jacobian. It gives (rows, inputs)."""
+        return self._predictor.vjp(*with_cotangents(x, u, self._core))
+
+    def hessian(self, x: ArrayLike) -> Array:
+        """The second derivatives of `predict`, of shape (rows, outputs, inputs, inputs).
+
+        A kink, such as the ReLU's, adds nothing: this is the Hessian of the piece that x is on.
+        """
+        inputs, *_, outputs = self.widths
+        flat = self._predictor.hessian(_arrays.inputs(x, self._core))
+        return flat.reshape(-1, outputs, inputs, inputs)
+
+    def backward(self, x: ArrayLike, u: ArrayLike) -> Gradient:
+        """The `Gradient` of ``sum(u * predict(x))``, by the weights, the biases and the inputs."""
+        return gradient_from(None, *self._predictor.backward(*with_cotangents(x, u, self._core)))
 
     @staticmethod
     def from_sklearn(mlp: Any) -> "Network":

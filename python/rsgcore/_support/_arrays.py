@@ -103,6 +103,24 @@ def inputs(x: ArrayLike, owner: Owner | None = None) -> Array | DeviceArray:
     return array if remote is None else remote.in_place(_exact(remote.dtype))
 
 
+def vectors(name: str, value: ArrayLike, x: Array | DeviceArray) -> Array | DeviceArray:
+    """One for each row of x. They stay on a GPU only if x is on one."""
+    remote = _device_arrays.found(name, value) if isinstance(x, DeviceArray) else None
+    if remote is None or remote.ndim != 2:
+        return reals(name, value)
+    return remote.in_place(_exact(remote.dtype))
+
+
+def jacobians(value: ArrayLike) -> Array:
+    """A copy of shape (rows, outputs, inputs). One output may leave its axis out."""
+    array = plain("jacobian", value)
+    if array.ndim not in (2, 3):
+        raise ValueError(f"jacobian has shape {array.shape}, but needs (rows, outputs, inputs)")
+    shape = array.shape if array.ndim == 3 else (len(array), 1, array.shape[1])
+    flat = reals("jacobian", array.reshape(shape[0], shape[1] * shape[2]))
+    return flat.copy().reshape(shape)
+
+
 def on_host(x: Array | DeviceArray) -> Array:
     return x.on_host() if isinstance(x, DeviceArray) else x
 

@@ -53,6 +53,7 @@ class Options:
     weight_decay: float
     jacobian_penalty: float
     jacobian_probes: int | str
+    jacobian_weight: float = dataclasses.field(default=1.0, kw_only=True)
     update: str
     seed: int
     threads: int | None
@@ -118,6 +119,7 @@ class BaseTrainer(Savable, Generic[M]):
         weight_decay: float = 0.0,
         jacobian_penalty: float = 0.0,
         jacobian_probes: int | str = 1,
+        jacobian_weight: float = 1.0,
         update: str = "simultaneous",
         seed: int | None = None,
         threads: int | None = None,

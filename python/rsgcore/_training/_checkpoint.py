@@ -40,6 +40,7 @@ def seed(given: object, path: str | None) -> int:
 def identity(plan: Plan[Any], data: Dataset) -> dict[str, Any]:
     """All that decides a run's bits and history, in JSON values."""
     entries = vars(plan.options) | {
+        "jacobian_weight": None if data._jacobian is None else plan.options.jacobian_weight,
         "the initial network": network_digest(plan.net),
         "the data": data_digest(data),
         "validation": plan.validation and data_digest(plan.validation),

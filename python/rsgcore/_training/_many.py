@@ -77,7 +77,8 @@ class Job(Generic[M]):
         plan = dataclasses.replace(plan, options=dataclasses.replace(plan.options, seed=seed))
         data = data if self._rows is None else data.subset(self._rows)
         if self._standardize:
-            plan = dataclasses.replace(plan, net=plan.net.standardized(data))
+            net = plan.net.standardized(data, log_x=plan.net.log_x, log_y=plan.net.log_y)
+            plan = dataclasses.replace(plan, net=net)
         return BestOf(plan, data)
 
     def __reduce__(self) -> tuple[Any, ...]:

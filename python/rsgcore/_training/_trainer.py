@@ -8,8 +8,10 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._models._dataset import Dataset, checked_dataset
+from .._models._dataset import Dataset, checked_dataset, examples
+from .._models._gradient import Gradient, gradient_from
 from .._models._model import M, Template
+from .._models._network import with_cotangents
 from .._support import _arguments, _arrays, _workers
 from ._base_trainer import BaseTrainer, Options, documents_options
 from ._loading import Source, read
@@ -84,7 +86,7 @@ class Trainer(BaseTrainer[M]):
 
     def step(
         self,
-        x: ArrayLike,
+        x: ArrayLike | Dataset,
         y: ArrayLike | None = None,
         masks: Sequence[ArrayLike] | None = None,
         *,
@@ -94,9 +96,31 @@ class Trainer(BaseTrainer[M]):
 
         Masks are drawn unless given. The arguments are those of `Network.gradient`.
         """
-        return self._core.step(
-            *_arrays.examples(x, y, sample_weight, self._core), _arrays.masks(masks)
-        )
+        given = examples(x, y, sample_weight, self._core, masks)
+        return self._core.step(*given, _arrays.masks(masks))
+
+    def gradient(
+        self,
+        x: ArrayLike | Dataset,
+        y: ArrayLike | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+    ) -> Gradient:
+        """The first half of `step`, under the masks of the coming step. No rows give zero."""
+        return gradient_from(*self._core.gradient(*examples(x, y, sample_weight, self._core)))
+
+    def backward(self, x: ArrayLike, u: ArrayLike) -> Gradient:
+        """`Network.backward` at the live weights. The rows count as seen in training."""
+        return gradient_from(None, *self._core.backward(*with_cotangents(x, u, self._core)))
+
+    def apply(self, gradient: Gradient) -> None:
+        """The second half of `step`: one update along a gradient, with decay and constraints."""
+        _arguments.instance("gradient", gradient, Gradient, "an rsgcore.Gradient")
+        with _arguments.blaming("gradient"):
+            self._core.apply(
+                list(_arguments.each("weights", gradient.weights, _arrays.reals)),
+                list(_arguments.each("biases", gradient.biases, _arrays.reals)),
+            )
 
     def predict(self, x: ArrayLike) -> _arrays.Array:
         """`Network.predict` from the live weights, without copying them."""

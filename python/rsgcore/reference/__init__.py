@@ -7,9 +7,9 @@ same rows and masks, so whole runs agree up to rounding.
 are written once, and only the places that make or move an array name `xp`.
 """
 
+from ._derivatives import backward, hessian, jacobian, jvp, vjp
 from ._measures import (
     batch_variance,
-    jacobian,
     local_optimality,
     predict_samples,
     projected_gradient,
@@ -21,12 +21,16 @@ from ._trainer import Trainer
 
 __all__ = [
     "Trainer",
+    "backward",
     "batch_variance",
     "choose_rate",
+    "hessian",
     "jacobian",
+    "jvp",
     "local_optimality",
     "predict_samples",
     "pretrain",
     "projected_gradient",
     "smoothness",
+    "vjp",
 ]

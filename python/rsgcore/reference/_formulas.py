@@ -92,14 +92,28 @@ def outputs(output: str, z: Array) -> Array:
     return POINTWISE[output].value(z)
 
 
-def _squared(output: str, z: Array, y: Array) -> tuple[Array, Array]:
+def through_output(output: str, z: Array, t: Array) -> Array:
+    """Each row of t times the outputs' derivative by the logits, which is symmetric."""
     p = outputs(output, z)
-    error = p - y
     if output == "softmax":
-        slope = p * (error - (p * error).sum(axis=1, keepdims=True))
-    else:
-        slope = error * ACTIVATIONS[output].slope(z, p)
-    return (error * error).sum(axis=1), 2 * slope
+        moved: Array = p * (t - (p * t).sum(axis=1, keepdims=True))
+        return moved
+    return t * POINTWISE[output].slope(z, p)
+
+
+def output_curvature(output: str, z: Array, u: Array, t: Array) -> Array:
+    """The derivative of u . through_output(t) by the logits."""
+    p = outputs(output, z)
+    if output == "softmax":
+        centred_u, centred_t = (each - (p * each).sum(axis=1, keepdims=True) for each in (u, t))
+        return through_output(output, z, centred_u * centred_t)
+    curvature: Array = u * t * POINTWISE[output].second_derivative(z, p)
+    return curvature
+
+
+def _squared(output: str, z: Array, y: Array) -> tuple[Array, Array]:
+    error = outputs(output, z) - y
+    return (error * error).sum(axis=1), 2 * through_output(output, z, error)
 
 
 def _log(output: str, z: Array, y: Array) -> tuple[Array, Array]:

@@ -29,8 +29,32 @@ def _inside(box: float, dtype: np.dtype[Any]) -> Any:
     return np.nextafter(nearest, dtype.type(0)) if float(nearest) > box else nearest
 
 
-def _standard(values: Array, shift: Array | None, scale: Array | None) -> Array:
-    return values if scale is None else (values - shift) / scale
+class Scaling:
+    """From the user's units to standard ones, and back."""
+
+    def __init__(self, shift: Any, scale: Any, logs: Sequence[int], xp: ModuleType) -> None:
+        self.shift, self.scale = (
+            None if part is None else xp.asarray(part) for part in (shift, scale)
+        )
+        self.logs = list(logs)
+
+    def to_standard(self, values: Array) -> Array:
+        if self.logs:
+            values = values.astype(np.float64)
+            values[:, self.logs] = np.log(values[:, self.logs])
+        return values if self.scale is None else (values - self.shift) / self.scale
+
+    def to_user(self, values: Array) -> Array:
+        values = values if self.scale is None else values * self.scale + self.shift
+        if self.logs:
+            values[:, self.logs] = np.exp(values[:, self.logs])
+        return values
+
+    def slopes(self, values: Array) -> Array:
+        """The derivative of each of the user's values by its standard one."""
+        slopes: Array = np.ones_like(values, np.float64) * (1 if self.scale is None else self.scale)
+        slopes[:, self.logs] *= values[:, self.logs]
+        return slopes
 
 
 def masked(values: Array, mask: Mask) -> Array:
@@ -78,7 +102,7 @@ class Forward:
 
 @dataclasses.dataclass
 class Extra:
-    """What a penalty adds, by layer: to the weights' gradient, and to its inputs' errors."""
+    """What tangents add, by layer: to the weights' gradient, and to its inputs' errors."""
 
     weights: dict[int, Array] = dataclasses.field(default_factory=dict)
     errors: dict[int, Array] = dataclasses.field(default_factory=dict)
@@ -96,10 +120,9 @@ class Layers:
         self.matrices = [xp.asarray(w.astype(dtype)) for w in net.weights]
         self.weights = self.matrices + [self.matrices[0].T] * self.tied
         self.biases = [xp.asarray(b.astype(dtype)) for b in net.biases]
-        self._x_scaling = self.upload(net.x_shift), self.upload(net.x_scale)
-        self._y_scaling = self.upload(net.y_shift), self.upload(net.y_scale)
-        if self.tied:
-            self._y_scaling = self._x_scaling
+        self.x_scaling = Scaling(net.x_shift, net.x_scale, net.log_x, xp)
+        own = Scaling(net.y_shift, net.y_scale, net.log_y, xp)
+        self.y_scaling = self.x_scaling if self.tied else own
         self.keep = [layer.keep for layer in layers]
         self.activation = _formulas.ACTIVATIONS[net.activation]
         self._loss = _formulas.loss_function(net.loss)
@@ -114,15 +137,14 @@ class Layers:
         return array if self.xp is np else self.xp.asnumpy(array)
 
     def standard_x(self, x: Array) -> Array:
-        return _standard(x, *self._x_scaling).astype(self.dtype, copy=False)
+        return self.x_scaling.to_standard(x).astype(self.dtype, copy=False)
 
     def standard_y(self, y: Array) -> Array:
-        return _standard(y, *self._y_scaling).astype(self.dtype, copy=False)
+        return self.y_scaling.to_standard(y).astype(self.dtype, copy=False)
 
     def outputs(self, logits: Array) -> Array:
         """In the user's units."""
-        values, (shift, scale) = _formulas.outputs(self.output, logits), self._y_scaling
-        return values if scale is None else values * scale + shift
+        return self.y_scaling.to_user(_formulas.outputs(self.output, logits))
 
     def draw_masks(
         self, seed: int, steps: range, rows: int, per_row: bool = False
@@ -154,9 +176,18 @@ class Layers:
         """Of the activation that gave a layer's inputs."""
         return self.activation.slope(seen.sums[layer], seen.values[layer])
 
-    def score(self, seen: Forward, y: Array, shares: Array) -> tuple[Array, Array]:
+    def score(
+        self, seen: Forward, y: Array, shares: Array, skips_missing: bool = False
+    ) -> tuple[Array, Array]:
         """The summed loss, left on its device, and the mean loss's derivative by the logits."""
-        losses, errors = self._loss(self.output, seen.logits, y)
+        logits = seen.logits
+        if skips_missing:  # at these values, each loss that may skip has no slope and is zero
+            missing = np.isnan(y)
+            logits = np.where(missing, 0 if self.output == "linear" else -1e4, logits).astype(
+                y.dtype
+            )
+            y = np.where(missing, 0, y).astype(y.dtype)
+        losses, errors = self._loss(self.output, logits, y)
         errors *= shares[:, None] / len(y)
         return shares @ losses, errors
 
@@ -192,17 +223,10 @@ class Layers:
             if not sequential:
                 yield layer, slopes
 
-    def gradient(
-        self, x: Array, y: Array, shares: Array, masks: Sequence[Mask]
-    ) -> tuple[float, list[Array]]:
-        """The mean loss, and its derivative by `matrices + biases`."""
-        seen = self.forward(x, masks)
-        total, errors = self.score(seen, y, shares)
-        loss = float(total) / len(y)
-        layers = [slopes for _, slopes in self.backward(seen, errors, [1] * len(masks), Extra())][
-            ::-1
-        ]
-        return loss, [w for w, _ in layers if w is not None] + [b for _, b in layers]
+    def gradient(self, seen: Forward, errors: Array, extra: Extra) -> list[Array]:
+        """From the logits' errors, the derivative by `matrices + biases`."""
+        layers = [slopes for _, slopes in self.backward(seen, errors, [1] * len(self.keep), extra)]
+        return [w for w, _ in layers[::-1] if w is not None] + [b for _, b in layers[::-1]]
 
     def project(self, layer: int) -> None:
         weights, limit, max_norm = self.weights[layer], self._limits[layer], self._max_norms[layer]

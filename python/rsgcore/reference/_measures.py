@@ -7,36 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._models._dataset import Dataset, as_dataset
-from .._models._model import Gradient, Model
+from .._models._gradient import Gradient
+from .._models._model import Model
 from .._models._network import Network
 from .._support import _arguments, _arrays
 from .._support._arrays import Array
-from . import _formulas, _streams
+from . import _streams
 from ._layers import Layers
 from ._rows import Rows
+from ._tangents import loss_gradient
 
 _WIDE = np.dtype(np.float64)
-
-
-def jacobian(net: Network, x: ArrayLike) -> Array:
-    """The chain rule, as a product of matrices from the input up."""
-    inputs, layers = np.asarray(_arrays.inputs(x, net._core)), Layers(net, _WIDE)
-    net._core.architecture.check_inputs(inputs)
-    with np.errstate(over="ignore"):
-        seen = layers.forward(layers.standard_x(inputs), layers.keep)
-        p = _formulas.outputs(net.output, seen.logits)[:, :, None]
-    chain: Array = np.broadcast_to(
-        layers.keep[0] * layers.weights[0], (len(inputs), *layers.weights[0].shape)
-    )
-    for layer in range(1, len(layers.weights)):
-        chain = layers.slope(seen, layer)[:, :, None] * chain
-        chain = layers.keep[layer] * layers.weights[layer] @ chain
-    if net.output == "softmax":
-        chain = p * (chain - (p * chain).sum(axis=1, keepdims=True))
-    else:
-        chain = _formulas.POINTWISE[net.output].slope(seen.logits[:, :, None], p) * chain
-    chain = chain if net.x_scale is None else chain / net.x_scale
-    return chain if net.y_scale is None else chain * net.y_scale[:, None]
 
 
 def predict_samples(
@@ -77,7 +58,7 @@ class _Objective:
 
     def here(self) -> tuple[float, list[Array]]:
         with np.errstate(over="ignore"):
-            return self.layers.gradient(*self.rows[:], self._masks)
+            return loss_gradient(self.layers, self.rows[:], self._masks)
 
     def gradient_at(self, point: Array) -> Array:
         self.move_to(point)
@@ -162,7 +143,7 @@ def batch_variance(
         strict=True,
     )
     with np.errstate(over="ignore"):
-        gradients = [_flat(layers.gradient(*rows[batch], masks)[1]) for batch, masks in drawn]
+        gradients = [_flat(loss_gradient(layers, rows[batch], masks)[1]) for batch, masks in drawn]
     return float(np.var(gradients, axis=0, ddof=1).sum())
 
 

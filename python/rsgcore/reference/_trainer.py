@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import _core
-from .._models._dataset import Dataset, checked_dataset
+from .._models._dataset import Dataset, checked_dataset, examples
+from .._models._gradient import Gradient
 from .._models._model import M
 from .._support import _arguments, _arrays
 from .._support._arrays import Array
@@ -18,9 +19,9 @@ from .._support._errors import DivergenceError
 from .._training._base_trainer import BaseTrainer, Options
 from ..optimizers import SGD
 from ..schedules import Cosine, Power
-from . import _optimizers, _penalty, _streams
+from . import _derivatives, _optimizers, _streams, _tangents
 from ._layers import Extra, Forward, Layers, Mask, Slopes
-from ._rows import Rows
+from ._rows import Batch, Rows
 
 # Random numbers are drawn about this many at a time, which keeps NumPy's temporaries in the cache.
 _BULK = 1 << 16
@@ -131,7 +132,7 @@ class Trainer(BaseTrainer[M]):
             steps = range(self._updates + 1, min(self._updates + bulk, end) + 1)
             batches = self._xp.asarray(draw_rows(self.seed, steps, self.batch_size, len(rows)))
             drawn = zip(batches, layers.draw_masks(self.seed, steps, self.batch_size), strict=True)
-            losses = [self._update(*rows[batch], masks, check=on_host) for batch, masks in drawn]
+            losses = [self._update(rows[batch], masks, check=on_host) for batch, masks in drawn]
             for step, loss in zip(
                 steps, losses if on_host else layers.download(np.stack(losses)), strict=True
             ):
@@ -144,29 +145,64 @@ class Trainer(BaseTrainer[M]):
 
     def step(
         self,
-        x: ArrayLike,
+        x: ArrayLike | Dataset,
         y: ArrayLike | None = None,
         masks: Sequence[ArrayLike] | None = None,
         *,
         sample_weight: ArrayLike | None = None,
     ) -> float:
-        data = Dataset(*_arrays.examples(x, y, sample_weight, self._net._core))
-        architecture = self._net._core.architecture
-        data._core.check_for(architecture)
+        data = self._checked(*examples(x, y, sample_weight, self._net._core, masks))
         self._options.compiled_schedule().check_reaches(self._updates, 1)
         layers, rows = self._layers, Rows(data, self._layers)
         if (given := _arrays.masks(masks)) is None:
-            (chosen,) = layers.draw_masks(
-                self.seed, range(self._updates + 1, self._updates + 2), len(rows)
-            )
+            chosen = self._coming_masks(len(rows))
         else:
-            architecture.check_masks(given, len(data))
+            self._net._core.architecture.check_masks(given, len(data))
             chosen = [layers.upload(mask if mask.ndim == 1 else mask[rows.live]) for mask in given]
             chosen += [None] * layers.tied
-        loss = float(self._update(*rows[:], chosen, check=True)) / len(rows)
+        loss = float(self._update(rows[:], chosen, check=True)) / len(rows)
         self._see(data)
         self._check_weights()
         return loss
+
+    def gradient(
+        self,
+        x: ArrayLike | Dataset,
+        y: ArrayLike | None = None,
+        *,
+        sample_weight: ArrayLike | None = None,
+    ) -> Gradient:
+        data = self._checked(*examples(x, y, sample_weight, self._net._core))
+        rows, matrices = Rows(data, self._layers), len(self._layers.matrices)
+        with np.errstate(over="ignore", invalid="ignore"):
+            seen, loss, errors, extra = self._seed(rows[:], self._coming_masks(len(rows)), True)
+            parts = self._downloaded(self._layers.gradient(seen, errors, extra))
+        self._see(data)
+        return Gradient(float(loss) / len(rows), tuple(parts[:matrices]), tuple(parts[matrices:]))
+
+    def backward(self, x: ArrayLike, u: ArrayLike) -> Gradient:
+        gradient = _derivatives.backward(self.network, x, u)
+        self._see(Dataset(x))
+        return gradient
+
+    def apply(self, gradient: Gradient) -> None:
+        self._options.compiled_schedule().check_reaches(self._updates, 1)
+        masks, layers = self._coming_masks(1), self._layers
+        weights = [*map(layers.upload, gradient.weights), None]
+        for layer, rate in enumerate(self._rates()):
+            slopes = weights[layer], self._xp.asarray(gradient.biases[layer] * layers.bias)
+            self._move(layer, self._steps(layer, slopes, masks, rate))
+        self._updates += 1
+        self._check_weights()
+
+    def _checked(self, x: Any, y: Array | None, weight: Array | None) -> Dataset:
+        data = x if isinstance(x, Dataset) else Dataset(x, y, weight)
+        data._core.check_for(self._net._core.architecture)
+        return data
+
+    def _coming_masks(self, rows: int) -> list[Mask]:
+        steps = range(self._updates + 1, self._updates + 2)
+        return self._layers.draw_masks(self.seed, steps, rows)[0]
 
     def predict(self, x: ArrayLike) -> Array:
         inputs, layers = self._checked_inputs(x), self._layers
@@ -189,18 +225,26 @@ class Trainer(BaseTrainer[M]):
             check(layers.download(inputs))  # rows leave the GPU only to have their fault named
         return inputs
 
-    def _update(self, x: Array, y: Array, shares: Array, masks: list[Mask], check: bool) -> Array:
+    def _seed(
+        self, batch: Batch, masks: list[Mask], check: bool
+    ) -> tuple[Forward, Array, Array, Extra]:
+        seen, loss, errors, extra = _tangents.seed_loss(
+            self._layers, batch, masks, self.jacobian_weight
+        )
+        if check:
+            self._check_loss(loss, self._updates + 1)
+        if self.jacobian_penalty:
+            self._add_penalty(seen, batch.shares, extra)
+        return seen, loss, errors, extra
+
+    def _update(self, batch: Batch, masks: list[Mask], check: bool) -> Array:
         """One step of Algorithm 3. Returns the summed loss, which only `check` waits for.
 
         A dropped unit has no value and no error, so the gradient of all its weights is zero.
         """
         layers = self._layers
         with np.errstate(over="ignore", invalid="ignore"):
-            seen = layers.forward(x, masks)
-            loss, errors = layers.score(seen, y, shares)
-            if check:
-                self._check_loss(loss, self._updates + 1)
-            extra = self._penalty(seen, shares) if self.jacobian_penalty else Extra()
+            seen, loss, errors, extra = self._seed(batch, masks, check)
             rates, plain = self._rates(), self.optimizer == SGD() and not self.weight_decay
             # A plain step's rate goes on the errors, which are far fewer than the weights.
             factors = rates if plain else [1] * len(rates)
@@ -209,12 +253,15 @@ class Trainer(BaseTrainer[M]):
             ):
                 if not plain:
                     slopes = self._steps(layer, slopes, masks, rates[layer])
-                layers.biases[layer] -= slopes[1]
-                if slopes[0] is not None:
-                    layers.weights[layer] -= slopes[0]
-                    layers.project(layer)
+                self._move(layer, slopes)
         self._updates += 1
         return loss
+
+    def _move(self, layer: int, steps: Slopes) -> None:
+        self._layers.biases[layer] -= steps[1]
+        if steps[0] is not None:
+            self._layers.weights[layer] -= steps[0]
+            self._layers.project(layer)
 
     def _steps(self, layer: int, slopes: Slopes, masks: list[Mask], rate: float) -> Slopes:
         """From a layer's gradient to its step. What a batch mask drops stays as it is."""
@@ -245,7 +292,7 @@ class Trainer(BaseTrainer[M]):
     def _moves(self, layer: int) -> bool:
         return bool(np.broadcast_to(self.learning_rate, len(self._layers.weights))[layer] > 0)
 
-    def _penalty(self, seen: Forward, shares: Array) -> Extra:
+    def _add_penalty(self, seen: Forward, shares: Array, extra: Extra) -> None:
         x, count = seen.values[0], self.jacobian_probes
         if isinstance(count, int):
             drawn = (
@@ -260,9 +307,8 @@ class Trainer(BaseTrainer[M]):
         else:
             axes = self._xp.eye(x.shape[1], dtype=x.dtype)
             probes = [np.broadcast_to(axis, x.shape) for axis in axes]
-        return _penalty.differentiate(
-            self._layers, seen, probes, self.jacobian_penalty * shares / len(x)
-        )
+        strengths = self.jacobian_penalty * shares / len(x)
+        _tangents.add_penalty(self._layers, seen, probes, strengths, extra)
 
     def _rates(self) -> list[float]:
         rate, schedule = self.learning_rate, self.schedule

@@ -56,4 +56,4 @@ def test_the_command_has_a_flag_for_each_option(capsys):
     with pytest.raises(SystemExit):
         cli.main(["train", "--help"])
     flags = set(re.findall(r"^  --([\w-]+)", capsys.readouterr().out, re.M))
-    assert {name.replace("_", "-") for name in NAMES} <= flags
+    assert {name.replace("_", "-") for name in NAMES} - flags == {"jacobian-weight"}  # no slopes

@@ -269,3 +269,37 @@ def test_the_closure_that_cpp_learns_gives_fortran_the_true_climate(examples):
     printed = call(examples / "learn_closure", "10000") + "\n" + call(examples / "run_closure")
     true, unclosed, closed = map(float, re.findall(r"spread ([\d.]+)", printed))
     assert abs(closed - true) < abs(unclosed - true) / 5
+
+
+@pytest.mark.parametrize("optimisation", OPTIMISATIONS)
+def test_fortran_gets_pythons_derivatives(optimisation):
+    compile_host("derivatives.f90", *optimisation)
+    *lines, no_logarithm, no_slope = call("./host").splitlines()
+    x = (1 + np.arange(15) ** 2 % 11 / 4).reshape(5, 3)
+    y = x[:, :2] * x[:, 1:]
+    net = rsg.Network([3, 4, 2], activation="tanh", output="linear", dtype="float64", seed=1)
+    net = net.standardized(x, y, log_x=[2], log_y=[0])
+
+    def flat(model):
+        layers = zip(model.weights, model.biases, strict=True)
+        return np.concatenate([array.ravel() for layer in layers for array in layer])
+
+    slopes, gradient = net.jacobian(x), net.backward(x, y)
+    expected = [*[slopes.swapaxes(1, 2)] * 2, net.jvp(x, 2 * x), net.vjp(x, y)]
+    expected += [np.float32(net.vjp(x, y)[1]), net.hessian(x), net.hessian(x)[1]]
+    options = {"learning_rate": 0.01, "jacobian_weight": 0.5, "seed": 0}
+    trainer = rsg.Trainer(net, **options)
+    trainer.apply(gradient)
+    y[2, 1] = np.nan
+    data = rsg.Dataset(x, y, jacobian=2 * slopes, missing="skip")
+    loss, end = (
+        trainer.step(data),
+        rsg.train(trainer.network, data, iterations=4, **options).network,
+    )
+    printed = [np.array(line.split(), float) for line in lines]
+    assert_close(printed.pop(7), np.append(flat(gradient), gradient.inputs))  # in other chunks
+    expected += [np.zeros(26), np.zeros(27), np.append(loss, flat(end)), net.x_scale, [0, 0, 1]]
+    expected += [[2, 0, 0, 0, 2, 0]]
+    assert [line.tolist() for line in printed] == [np.ravel(each).tolist() for each in expected]
+    assert no_logarithm.startswith("x has 0 at row 3, column 2, which has no logarithm")
+    assert no_slope.startswith("jacobian has NaN at column 4, output 2, input 3")

@@ -11,6 +11,7 @@ from ..._models._dataset import Dataset
 from ..._models._network import Network, checked_network
 from ..._support import _arrays
 from ..._support._arrays import Array
+from ..._support._errors import AssumptionError
 
 
 def lengths(rows: Array) -> Array:
@@ -29,6 +30,12 @@ def against_zero(columns: Array) -> Array:
     return np.hstack([np.zeros_like(columns), columns]) if columns.shape[1] == 1 else columns
 
 
+def without_logs(net: Network) -> Network:
+    if checked_network(net).log_x or net.log_y:
+        raise AssumptionError("the bound assumes a network without log_x or log_y")
+    return net
+
+
 class Classifier:
     """Some rows' scores in float64, and each row's lead over every class.
 
@@ -41,7 +48,7 @@ class Classifier:
     """
 
     def __init__(self, net: Network, x: ArrayLike, y: ArrayLike | None) -> None:
-        self._net = checked_network(net).replace(
+        self._net = without_logs(net).replace(
             dtype="float64", output="linear", loss=None, box=None, max_norm=None
         )
         self._x = _arrays.on_host(_arrays.inputs(x, net._core))

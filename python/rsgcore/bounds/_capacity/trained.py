@@ -9,12 +9,12 @@ from ..._support import _arguments, _arrays
 from ..._support._errors import AssumptionError
 from ..._support._logarithms import log10_of
 from .._bound import Bound
-from .classifier import against_zero, lengths
+from .classifier import against_zero, lengths, without_logs
 from .formulas import Stack
 
 
 def data_radius(net: Network, x: ArrayLike) -> float:
-    rows = _arrays.on_host(_arrays.inputs(x, net._core))
+    rows = _arrays.on_host(_arrays.inputs(x, without_logs(net)._core))
     net._core.architecture.check_inputs(rows)
     if not len(rows):
         raise ValueError(f"x has shape {rows.shape}, but a radius needs at least one row")

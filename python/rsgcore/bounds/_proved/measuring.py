@@ -26,7 +26,7 @@ _PARTS_OF_THE_RUN = (0, 1 / 16, 1 / 4, 1)  # curvature changes fastest at the st
 def first_loss(setting: Setting) -> float:
     """Under the masks of training."""
     data = setting.repeated(_ROWS)
-    return diagnostics.projected_gradient(setting.net, data, learning_rate=1.0).loss
+    return float(diagnostics.projected_gradient(setting.net, data, learning_rate=1.0).loss)
 
 
 def gradient_norm2(setting: Setting, net: Model, seed: int) -> float:

@@ -41,7 +41,7 @@ def _blocks(net: Network, data: Dataset) -> Iterator[tuple[Array, Array, Array]]
     """Inputs with the bias's column, targets, and weights over the mean weight."""
     rows, at_once = standard_rows(net, data), max(256, _AT_ONCE // net.widths[0])
     for first in range(0, len(rows), at_once):
-        x, y, shares = rows[first : first + at_once]
+        x, y, shares, *_ = rows[first : first + at_once]
         yield np.column_stack([x, np.full(len(x), float(net.bias))]), y, shares
 
 

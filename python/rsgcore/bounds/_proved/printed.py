@@ -27,6 +27,7 @@ def _check_data(setting: Setting) -> None:
     net, data = setting.net, setting.data
     extremes = np.array(data._core.range())
     if net.x_shift is not None:
+        extremes[:, net.log_x] = np.log(extremes[:, net.log_x])
         extremes = (extremes - net.x_shift) / net.x_scale
     units = "" if net.x_shift is None else " once standardized"
     assume(

@@ -28,6 +28,7 @@ def assume(holds: object, assumption: str) -> None:
 
 def standard_rows(net: Model, data: Dataset) -> Rows:
     """The rows that count, in the units that the weights see, with their weights over the mean."""
+    assume(data._jacobian is None and data._missing != "skip", "targets alone, and all observed")
     if isinstance(data._x, _arrays.DeviceArray):
         data = Dataset(data._x.on_host(), data._y, data._weight).subset(data._core.rows())
     return Rows(data, Layers(net, np.dtype(np.float64)))

@@ -1,0 +1,198 @@
+// The derivatives of a prediction, in the user's units.
+#pragma once
+
+#include "cpu/gradient_sink.hpp"
+#include "cpu/seeds.hpp"
+#include "cpu/tangents.hpp"
+
+namespace rsg::cpu {
+
+// At the rows of one pass, which has no masks.
+template <class T>
+class Derivatives {
+ public:
+  Derivatives(const Pass<T>& pass, const Matrix& x)
+      : pass_(pass),
+        x_(x),
+        first_(pass.work.levels.front()),
+        last_(pass.work.levels.back()),
+        depth_(pass.architecture.depth()) {
+    find_predictions(pass, x);
+  }
+
+  // A sweep has a row for each example, or if there are more outputs, for each output.
+  void jacobian(const OutputJacobians& out) const {
+    if (last_.width > pass_.rows.count) {
+      for (Index e = 0; e < pass_.rows.count; ++e) jacobian_of(e, out.of_row(pass_.rows[e]));
+      return;
+    }
+    for (Index output = 0; output < last_.width; ++output) {
+      seed_output(pass_, output);
+      pass_errors_down(pass_);
+      const OutputMatrix part = out.of_output(output);
+      for (Index e = 0; e < pass_.rows.count; ++e)
+        store_inputs(first_.tangents.row(e), e, output_slope(e, output), part, pass_.rows[e]);
+    }
+  }
+
+  void jvp(const Matrix& v, const OutputMatrix& out) const {
+    load(v, first_.tangents, [&](Index e, Index input) { return input_slope(e, input); });
+    if (first_.scale != 1) {
+      pass_.kernels.scale(first_.tangents, first_.tangents, {pass_.rows.count, first_.width},
+                          first_.scale);
+    }
+    pass_tangents_up(pass_, pass_.units(0), depth_);
+    through_output<T>(pass_, last_.tangents, pass_.work.targets);
+    for (Index e = 0; e < pass_.rows.count; ++e) {
+      const T* const slopes = pass_.work.targets.row(e);
+      store(out, pass_.rows[e], [&](Index o) { return slopes[o] * output_slope(e, o); });
+    }
+  }
+
+  void vjp(const Matrix& u, const OutputMatrix& out) const {
+    seed(u, last_.tangents);
+    pass_errors_down(pass_);
+    store_inputs(first_.tangents, out);
+  }
+
+  // Adds to `gradient`.
+  void backward(const Matrix& u, Parameters& gradient, const OutputMatrix* inputs) const {
+    seed(u, last_.errors);
+    Descent<T> sum(pass_, gradient);
+    cpu::backward(pass_, sum, Update::simultaneous, 0, inputs != nullptr);
+    if (inputs != nullptr) store_inputs(first_.errors, *inputs);
+  }
+
+  // One triangle is mirrored, so that it is exactly symmetric.
+  void hessian(const OutputMatrix& out) const {
+    const Index inputs = first_.width;
+    const Block<T> slopes = first_.second_order_errors;  // which no sweep uses
+    for (Index output = 0; output < last_.width; ++output) {
+      seed_output(pass_, output);
+      pass_errors_down(pass_);
+      pass_.kernels.scale(slopes, first_.tangents, {pass_.rows.count, inputs}, 1);
+      for (Index i = 0; i < inputs; ++i) {
+        differentiate_slope(i);
+        for (Index e = 0; e < pass_.rows.count; ++e) {
+          const Index top = (pass_.rows[e] * last_.width + output) * inputs;
+          for (Index j = 0; j <= i; ++j) {
+            const double value = rounded(
+                second_derivative(e, output, i, j, first_.tangents.row(e)[j], slopes.row(e)));
+            out.set(top + i, j, value);
+            out.set(top + j, i, value);
+          }
+        }
+      }
+    }
+  }
+
+ private:
+  // The derivative of a standard input by the user's.
+  [[nodiscard]] double input_slope(Index e, Index input) const {
+    return standard_by_user(x_scaling_, x_, pass_.rows[e], input);
+  }
+
+  // That of the user's output by the standard one. It is NaN if the prediction has overflowed.
+  [[nodiscard]] double output_slope(Index e, Index output) const {
+    const double prediction = pass_.work.predictions.row(e)[output];
+    const double scale = (y_scaling_ != nullptr ? y_scaling_->scale[output] : 1) + 0 * prediction;
+    if (y_scaling_ == nullptr || !y_scaling_->is_log(output)) return scale;
+    return scale * y_scaling_->to_user(prediction, output);
+  }
+
+  // To the result's type, so that the type of a caller's array changes no digit.
+  [[nodiscard]] double rounded(double value) const {
+    return y_scaling_ != nullptr ? value : static_cast<T>(value);
+  }
+
+  template <class Factor>
+  void load(const Matrix& from, Block<T> to, const Factor& factor) const {
+    with_real(from.type, [&, from]<class Source>(Source) {
+      for (Index e = 0; e < pass_.rows.count; ++e) {
+        const Index row = pass_.rows[e];
+        for (Index column = 0; column < from.columns; ++column) {
+          to.row(e)[column] =
+              static_cast<T>(read_as<Source>(from.address(row, column)) * factor(e, column));
+        }
+      }
+    });
+  }
+
+  template <class Value>
+  RSG_INLINE void store(const OutputMatrix& out, Index row, const Value& value) const {
+    with_real(out.type, [&, out]<class To>(To) {
+      for (Index column = 0; column < out.columns; ++column) {
+        const auto result = static_cast<To>(rounded(value(column)));
+        std::memcpy(out.address(row, column), &result, sizeof result);
+      }
+    });
+  }
+
+  // Writes `factor` times some derivatives by example e's standard inputs.
+  RSG_INLINE void store_inputs(const T* slopes, Index e, double factor, const OutputMatrix& out,
+                               Index row) const {
+    if (x_scaling_ == nullptr) {
+      store(out, row, [=](Index input) { return slopes[input] * factor; });
+    } else if (const double* inverse = x_scaling_->inverse.data(); x_scaling_->logs.empty()) {
+      store(out, row, [=](Index input) { return slopes[input] * factor * inverse[input]; });
+    } else {
+      store(out, row, [&](Index input) { return slopes[input] * factor * input_slope(e, input); });
+    }
+  }
+
+  void store_inputs(Block<const T> slopes, const OutputMatrix& out) const {
+    for (Index e = 0; e < pass_.rows.count; ++e)
+      store_inputs(slopes.row(e), e, 1, out, pass_.rows[e]);
+  }
+
+  void seed(const Matrix& u, Block<T> to) const {
+    load(u, pass_.work.targets, [&](Index e, Index output) { return output_slope(e, output); });
+    through_output<T>(pass_, pass_.work.targets, to);
+  }
+
+  void jacobian_of(Index e, const OutputMatrix& out) const {
+    Pass<T> outputs = pass_;
+    outputs.only_example = e;
+    for (Index first = 0; first < last_.width; first += pass_.work.room.rows) {
+      outputs.rows.count = smaller(pass_.work.room.rows, last_.width - first);
+      seed_output(outputs, first, 1);
+      pass_errors_down(outputs);
+      for (Index o = 0; o < outputs.rows.count; ++o)
+        store_inputs(first_.tangents.row(o), e, output_slope(e, first + o), out, first + o);
+    }
+  }
+
+  // For the cotangent in `targets`: leaves the derivatives of its slope by one input in the first
+  // level's tangents.
+  void differentiate_slope(Index input) const {
+    TangentSink<T> sink{.pass = pass_, .forms_gradient = false};
+    sink.clear(depth_);
+    load_unit_tangents(pass_);
+    pass_tangents_up(pass_, {input, input + 1}, depth_);
+    seed_tangents(pass_);
+    sink.sweep({input, input + 1}, depth_);
+    pass_.kernels.scale(last_.tangents, last_.second_order_errors, {pass_.rows.count, last_.width},
+                        1);
+    pass_errors_down(pass_, 0, depth_);
+  }
+
+  // By the chain rule, from the second and the first derivatives in standard units.
+  [[nodiscard]] double second_derivative(Index e, Index output, Index i, Index j, double second,
+                                         const T* first) const {
+    if (y_scaling_ != nullptr && y_scaling_->is_log(output))
+      second += y_scaling_->scale[output] * first[i] * first[j];
+    if (i == j && x_scaling_ != nullptr && x_scaling_->is_log(i))
+      second -= x_scaling_->scale[i] * first[i];
+    return second * output_slope(e, output) * input_slope(e, i) * input_slope(e, j);
+  }
+
+  const Pass<T>& pass_;
+  const Matrix& x_;
+  const Level<T>& first_;
+  const Level<T>& last_;
+  Index depth_;
+  const Scaling* x_scaling_ = pass_.architecture.x_scaling.get();
+  const Scaling* y_scaling_ = pass_.architecture.y_scaling.get();
+};
+
+}  // namespace rsg::cpu
