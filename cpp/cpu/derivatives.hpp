@@ -17,7 +17,9 @@ class Derivatives {
         first_(pass.work.levels.front()),
         last_(pass.work.levels.back()),
         depth_(pass.architecture.depth()) {
-    find_predictions(pass, x);
+    predicted_ = !pass.architecture.objective.linear || has_logs(pass.architecture.y_scaling) ||
+                 !find_hidden_values();
+    if (predicted_) find_predictions(pass, x);
   }
 
   // A sweep has a row for each example, or if there are more outputs, for each output.
@@ -36,16 +38,21 @@ class Derivatives {
   }
 
   void jvp(const Matrix& v, const OutputMatrix& out) const {
-    load(v, first_.tangents, [&](Index e, Index input) { return input_slope(e, input); });
+    for (Index e = 0; e < pass_.rows.count; ++e) {
+      with_input_slopes(e, [&](auto slope) { load(v, e, first_.tangents, slope); });
+    }
     if (first_.scale != 1) {
       pass_.kernels.scale(first_.tangents, first_.tangents, {pass_.rows.count, first_.width},
                           first_.scale);
     }
     pass_tangents_up(pass_, pass_.units(0), depth_);
-    through_output<T>(pass_, last_.tangents, pass_.work.targets);
+    const bool linear = pass_.architecture.objective.linear;
+    if (!linear) through_output<T>(pass_, last_.tangents, pass_.work.targets);
     for (Index e = 0; e < pass_.rows.count; ++e) {
-      const T* const slopes = pass_.work.targets.row(e);
-      store(out, pass_.rows[e], [&](Index o) { return slopes[o] * output_slope(e, o); });
+      const T* const tangents = (linear ? last_.tangents : pass_.work.targets).row(e);
+      with_output_slopes(e, [&](auto slope) {
+        store(out, pass_.rows[e], [=](Index output) { return tangents[output] * slope(output); });
+      });
     }
   }
 
@@ -87,6 +94,17 @@ class Derivatives {
   }
 
  private:
+  // The forward pass without its last layer. Returns false if it may have overflowed.
+  [[nodiscard]] bool find_hidden_values() const {
+    const Level<T>& top = pass_.work.levels[depth_ - 1];
+    T* const squares = pass_.work.losses;
+    forward(pass_, x_, depth_ - 1, [](Range) {});
+    std::fill_n(squares, pass_.rows.count, T{0});
+    pass_.kernels.add_squares(top.values, {pass_.rows.count, top.width}, squares);
+    return std::all_of(squares, squares + pass_.rows.count,
+                       [](T sum) { return std::isfinite(sum); });
+  }
+
   // The derivative of a standard input by the user's.
   [[nodiscard]] double input_slope(Index e, Index input) const {
     return standard_by_user(x_scaling_, x_, pass_.rows[e], input);
@@ -94,10 +112,28 @@ class Derivatives {
 
   // That of the user's output by the standard one. It is NaN if the prediction has overflowed.
   [[nodiscard]] double output_slope(Index e, Index output) const {
+    const double scale = y_scaling_ != nullptr ? y_scaling_->scale[output] : 1;
+    if (!predicted_) return scale;
     const double prediction = pass_.work.predictions.row(e)[output];
-    const double scale = (y_scaling_ != nullptr ? y_scaling_->scale[output] : 1) + 0 * prediction;
-    if (y_scaling_ == nullptr || !y_scaling_->is_log(output)) return scale;
+    if (y_scaling_ == nullptr || !y_scaling_->is_log(output)) return scale + 0 * prediction;
     return scale * y_scaling_->to_user(prediction, output);
+  }
+
+  // These call `work` with example e's slopes as a function of the column, which in the usual cases
+  // is simple enough for a loop to be vectorised.
+  template <class Work>
+  RSG_INLINE void with_input_slopes(Index e, const Work& work) const {
+    if (x_scaling_ == nullptr) return work([](Index) { return 1.0; });
+    if (x_scaling_->logs.empty())
+      return work([inverse = x_scaling_->inverse.data()](Index input) { return inverse[input]; });
+    work([&](Index input) { return input_slope(e, input); });
+  }
+
+  template <class Work>
+  RSG_INLINE void with_output_slopes(Index e, const Work& work) const {
+    if (predicted_) return work([&](Index output) { return output_slope(e, output); });
+    if (y_scaling_ == nullptr) return work([](Index) { return 1.0; });
+    work([scale = y_scaling_->scale.data()](Index output) { return scale[output]; });
   }
 
   // To the result's type, so that the type of a caller's array changes no digit.
@@ -106,24 +142,29 @@ class Derivatives {
   }
 
   template <class Factor>
-  void load(const Matrix& from, Block<T> to, const Factor& factor) const {
-    with_real(from.type, [&, from]<class Source>(Source) {
-      for (Index e = 0; e < pass_.rows.count; ++e) {
-        const Index row = pass_.rows[e];
-        for (Index column = 0; column < from.columns; ++column) {
-          to.row(e)[column] =
-              static_cast<T>(read_as<Source>(from.address(row, column)) * factor(e, column));
-        }
-      }
+  RSG_INLINE void load(const Matrix& from, Index e, Block<T> to, Factor factor) const {
+    const std::byte* const row = from.address(pass_.rows[e], 0);
+    with_real(from.type, [&, own = to.row(e), columns = from.columns]<class Source>(Source) {
+      const auto along = [&](Index stride) {
+        for (Index column = 0; column < columns; ++column)
+          own[column] = static_cast<T>(read_as<Source>(row + column * stride) * factor(column));
+      };
+      from.column_stride == bytes_of<Source> ? along(bytes_of<Source>) : along(from.column_stride);
     });
   }
 
   template <class Value>
-  RSG_INLINE void store(const OutputMatrix& out, Index row, const Value& value) const {
-    with_real(out.type, [&, out]<class To>(To) {
-      for (Index column = 0; column < out.columns; ++column) {
-        const auto result = static_cast<To>(rounded(value(column)));
-        std::memcpy(out.address(row, column), &result, sizeof result);
+  RSG_INLINE void store(const OutputMatrix& out, Index row, Value value) const {
+    if (out.type != pass_.architecture.result_type() ||
+        out.column_stride != bytes_of_element(out.type)) {
+      for (Index column = 0; column < out.columns; ++column)
+        out.set(row, column, rounded(value(column)));
+      return;
+    }
+    with_real(out.type, [value, to = out.address(row, 0), columns = out.columns]<class To>(To) {
+      for (Index column = 0; column < columns; ++column) {
+        const auto result = static_cast<To>(value(column));
+        std::memcpy(to + column * bytes_of<To>, &result, sizeof result);
       }
     });
   }
@@ -131,13 +172,9 @@ class Derivatives {
   // Writes `factor` times some derivatives by example e's standard inputs.
   RSG_INLINE void store_inputs(const T* slopes, Index e, double factor, const OutputMatrix& out,
                                Index row) const {
-    if (x_scaling_ == nullptr) {
-      store(out, row, [=](Index input) { return slopes[input] * factor; });
-    } else if (const double* inverse = x_scaling_->inverse.data(); x_scaling_->logs.empty()) {
-      store(out, row, [=](Index input) { return slopes[input] * factor * inverse[input]; });
-    } else {
-      store(out, row, [&](Index input) { return slopes[input] * factor * input_slope(e, input); });
-    }
+    with_input_slopes(e, [&](auto slope) {
+      store(out, row, [=](Index input) { return slopes[input] * factor * slope(input); });
+    });
   }
 
   void store_inputs(Block<const T> slopes, const OutputMatrix& out) const {
@@ -146,8 +183,11 @@ class Derivatives {
   }
 
   void seed(const Matrix& u, Block<T> to) const {
-    load(u, pass_.work.targets, [&](Index e, Index output) { return output_slope(e, output); });
-    through_output<T>(pass_, pass_.work.targets, to);
+    const bool linear = pass_.architecture.objective.linear;
+    for (Index e = 0; e < pass_.rows.count; ++e)
+      with_output_slopes(e,
+                         [&](auto slope) { load(u, e, linear ? to : pass_.work.targets, slope); });
+    if (!linear) through_output<T>(pass_, pass_.work.targets, to);
   }
 
   void jacobian_of(Index e, const OutputMatrix& out) const {
@@ -191,6 +231,7 @@ class Derivatives {
   const Level<T>& first_;
   const Level<T>& last_;
   Index depth_;
+  bool predicted_;  // only where the outputs' slopes, or an overflow, need the predictions
   const Scaling* x_scaling_ = pass_.architecture.x_scaling.get();
   const Scaling* y_scaling_ = pass_.architecture.y_scaling.get();
 };

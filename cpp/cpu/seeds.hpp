@@ -46,7 +46,8 @@ void score(const Pass<T>& pass, const Batch& batch) {
   forward(pass, batch.examples.x, pass.architecture.depth(), [&](Range examples) {
     const Level<T>& level = work.levels.back();
     load_targets(pass, batch, examples);
-    if (batch.examples.jacobian) keep_predictions(pass, examples);
+    if (batch.examples.jacobian && !pass.architecture.objective.linear)
+      keep_predictions(pass, examples);
     if (batch.examples.skips_missing) skip_missing(pass, examples);
     pass.objective().score(level.values.at(examples.first, 0), work.targets.at(examples.first, 0),
                            {examples.size(), level.width}, pass.architecture.loss_parameters.data(),
@@ -67,6 +68,10 @@ template <class T>
 void through_output(const Pass<T>& pass, Block<const T> from, Block<T> to) {
   const Block<T> predictions = pass.work.predictions;
   const Shape shape{pass.rows.count, pass.work.levels.back().width};
+  if (pass.architecture.objective.linear) {
+    pass.kernels.scale(to, from, shape, 1);
+    return;
+  }
   pass.kernels.scale(
       to, pass.only_example < 0 ? predictions : Block<T>{predictions.row(pass.only_example), 0},
       shape, 1);

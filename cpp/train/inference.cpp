@@ -58,6 +58,12 @@ void jacobian(Evaluator& evaluator, const Architecture& architecture, const Matr
               const OutputJacobians& out) {
   check_inputs(architecture, x, all_rows(x));
   evaluator.jacobian(x, out);
+  if (out.first.row_stride == out.outputs * out.output_stride) {  // then one look is quicker
+    OutputMatrix all = out.of_row(0);
+    all.rows *= x.rows;
+    check_result(architecture, all, out.outputs);
+    return;
+  }
   for (Index output = 0; output < out.outputs; ++output)
     check_result(architecture, out.of_output(output), 1);
 }
