@@ -9,7 +9,8 @@ import numpy as np
 from .. import _tables
 from .._models._network import Network
 from .._support._arrays import Array
-from .._tables import holdout
+from .._workflow import _holdout, _reading
+from .._workflow._problem import Problem
 from ..datasets import _named
 from . import limits
 
@@ -27,6 +28,7 @@ class Data:
     metadata: dict[str, Any]
     notes: tuple[str, ...] = ()
     uploaded: Arrays | None = None  # a built-in data set is read only where it is trained on
+    problem: Problem | None = None  # for `fit`, which splits the rows itself
 
     @property
     def classifies(self) -> bool:
@@ -50,8 +52,10 @@ def built_in(name: str) -> Data:
     return Data(name, _named.PIXELS[name], _named.CLASSES, _named.metadata())
 
 
-def read(content: bytes, name: str, options: _tables.Options) -> _tables.Table:
-    table = _tables.read(content, options, name=name, limits=limits.UNPACKED)
+def read(
+    content: bytes, name: str, options: _tables.Options, expected: _tables.Expected | None = None
+) -> _tables.Table:
+    table = _tables.read(content, options, name=name, limits=limits.UNPACKED, expected=expected)
     if len(table.names) > limits.COLUMNS:
         raise ValueError(
             f"{name} has {len(table.names):,} columns, and the page takes up to {limits.COLUMNS:,}"
@@ -59,11 +63,24 @@ def read(content: bytes, name: str, options: _tables.Options) -> _tables.Table:
     return table
 
 
-def from_table(table: _tables.Table, target: str | None, task: str | None = None) -> Data:
-    """Without a `target`, the labels are an NPZ file's own."""
-    found = _tables.examples(table, [] if target is None else [target], task=task)
+def problem_of(
+    table: _tables.Table, target: str | None, task: str | None = None, **splits: Any
+) -> Data:
+    """Without a `target`, the labels are an NPZ file's own. `splits` go to `fit`'s reader."""
+    found = _reading.problem_of(table, [] if target is None else [target], task=task, **splits)
+    notes = (*found.notes, *found.cautions)
+    return Data(table.name, found.x.shape[1], found.outputs, found.metadata, notes, problem=found)
+
+
+def from_table(
+    table: _tables.Table, target: str | None, task: str | None = None, **splits: Any
+) -> Data:
+    """The same, with rows held out and the scaling, for one network."""
+    whole = problem_of(table, target, task, one_network=True, **splits)
+    found = whole.problem
+    assert found is not None
     try:
-        parts = holdout.split(found, 0, holdout.TEST, None)
+        parts = _holdout.split(found, 0, _holdout.TEST, None)
     except ValueError:  # whose advice is a flag that the page lacks
         rows = "rows of each class" if found.labels else "rows"
         raise ValueError(f"{table.name} has too few {rows} to hold any out") from None
@@ -72,12 +89,8 @@ def from_table(table: _tables.Table, target: str | None, task: str | None = None
     start = Network([found.x.shape[1], 1], seed=0).standardized(arrays[0])
     start = _tables.rescaled(start, arrays[0])
     scaling = {name: getattr(start, name) for name in SCALING}
-    note = f"{len(parts.training):,} rows to train on, and {len(parts.test):,} held out at random."
+    note = f"{len(parts.training):,} rows to train on, and {len(parts.test):,} held out."
+    uploaded = dict(zip(_PARTS, arrays, strict=True)) | scaling
     return Data(
-        table.name,
-        found.x.shape[1],
-        found.outputs,
-        found.metadata,
-        (note, *found.notes),
-        dict(zip(_PARTS, arrays, strict=True)) | scaling,
+        table.name, whole.inputs, whole.outputs, found.metadata, (note, *whole.notes), uploaded
     )

@@ -19,6 +19,7 @@ from typing import Any
 
 from .. import _core
 from . import limits
+from .fitting import Order
 from .recipe import Recipe
 from .training import Progress, perform
 
@@ -69,8 +70,9 @@ def _work(orders: Connection, reports: Connection) -> None:
 class Job:
     """It starts at once. Any thread may read `progress`, and no method waits for the run."""
 
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe, self.progress = recipe, Progress()
+    def __init__(self, recipe: Recipe | Order) -> None:
+        self.recipe: Any = recipe
+        self.progress = Progress()
         self.over = threading.Event()  # its process is gone
         self._stop, self._abandon = threading.Event(), threading.Event()
         threading.Thread(target=self._supervise, name="rsgcore", daemon=True).start()
@@ -128,7 +130,7 @@ class Jobs:
     def __init__(self) -> None:
         self._running: list[Job] = []
 
-    def start(self, recipes: Sequence[Recipe]) -> list[Job]:
+    def start(self, recipes: Sequence[Recipe | Order]) -> list[Job]:
         """All of them, or none."""
         self._running = [job for job in self._running if not job.over.is_set()]
         if len(self._running) + len(recipes) > limits.RUNS:

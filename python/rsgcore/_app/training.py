@@ -20,7 +20,7 @@ from .._training._trainer import Trainer
 from ..bounds._proved.measuring import gradient_norm2
 from ..bounds._proved.setting import Setting
 from ..stopping import Uniform
-from . import limits
+from . import fitting, limits
 from .choices import DENOISE_KEEP
 from .data import SCALING, Arrays
 from .recipe import Recipe
@@ -64,6 +64,8 @@ class Progress:
     ceilings: dict[str, Ceiling] = dataclasses.field(default_factory=dict)  # by status
     messages: tuple[str, ...] = ()
     model: bytes | None = None  # at the last point, once training is over
+    share: float = 0  # of a fit's training
+    held_out: tuple[Any, ...] = dataclasses.field(default=(), compare=False)  # its outputs and y
 
     def mean_gradients(self) -> tuple[Any, Any]:
         """N at each point, and the mean squared gradient of the iterates 1 to N, by trapezoids."""
@@ -73,13 +75,13 @@ class Progress:
         return updates + 1, (np.cumsum(areas) + (norms[:1] + norms) / 2) / (updates + 1)
 
 
-def perform(recipe: Recipe, tell: Callable[..., None]) -> None:
+def perform(recipe: Recipe | fitting.Order, tell: Callable[..., None]) -> None:
     """`tell` is given the fields of `Progress` as they change, and last of all an `ending`."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         ending, failure = "finished", []
         try:
-            _perform(recipe, tell)
+            _perform(recipe, tell) if isinstance(recipe, Recipe) else fitting.perform(recipe, tell)
         except KeyboardInterrupt:
             ending = "stopped"
         except limits.REFUSALS as error:

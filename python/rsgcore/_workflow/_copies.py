@@ -67,11 +67,11 @@ def grouped(problem: Problem) -> Problem:
     if (copies := _copies(problem)) is None:
         return problem
     groups = copies if problem.groups is None else numbered(_joined(problem.groups, copies))
-    notes = problem.notes
+    cautions = problem.cautions
     if 20 * (repeats := len(copies) - copies.max() - 1) > len(copies):
         found = f"{cells.counted(repeats)} of {len(copies):,} repeat another's inputs"
-        notes += (f"{found}. Equal rows stay on one side of every split.",)
-    return dataclasses.replace(problem, groups=groups, notes=notes)
+        cautions += (f"{found}. Equal rows stay on one side of every split.",)
+    return dataclasses.replace(problem, groups=groups, cautions=cautions)
 
 
 def merged(problem: Problem) -> Problem:

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from .._models._ensemble import Ensemble
 from .._models._network import Network
 from .._support import _arguments
 from .._support._arrays import Array
+from .._support._errors import refusal
 from .._support._workers import Executor
 from .._tables import cells
 from .._training._many import Job, train_many
@@ -54,7 +55,7 @@ def _trained(
 
 
 def _notes(problem: Problem, folds: _splits.Folds, beats_baseline: bool) -> list[str]:
-    notes = list(problem.notes)
+    notes = [*problem.notes, *problem.cautions]
     if folds.latest is not None:
         notes.append(
             f"The score is on the latest {cells.counted(len(folds.latest))}, by a network that "
@@ -82,9 +83,11 @@ def fitted(
     device: str = "cpu",
     progress: bool | None = None,
     executor: Executor | None = None,
+    watching: Callable[[int, Job[Network]], dict[str, Any]] | None = None,
 ) -> Fitted:
+    """`watching` gives more options for each member's job, such as a checkpoint or a callback."""
     if (effort := _arguments.positive("effort", effort)) > _MOST_EFFORT:
-        raise ValueError(f"effort must be at most {_MOST_EFFORT:,}, not {effort:g}")
+        raise refusal("effort", f"must be at most {_MOST_EFFORT:,}, not {effort:g}")
     seed, rows, problem = _arguments.seed(seed), len(problem.y), _copies.merged(problem)
 
     train = functools.partial(_trained, threads=threads, progress=False, executor=None)
@@ -92,6 +95,12 @@ def fitted(
     data = Dataset(problem.x, problem.y, problem.weight)
     folds = _splits.folds(problem, _recipe.members(problem, effort), seed)
     jobs = _recipe.jobs(problem, data, folds.splits, effort, seed, device)
+    if watching:
+        more = [watching(member, job) for member, job in enumerate(jobs)]
+        jobs = [
+            Job(j.net, j.rows, j.standardize, **j.options, **own)
+            for j, own in zip(jobs, more, strict=True)
+        ]
     networks = train(jobs, data, progress=progress, executor=executor)
     blend = blended(calibrated(networks, problem, folds.every), problem, data, folds, train)
 
@@ -100,7 +109,7 @@ def fitted(
 
     scored, targets = folds.scored, problem.metadata.get("targets", ())
     predicted, y, weight = outputs(scored), problem.y[scored.rows], problem.weights(scored.rows)
-    constant = problem.constant(slice(None) if folds.latest is None else folds.splits[-1].training)
+    constant = problem.constant(folds.splits[folds.count].training if folds.latest else slice(None))
     score, baseline = (_scores.scores(own, y, weight, targets) for own in (predicted, constant))
     some = scored.taking(_importance.sample(len(scored), len(problem.columns), seed))
     importance = _importance.importance(

@@ -77,7 +77,6 @@ class Survey:
 
     table: _tables.Table
     problem: Problem
-    rows: Array  # the problem's, in the table
     notes: list[str] = dataclasses.field(default_factory=list)
 
     def _of_type(self, kind: str) -> dict[str, Array]:
@@ -94,7 +93,7 @@ class Survey:
             stored = self.table.columns[column].stored
             measured = stored is not None and (stored % 1 > 0).any()
             if not measured and _named(name, f"id|uid|uuid|key|no|nr|number|{_SUBJECT}"):
-                own = codes(self.table, column, self.rows)
+                own = codes(self.table, column, self.problem.rows)
                 if own.max() + 1 < len(own):
                     found[name] = own
         return found
@@ -113,7 +112,7 @@ class Survey:
         }
         if not candidates:
             return None
-        rows = np.arange(len(self.rows))
+        rows = np.arange(len(self.problem.rows))
         panels = [*self._identifiers().values(), *map(row_keys, self._of_type("category").values())]
         found = {
             name: max(
@@ -132,10 +131,10 @@ class Survey:
         )
         return name
 
-    def counters(self, time: str | None) -> list[str]:
-        """Inputs that only number the rows, and so give away their order."""
+    def counters(self, time: str | None, by_name: bool) -> list[str]:
+        """Inputs that only number the rows: by name, or as they rise beside sorted classes."""
         found, y = [], self.problem.y
-        by_class = np.count_nonzero(np.diff(y, axis=0)) < self.problem.classes
+        by_class = not by_name and np.count_nonzero(np.diff(y, axis=0)) < self.problem.classes
         for name, x in self._of_type("number").items():
             values, called = x[:, 0], _named(name, f"{_IDENTIFIER}|{_SUBJECT}")
             if name == time or not (called or by_class) or len(values) < FEW or (values % 1).any():
@@ -146,7 +145,10 @@ class Survey:
                 found.append(name)
         if not found or len(found) == len(self.problem.columns):
             return []
-        self.notes.append(f"Left out {cells.listed(found)}, which only numbers the rows.")
+        self.notes.append(
+            f"Left out {cells.listed(found)}, which seems only to number the rows. To keep a "
+            f"measurement, {'shuffle the rows' if by_class else 'give it another name'}."
+        )
         return found
 
     def groups(self, timed: bool) -> str | None:

@@ -80,7 +80,7 @@ def blended(
     rows, inputs, count = len(problem.y), problem.x.shape[1], folds.count
     if rows > max(_FEW_ROWS, _FEW_FOR_AN_INPUT * inputs) and folds.latest is None:
         return Blend(networks[:count], networks)
-    judges = [folds.every] if folds.latest is None else [folds.every, folds.latest]
+    judges = [folds.every] if folds.before is None else [folds.every, folds.before]
     y = np.concatenate([problem.y[held.rows] for held in judges])
     weights = np.concatenate([problem.weights(held.rows) / len(held) for held in judges])
     variances, positive = _scores.variances(y, weights), _recipe.is_skewed(problem)

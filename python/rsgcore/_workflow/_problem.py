@@ -19,28 +19,22 @@ def numbered(values: Array) -> Array:
 
 
 @dataclasses.dataclass(frozen=True)
-class Problem:
-    x: Array  # (rows, inputs), finite, in the user's units
-    y: Array  # class numbers as (rows,), or values as (rows, targets)
-    weight: Array | None  # (rows,), all above 0
-    metadata: dict[str, Any]  # how the table becomes x, and the labels
-    notes: tuple[str, ...] = ()
+class Problem(_tables.Examples):
+    """`x` is finite, and in the user's units."""
+
+    cautions: tuple[str, ...] = ()  # notes that bear on the score
     groups: Array | None = None  # numbers from 0; rows of one number stay on one side of a split
     time: Array | None = None  # if the score is to be on the latest rows
     time_input: int | None = None  # the input that holds it, if one does
 
     @classmethod
     def of(cls, examples: _tables.Examples) -> "Problem":
-        return cls(examples.x, examples.y, examples.weight, examples.metadata, examples.notes)
+        return cls(**vars(examples))
 
     @property
     def classes(self) -> int:
         """Their count, which is 0 for a regression."""
         return len(self.metadata.get("labels", ()))
-
-    @property
-    def outputs(self) -> int:
-        return self.classes or int(self.y.shape[1])
 
     @property
     def columns(self) -> dict[str, slice]:
@@ -58,6 +52,8 @@ class Problem:
             self,
             x=self.x[rows],
             y=self.y[rows],
+            rows=self.rows[rows],
+            filled=None,
             weight=None if self.weight is None else self.weight[rows],
             groups=None if self.groups is None else numbered(self.groups[rows]),
             time=None if self.time is None else self.time[rows],

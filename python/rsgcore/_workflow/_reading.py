@@ -73,13 +73,13 @@ def from_arguments(table: Any, target: Any, reading: dict[str, Any], **roles: An
     names = ([target] if isinstance(target, str) else list(target)) if named else []
     found = table_of(table, options, _tables.Expected(verbatim=tuple(names)))
     labels = None if named else table_of(target, _tables.Options(na=options.na), name="the target")
-    problem, rows = problem_of(found, names, labels, **roles)
+    problem = problem_of(found, names, labels, **roles)
     if not problem.classes or isinstance(target if not named else table, os.PathLike):
         return problem
     if not named:
-        return _typed_labels(problem, rows, target)
+        return _typed_labels(problem, problem.rows, target)
     if names[0] in (_column_names.of(table) or ()):
-        return _typed_labels(problem, found.lines[rows] - 1, table[names[0]])
+        return _typed_labels(problem, found.lines[problem.rows] - 1, table[names[0]])
     return problem
 
 
@@ -131,8 +131,9 @@ def problem_of(
     groups: Any = None,
     time: Any = None,
     sample_weight: Any = None,
-) -> tuple[Problem, Array]:
-    """With its rows' positions in the table. `groups` and `time` are found unless given."""
+    one_network: bool = False,
+) -> Problem:
+    """`groups` and `time` are found unless given."""
 
     def examples(left_out: Sequence[str]) -> _tables.Examples:
         own = _ignoring(table, left_out) if left_out else table
@@ -148,13 +149,16 @@ def problem_of(
         None if given is None or given is False else _beside(table, given, name)
         for name, given in (("groups", groups), ("time", time))
     )
+    for role, own in (("groups", grouping), ("time", timing)):
+        if own and own[0] is table and any(own[1] in table.select(each) for each in targets):
+            raise _tables.TableError(f"--{role} {table.names[own[1]]!r} is also a target")
     left_out = [table.names[grouping[1]]] if grouping and grouping[0] is table else []
     first = examples(left_out)
-    survey = _leaks.Survey(table, Problem.of(first), first.rows)
+    survey = _leaks.Survey(table, Problem.of(first))
     clock = table.names[timing[1]] if timing and timing[0] is table else None
     if time is None:
         clock = survey.time()
-    dropped = survey.counters(clock)
+    dropped = survey.counters(clock, by_name=one_network)
     if groups is None and (name := survey.groups(timed=bool(timing or clock))):
         grouping = table, table.find(name)
         dropped += [name] * (name in survey.problem.columns)
@@ -163,6 +167,7 @@ def problem_of(
     at = problem.columns[clock].start if clock in problem.columns else None
     times = _times(*timing, found.rows) if timing else None if at is None else problem.x[:, at]
     codes = grouping and _leaks.codes(*grouping, found.rows)
-    notes = (*problem.notes, *survey.notes, *_leaks.echoes(problem))
-    problem = dataclasses.replace(problem, groups=codes, time=times, time_input=at, notes=notes)
-    return _copies.grouped(problem), found.rows
+    cautions = (*survey.notes, *_leaks.echoes(problem))
+    return _copies.grouped(
+        dataclasses.replace(problem, groups=codes, time=times, time_input=at, cautions=cautions)
+    )

@@ -51,13 +51,14 @@ class Held:
 
 @dataclasses.dataclass(frozen=True)
 class Folds:
-    """Each of `count` members leaves out a fold. In time, one more trains on the earlier rows."""
+    """Each of `count` members leaves out a fold. In time, two more train on earlier rows."""
 
     count: int
     splits: list[Split]
     every: Held  # all the rows
     twice: Held  # a few that a second member leaves out too, to show how far members differ
-    latest: Held | None  # for that last member, which only gives the score
+    latest: Held | None = None  # which give the score, and decide nothing
+    before: Held | None = None  # the latest before those, by which forecasts are compared
 
     @property
     def scored(self) -> Held:
@@ -80,22 +81,29 @@ def _dealt(problem: Problem, groups: Array, count: int, rng: np.random.RandomSta
     return folds
 
 
-def _forecast(time: Array, groups: Array, fold: Array) -> tuple[Split, Array]:
-    """A split of the earlier rows, and the latest rows. No group is on both sides."""
-    times = np.sort(time)
-    first = times[min(len(times) - 1, int((1 - _LATEST) * len(times)))]
-    late = time >= first if first > times[0] else time > first
-    begun = np.isin(groups, groups[~late])
-    new = late & ~begun
-    scored = new if 2 * new.sum() >= late.sum() else new | (late & (fold == 0))
-    early = ~late & ~np.isin(groups, groups[scored])
+def forecast(problem: Problem, share: float, spare: Array) -> tuple[Array, Array]:
+    """Masks of the earlier rows, and of the latest share. No group is on both sides.
+
+    Where most groups span both, only the `spare` ones count as late, and lose their earlier rows.
+    """
+    assert problem.time is not None
+    times = np.sort(problem.time)
+    first = times[min(len(times) - 1, int((1 - share) * len(times)))]
+    late = problem.time >= first if first > times[0] else problem.time > first
+    if (groups := problem.groups) is None:
+        return ~late, late
+    new = late & ~np.isin(groups, groups[~late])
+    scored = new if 2 * new.sum() >= late.sum() else new | (late & spare)
+    return ~late & ~np.isin(groups, groups[scored]), scored
+
+
+def _latest(problem: Problem, fold: Array, rows: Array) -> tuple[Split, Array] | None:
+    """A split of the earlier of these rows, and the latest of them, if there are enough."""
+    fold = fold[rows]
+    early, late = forecast(problem.taking(rows), _LATEST, fold == fold.min())
     watched = early & (fold == fold[early].max(initial=0))
-    parts = [np.flatnonzero(part) for part in (early & ~watched, watched, scored)]
-    if not all(map(len, parts)):
-        raise ValueError(
-            "there are too few different times to train on the earlier rows and score the latest"
-        )
-    return Split(parts[0], parts[1]), parts[2]
+    parts = [rows[part] for part in (early & ~watched, watched, late)]
+    return (Split(parts[0], parts[1]), parts[2]) if all(map(len, parts)) else None
 
 
 def folds(problem: Problem, count: int, seed: int) -> Folds:
@@ -113,9 +121,16 @@ def folds(problem: Problem, count: int, seed: int) -> Folds:
     twice = np.isin(groups, order[np.cumsum(np.bincount(groups)[order]) <= room])
     second = (fold + 1) % count
     outs = [(fold == member) | (twice & (second == member)) for member in range(count)]
-    splits, latest = [Split(rows[~out], rows[out]) for out in outs], None
-    if problem.time is not None:
-        split, scored = _forecast(problem.time, groups, fold)
-        splits.append(split)
-        latest = Held(scored, np.full(len(scored), count))
-    return Folds(int(count), splits, Held(rows, fold), Held(rows[twice], second[twice]), latest)
+    splits, earlier = [Split(rows[~out], rows[out]) for out in outs], rows
+    forecasts: list[Held] = []
+    while problem.time is not None and len(forecasts) < 2:
+        if (found := _latest(problem, fold, earlier)) is None:
+            break
+        forecasts.append(Held(found[1], np.full(len(found[1]), len(splits))))
+        splits.append(found[0])
+        earlier = np.union1d(found[0].training, found[0].validation)
+    if problem.time is not None and not forecasts:
+        raise ValueError(
+            "there are too few different times to train on the earlier rows and score the latest"
+        )
+    return Folds(int(count), splits, Held(rows, fold), Held(rows[twice], second[twice]), *forecasts)

@@ -14,29 +14,33 @@ from .._models._ensemble import Ensemble
 from .._models._network import Network
 from .._support import _arguments
 from .._support._arrays import Array
+from .._support._errors import refusal
 from .._tables.encoding.description import Description
 from .._training import _trainer
 from .._training._loading import Source
 from . import _importance, _reading, _scores
 from ._intervals import Intervals
-from ._problem import spans
+from ._problem import Problem, spans
 
 RECORD = "fit"  # the key in the metadata of what `fit` found
 
-_MARK = "table_model"  # the key that a file has, and the network does not
+MARK = "table_model"  # the key that a file has, and the network does not
 
 
-def _with_metadata(net: Network | Ensemble, metadata: Mapping[str, Any]) -> Network | Ensemble:
+def with_metadata(net: Network | Ensemble, metadata: Mapping[str, Any]) -> Network | Ensemble:
     if isinstance(net, Ensemble):
         return Ensemble(net.members, metadata=metadata)
     return net.replace(metadata=metadata)
 
 
-def _numbers(stored: Mapping[str, Any] | None) -> Mapping[str, float]:
-    """JSON has null for NaN. One network's record has an error for each target."""
-    found: dict[str, Any] = {k: math.nan if v is None else v for k, v in (stored or {}).items()}
-    if isinstance(found.get("rmse"), dict):
-        found["rmse"] = float(np.mean(list(found["rmse"].values())))
+def flat_score(stored: Mapping[str, Any] | None) -> Mapping[str, float]:
+    """JSON has null for NaN. One network's record has some of its scores by target."""
+    found: dict[str, float] = {}
+    for kind, value in (stored or {}).items():
+        if isinstance(value, dict):
+            found |= {f"{kind}({name})": own for name, own in value.items() if len(value) > 1}
+            value = float(np.mean(list(value.values())))
+        found[kind] = math.nan if value is None else value
     return types.MappingProxyType(found)
 
 
@@ -79,12 +83,12 @@ class TableModel(Savable):
     @property
     def score(self) -> Mapping[str, float]:
         """On rows that their predictor did not train on."""
-        return _numbers(self._record.get("score"))
+        return flat_score(self._record.get("score"))
 
     @property
     def baseline(self) -> Mapping[str, float]:
         """The score of ignoring the inputs, on the same rows."""
-        return _numbers(self._record.get("baseline"))
+        return flat_score(self._record.get("baseline"))
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -145,25 +149,36 @@ class TableModel(Savable):
         if self.labels:
             raise ValueError("intervals are for values, and this model tells classes")
         if "intervals" not in self._record:
-            raise ValueError("this model has no intervals: only fit calibrates them")
+            raise ValueError("this model has no intervals: only a fit's ensemble has them")
         return Intervals.of(self._record["intervals"])
 
-    def _bounds(self, x: Array, level: float) -> tuple[Array, Array]:
+    def _bounds(self, x: Array, level: float) -> tuple[Array, Array, Array]:
+        """The prediction, and the interval's ends."""
+        if not 0 < _arguments.number("level", level) < 1:
+            raise refusal("level", f"must be above 0 and below 1, not {level:g}")
         intervals, net = self._intervals, self._network
         assert isinstance(net, Ensemble)
-        return intervals.bounds(x, net.predict(x), net.spread(x), level)
+        return (mean := net.predict(x)), *intervals.bounds(x, mean, net.spread(x), level)
 
     def interval(self, table: Any, level: float = 0.9, **reading: Any) -> tuple[Array, Array]:
         """Low and high ends that hold this share of the true values, each shaped as `predict`."""
-        if not 0 < _arguments.number("level", level) < 1:
-            raise ValueError(f"level must be above 0 and below 1, not {level}")
         parts = [self._bounds(x, level) for x in self._encoded(table, reading).blocks()]
         ends: Array = np.concatenate(parts, axis=1)
-        low, high = ends[:, :, 0] if ends.shape[2] == 1 else ends
+        _, low, high = ends[:, :, 0] if ends.shape[2] == 1 else ends
         return low, high
 
     def _scored(self, found: _tables.Examples, outputs: Array) -> dict[str, float]:
-        return _scores.scores(outputs, found.y, found.weight, self._about.targets)
+        if outputs.shape[-1] != found.outputs or self._metadata.get("multilabel") is True:
+            raise ValueError("only a model of one class a row, or one value a target, is scored")
+        score = _scores.scores(outputs, found.y, found.weight, self._about.targets)
+        if self._first.output == "linear":
+            score.pop("log_loss", None)
+        return score
+
+    def _baseline_on(self, found: _tables.Examples) -> dict[str, float]:
+        """Of what the training rows say without their inputs, or else of what these rows say."""
+        constant = self._record.get("constant") or Problem.of(found).constant()
+        return self._scored(found, np.array(constant))
 
     def evaluate(self, table: Any, target: Any = None, **reading: Any) -> dict[str, float]:
         """The scores on other rows. `target` has their targets, if the table does not."""
@@ -186,7 +201,7 @@ class TableModel(Savable):
         return _importance.importance(self._outputs, x, y, np.ones(len(rows)), columns, 0)
 
     def to_bytes(self) -> bytes:
-        return _with_metadata(self._network, self._metadata | {_MARK: True}).to_bytes()
+        return with_metadata(self._network, self._metadata | {MARK: True}).to_bytes()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._network,)
@@ -217,7 +232,7 @@ def load(source: Source, *, threads: int | None = None, device: str | None = Non
     found = _trainer.load(source, threads=threads, device=device)
     if (
         isinstance(found, Network | Ensemble)
-        and (metadata := dict(found.metadata)).pop(_MARK, None) is True
+        and (metadata := dict(found.metadata)).pop(MARK, None) is True
     ):
-        return TableModel(_with_metadata(found, metadata))
+        return TableModel(with_metadata(found, metadata))
     return found

@@ -9,13 +9,26 @@ from typing import NoReturn
 
 from .._core import version
 from .._support._errors import DeviceError, DivergenceError
-from . import _app, _bounds, _config, _demo, _design, _inspect, _output, _predict, _study, _train
+from . import (
+    _app,
+    _bounds,
+    _config,
+    _demo,
+    _design,
+    _inspect,
+    _output,
+    _predict,
+    _score,
+    _study,
+    _train,
+)
 
 __all__: list[str] = []
 
 _COMMANDS = {
     "train": _train,
     "predict": _predict,
+    "score": _score,
     "inspect": _inspect,
     "bounds": _bounds,
     "design": _design,

@@ -2,7 +2,7 @@
 
 import argparse
 
-SUMMARY = "design a network and watch it train, in a browser"
+SUMMARY = "fit a table, or design a network and watch it train, in a browser"
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

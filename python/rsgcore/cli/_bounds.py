@@ -9,10 +9,12 @@ import numpy as np
 from .. import _tables, bounds
 from .._models._autoencoder import Autoencoder
 from .._models._dataset import Dataset
+from .._models._ensemble import Ensemble
 from .._models._network import Network
 from .._support import _arguments
 from .._support._arrays import Array
-from .._tables import holdout
+from .._workflow import _holdout
+from .._workflow._problem import Problem
 from ..bounds import AssumptionError, Bound, Finding, Report
 from ..bounds._proved.findings import cells, finding_of, gradient_lines, in_json, laid_out
 from . import _data, _flags, _models, _output, _plots, _recipe, _record
@@ -74,10 +76,12 @@ def _report(
 ) -> Report:
     """On the recorded run, made again from these rows."""
     options = record["options"] | {"learning_rate": record["learning_rate"]}
-    parts = holdout.split(examples, options["seed"], options["test"], options["validation"])
-    if len(parts.training) != record["rows"]["training"]:
+    parts = _holdout.split(
+        Problem.of(examples), options["seed"], options["test"], options["validation"]
+    )
+    if len(parts.training) != record["rows"]["training"] or "split" in record:
         _output.note("these are not the model's own rows: the bounds are for its recipe on these")
-    examples = _recipe.for_each_level(options, examples)
+    examples = _recipe.for_each_level(_recipe.loss_of(options), examples)
     rows = Dataset(examples.x, examples.y, examples.weight)
     training, watched = rows.subset(parts.training), None
     if len(parts.validation):
@@ -116,7 +120,11 @@ def _check(arguments: argparse.Namespace, no_runs: str | None) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    net = _models.opened(arguments.model)
+    if isinstance(net := _models.opened(arguments.model), Ensemble):
+        raise ValueError(
+            f"{arguments.model} is an ensemble, and the bounds are for one network: "
+            "train with a flag that describes one, such as --hidden 128,128"
+        )
     record = _record.of(net)
     _check(arguments, no_runs := _why_no_runs(record))
     findings = _record.findings(record) if record else {}

@@ -11,6 +11,8 @@ import numpy as np
 
 from .. import _tables
 from .._support._arrays import Array
+from .._workflow import _reading
+from .._workflow._problem import Problem
 from ..datasets import Split, _named
 from ._values import flag
 
@@ -31,23 +33,31 @@ _READING: dict[str, dict[str, Any]] = {
     "text": {"metavar": "COLUMN", "help": "a column of categories, whatever it looks like"},
 }
 _OF_TARGETS = ("target", "labels", "task", "sample_weight")
+_OF_SPLITS = {
+    "groups": "rows of one value stay on one side of every split",
+    "time": "dates or numbers: the score is on the latest rows",
+}
 _OTHER_FILES = ("labels", "test", "validation", "unlabeled")
 
 
 @dataclasses.dataclass(frozen=True)
 class Data:
     name: str
-    examples: _tables.Examples
-    test: _tables.Examples | None = None  # a built-in data set's own test rows
+    examples: Problem
+    test: Problem | None = None  # a built-in data set's own test rows
 
 
-def declare(parser: argparse.ArgumentParser, *, targets: bool = True) -> None:
+def declare(parser: argparse.ArgumentParser, *, targets: bool = True, splits: bool = False) -> None:
     """The caller declares the argument that names the data, with `HELP`."""
     if targets:
         group = parser.add_argument_group("what to predict")
         group.add_argument("--target", metavar="COLUMN", action="append", help="may be repeated")
         group.add_argument("--labels", metavar="FILE", help="the targets, in a file of their own")
         group.add_argument("--task", choices=_tables.TASKS, help="default: told from the targets")
+    if splits:
+        group = parser.add_argument_group("how the rows hang together (default: found)")
+        for name, meaning in _OF_SPLITS.items():
+            group.add_argument(f"--{name}", metavar="COLUMN", help=f"{meaning}; or none")
     group = parser.add_argument_group("reading the data")
     for field in dataclasses.fields(_tables.Options):
         keywords: dict[str, Any] = {"choices": _tables.CHOICES.get(field.name)}
@@ -77,15 +87,15 @@ def is_built_in(source: str) -> bool:
 
 
 def _split(source: str, arguments: argparse.Namespace) -> Split:
-    for name in (*reading(arguments), *_OF_TARGETS):
+    for name in (*reading(arguments), *_OF_TARGETS, *_OF_SPLITS):
         if getattr(arguments, name, None) is not None:
             raise ValueError(f"{flag(name)} is for a file, and {source} is a built-in data set")
     return _named.load(source, arguments.folder)
 
 
-def _images(x: Array, y: Array) -> _tables.Examples:
+def _images(x: Array, y: Array) -> Problem:
     metadata = _named.metadata()
-    return _tables.Examples(x=x, rows=np.arange(len(x)), notes=(), y=y, metadata=metadata)
+    return Problem(x=x, rows=np.arange(len(x)), notes=(), y=y, metadata=metadata)
 
 
 def _table(source: str, arguments: argparse.Namespace, expected: _tables.Expected) -> _tables.Table:
@@ -105,19 +115,22 @@ def _labels(arguments: argparse.Namespace) -> _tables.Table | None:
     return _tables.read(path, _tables.Options(**given), shared=True)
 
 
-def load(source: str, arguments: argparse.Namespace) -> Data:
+def load(source: str, arguments: argparse.Namespace, one_network: bool = True) -> Data:
     """Examples, with encodings learned from them. Their `notes` are for the caller to show."""
     if is_built_in(source):
         split = _split(source, arguments)
         train, test = _images(split.x_train, split.y_train), _images(split.x_test, split.y_test)
         return Data(source, train, test)
     found = _table(source, arguments, _tables.Expected(verbatim=tuple(arguments.target or ())))
-    examples = _tables.examples(
+    splits = {name: getattr(arguments, name, "none") for name in _OF_SPLITS}
+    examples = _reading.problem_of(
         found,
         arguments.target or (),
-        labels=_labels(arguments),
+        _labels(arguments),
         task=arguments.task,
-        weight=getattr(arguments, "sample_weight", None),
+        sample_weight=getattr(arguments, "sample_weight", None),
+        one_network=one_network,
+        **{name: False if value == "none" else value for name, value in splits.items()},
     )
     return Data(found.name, examples)
 
@@ -128,10 +141,12 @@ def load_for(
     metadata: Mapping[str, Any],
     width: int,
     weight: str | None,
+    tested: bool = False,
 ) -> _tables.Examples:
-    """Examples under a model's encodings and labels."""
+    """Under a model's encodings and labels. `tested` takes a built-in data set's test rows."""
     if is_built_in(source):
-        examples = load(source, arguments).examples
+        data = load(source, arguments)
+        examples = data.test if tested and data.test else data.examples
         _check_width(source, examples.x, width)
         return examples
     found = _table(source, arguments, _tables.expected_by(metadata))

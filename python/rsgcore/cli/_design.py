@@ -10,7 +10,7 @@ from .._design._checks import depth as checked_depth
 from .._design._proposals import _HELD_OUT as _FEWEST_ROWS
 from .._support._arguments import only
 from .._support._text import table
-from .._tables import holdout
+from .._workflow import _holdout
 from . import _data, _flags, _output, _plots, _recipe, _values
 from ._messages import in_flags
 from ._values import flag, one, several
@@ -57,7 +57,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     _values.declare(parser, "by pilot runs", _PILOTS)
     _values.declare(parser, "from criteria (smaller ones give wider layers)", _CRITERIA)
     _values.declare(parser, "with criteria and data: the theory's batches and iterations", _GOAL)
-    _data.declare(parser)
+    _data.declare(parser, splits=True)
     parser.set_defaults(run=_run)
 
 
@@ -74,7 +74,7 @@ def _from_pilots(arguments: argparse.Namespace, given: dict[str, Any], data: _da
     """The pilots are networks such as `train` makes, and never see the rows that it would score."""
     examples, built_in = data.examples, data.test is not None
     seed = given.setdefault("seed", 0)
-    rows = holdout.split(examples, seed, None if built_in else holdout.TEST, None).training
+    rows = _holdout.split(examples, seed, None if built_in else _holdout.TEST, None).training
     if len(rows) < _FEWEST_ROWS:
         raise ValueError(f"the pilots need at least {_FEWEST_ROWS} rows beside the test rows")
     examples = examples.with_means_of(rows)
@@ -139,7 +139,9 @@ def _check(arguments: argparse.Namespace, given: dict[str, Any], by_criteria: bo
     if arguments.data is None:
         if not by_criteria:
             raise ValueError("give DATA and --target, or criteria: see rsgcore design --help")
-        _data.refuse_without_data(arguments, ("target", "labels", "task"), *only(given, _GOAL))
+        _data.refuse_without_data(
+            arguments, ("target", "labels", "task", "groups", "time"), *only(given, _GOAL)
+        )
     for name in only(given, _PILOTS if by_criteria else _GOAL):
         use = "pilot runs, and not for criteria" if by_criteria else "a design from criteria"
         raise ValueError(f"{flag(name)} is for {use}")
@@ -153,7 +155,7 @@ def _run(arguments: argparse.Namespace) -> None:
     given = _values.given(arguments, _ALL)
     _check(arguments, given, by_criteria := bool(only(given, _CRITERIA)))
     data = None if arguments.data is None else _data.load(arguments.data, arguments)
-    _output.note(*(data.examples.notes if data else ()))
+    _output.note(*((*data.examples.notes, *data.examples.cautions) if data else ()))
     with in_flags([*_ALL, "depth"]):
         if data and not by_criteria:
             _from_pilots(arguments, given, data)

@@ -1,6 +1,7 @@
 """The options of `Network`, `Trainer`, `train` and `pretrain`, as flags."""
 
 import argparse
+from typing import Any
 
 from .. import _core
 from . import _values
@@ -85,7 +86,7 @@ PRETRAINING = {
 }
 HELD_OUT = {
     "test": (
-        "the rows to score on (default: 0.2, or a built-in data set's own)",
+        "rows only to score on (default: a built-in data set's own, or 0.2 for one network)",
         "SHARE|FILE",
         _values.share_or_path,
     ),
@@ -98,11 +99,23 @@ HELD_OUT = {
     "validation_labels": ("as --labels, for the file of --validation", "FILE", str),
 }
 WEIGHTS = {"sample_weight": ("a column of the rows' weights in the loss", "COLUMN", str)}
-ALL = {**NETWORK, **TRAINING, **WEIGHTS, **MACHINE, **PRETRAINING, **HELD_OUT}
+FIT = {"effort": ("scales the work, if no flag describes a network (default: 1)", "E", one(float))}
+# Any of these makes train take one network, and not fit.
+ONE_NETWORK = [
+    name
+    for name in (*NETWORK, *TRAINING, *PRETRAINING, "validation", "validation_labels")
+    if name not in ("seed", "metadata")
+]
+ALL = {**FIT, **NETWORK, **TRAINING, **WEIGHTS, **MACHINE, **PRETRAINING, **HELD_OUT}
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
-    _values.declare(parser, "rows to hold out", HELD_OUT)
-    _values.declare(parser, "the network (a list has a value for each layer)", NETWORK)
-    _values.declare(parser, "training", TRAINING | WEIGHTS | MACHINE)
+    shared = {name: own for name, own in ALL.items() if name not in ONE_NETWORK}
+    _values.declare(parser, "the run", shared)
+    groups: dict[str, dict[str, Any]] = {
+        "one network, in place of the ensemble (a list has a value for each layer)": NETWORK,
+        "its training": TRAINING | HELD_OUT,
+    }
+    for title, flags in groups.items():
+        _values.declare(parser, title, {k: own for k, own in flags.items() if k not in shared})
     _values.declare(parser, "pretraining, as denoising autoencoders", PRETRAINING)

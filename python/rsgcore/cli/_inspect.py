@@ -7,20 +7,23 @@ from typing import Any
 import numpy as np
 
 from .._models._autoencoder import Autoencoder
+from .._models._ensemble import Ensemble
 from .._models._network import Network
 from .._support._text import table
-from .._training._trainer import Trainer, load
-from . import _models, _output, _plots, _recipe, _record, _values
+from .._training._trainer import Trainer
+from .._workflow import _report
+from .._workflow._table_model import RECORD, TableModel, load
+from . import _fit, _models, _output, _plots, _recipe, _record, _values
 
-SUMMARY = "describe a saved model: its layers, its columns and how it was trained"
+SUMMARY = "describe a saved model: its columns, what matters, and how it was trained"
 
-_MOST_NAMES = 12
+_MOST_NAMES, _MOST_COLUMNS = 12, 30
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
     parser.description = SUMMARY
-    parser.add_argument("model", metavar="MODEL", help="a network, autoencoder or trainer's file")
-    _output.declare(parser, "each layer's weights")
+    parser.add_argument("model", metavar="MODEL", help="any file that rsgcore saved")
+    _output.declare(parser, "the columns' importance, or each layer's weights")
     parser.set_defaults(run=_run)
 
 
@@ -49,10 +52,54 @@ def _cell(value: float | None) -> str:
     return "-" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.3g}"
 
 
+def _columns(metadata: dict[str, Any]) -> list[tuple[str, str]]:
+    told = [key for key in ("columns", "targets", "labels") if isinstance(metadata.get(key), list)]
+    lines = [(key, _listed(metadata[key])) for key in told]
+    if isinstance(metadata.get("encodings"), dict) and metadata["encodings"]:
+        lines.append(("encoded", _listed(list(metadata["encodings"]))))
+    return lines
+
+
+def _others(metadata: dict[str, Any], *told: str) -> list[tuple[str, str]]:
+    others = [key for key in metadata if key not in (*told, *_recipe.OF_THE_TABLE)]
+    return [("metadata", f"{_listed(others)} (see --json)")] if others else []
+
+
+def _ensemble(arguments: argparse.Namespace, net: Ensemble) -> None:
+    metadata, below = dict(net.metadata), ""
+    lines = [("model", _models.in_words(net)), *_columns(metadata)]
+    result = {
+        "kind": "ensemble",
+        "members": [member.widths for member in net.members],
+        "parameters": sum(map(_models.parameters, net.members)),
+        "x_lowest": net.x_lowest,
+        "x_highest": net.x_highest,
+        "metadata": metadata,
+    }
+    if is_fit := isinstance(record := metadata.get(RECORD), dict) and "importance" in record:
+        model = TableModel(net)
+        result.update(
+            _fit.results(model), metadata={k: v for k, v in metadata.items() if k != RECORD}
+        )
+        lines += [*_fit.facts(model)[:-1], *(("note", note) for note in model.notes)]
+        cells = [[name, f"{value:.3g}"] for name, value in model.importance().items()]
+        below = "\n\n" + table([["column", "importance"], *cells[:_MOST_COLUMNS]])
+        below += f"\nand {len(cells) - _MOST_COLUMNS:,} more" * (len(cells) > _MOST_COLUMNS)
+        below += f"\nImportance is the {_report.loss_of(model)} when the column is shuffled."
+    if arguments.plot and is_fit:
+        _plots.table_model(arguments.plot, model)
+    elif arguments.plot:
+        _plots.weights(arguments.plot, net.members[0].weights)
+    lines += _others(metadata, *[RECORD] * is_fit)
+    _output.show(arguments, result, _output.facts(lines) + below)
+
+
 def _run(arguments: argparse.Namespace) -> None:
     _plots.check(arguments, {"the model": arguments.model})
     found = load(arguments.model)
-    net = found.network if isinstance(found, Trainer) else found
+    if isinstance(net := getattr(found, "network", found), Ensemble):
+        _ensemble(arguments, net)
+        return
     kind, layers, metadata = type(net).__name__.lower(), _layers(net), dict(net.metadata)
     same = ("activation", "output", "bias", "seed")
     columns = ("x_shift", "x_scale", "y_shift", "y_scale", "x_lowest", "x_highest")
@@ -78,19 +125,14 @@ def _run(arguments: argparse.Namespace) -> None:
         ("type", f"{result['dtype']}, with masks per {result['mask_per']}"),
         ("standardized", " and ".join(scaled) or "no"),
     ]
-    told = [key for key in ("columns", "targets", "labels") if isinstance(metadata.get(key), list)]
-    lines += [(key, _listed(metadata[key])) for key in told]
-    if isinstance(metadata.get("encodings"), dict) and metadata["encodings"]:
-        lines.append(("encoded", _listed(list(metadata["encodings"]))))
+    lines += _columns(metadata)
     if isinstance(found, Trainer):
         names = ("updates", "learning_rate", "batch_size", "seed")
         result["trainer"] = state = {name: getattr(found, name) for name in names}
         lines.append(("trainer", ", ".join(f"{name} {value}" for name, value in state.items())))
     if record := _record.of(net):
-        told.append("training")
         lines += _record.facts(record)
-    if others := [key for key in metadata if key not in (*told, *_recipe.OF_THE_TABLE)]:
-        lines.append(("metadata", f"{_listed(others)} (see --json)"))
+    lines += _others(metadata, *["training"] * bool(record))
     if arguments.plot:
         _plots.weights(arguments.plot, net.weights)
     headings = ["layer", *(name.replace("_", " ") for name in layers[0])]

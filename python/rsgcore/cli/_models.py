@@ -1,19 +1,26 @@
 """A model's file read back: its size, and whether it tells classes."""
 
+import collections
 from typing import Any
 
 from .._models._autoencoder import Autoencoder
+from .._models._ensemble import Ensemble
 from .._models._network import Network
-from .._training._trainer import Trainer, load
+from .._workflow._table_model import TableModel, load, with_metadata
 from ..bounds._capacity.classifier import can_classify
 from . import _record, _values
 
 
-def opened(path: str) -> Network | Autoencoder:
+def opened(path: str) -> Network | Autoencoder | Ensemble:
     """The model in a file. Of a trainer's or a checkpoint's, the present one."""
     found = load(path)
-    net: Network | Autoencoder = found.network if isinstance(found, Trainer) else found
+    net: Network | Autoencoder | Ensemble = getattr(found, "network", found)
     return net
+
+
+def first(net: Network | Autoencoder | Ensemble) -> Network | Autoencoder:
+    """What tells the inputs and the outputs of all an ensemble's members."""
+    return net.members[0] if isinstance(net, Ensemble) else net
 
 
 def widths_of(net: Network | Autoencoder) -> tuple[int, ...]:
@@ -24,7 +31,10 @@ def parameters(net: Network | Autoencoder) -> int:
     return sum(array.size for array in (*net.weights, *(net.biases if net.bias else ())))
 
 
-def in_words(net: Network | Autoencoder) -> str:
+def in_words(net: Network | Autoencoder | Ensemble) -> str:
+    if isinstance(net, Ensemble):
+        kinds = collections.Counter("-".join(map(str, each.widths)) for each in net.members)
+        return "an ensemble: " + " and ".join(f"{n} of {widths}" for widths, n in kinds.items())
     widths = widths_of(net)
     hidden = f"{net.activation}, " if len(widths) > 2 else ""
     loss = _values.loss_text(net.loss)
@@ -56,9 +66,9 @@ def _is_multilabel(net: Network) -> bool:
     )
 
 
-def described(net: Network | Autoencoder, task: str | None) -> dict[str, Any]:
+def described(model: Network | Autoencoder | Ensemble, task: str | None) -> dict[str, Any]:
     """Its metadata, with what a model from Python may lack: means, and labels for its classes."""
-    metadata = dict(net.metadata)
+    metadata, net = dict(model.metadata), first(model)
     if net.x_shift is not None:  # which are the means, where nothing else says
         metadata.setdefault("means", net.x_shift.tolist())
     if isinstance(net, Autoencoder):
@@ -72,3 +82,10 @@ def described(net: Network | Autoencoder, task: str | None) -> dict[str, Any]:
     elif task == "classification" or (not task and _has_unnamed_classes(net)):
         metadata["labels"] = list(range(max(2, net.widths[-1])))
     return metadata
+
+
+def table_model(net: Network | Ensemble, task: str | None = None) -> TableModel:
+    metadata = described(net, task)
+    if not metadata.keys() & {"columns", "targets", "labels"}:  # then they go by their places
+        metadata["numbered"] = True
+    return TableModel(with_metadata(net, metadata))

@@ -13,12 +13,14 @@ from .._files import _saving
 from .._support import _extras
 from .._support._arrays import Array
 from .._training._history import History
+from .._workflow import _report
+from .._workflow._table_model import TableModel
 from ..bounds import Finding
 from ..bounds._proved.findings import status_in_words
 from . import _output
 
 _FORMATS = {"png": b"\x89PNG", "svg": b"<?xml", "pdf": b"%PDF"}  # and how each file starts
-_MOST_POINTS, _MOST_TICKS, _MOST_PANELS = 5000, 20, 8
+_MOST_PANELS = 8
 
 
 def _format(path: str) -> str:
@@ -55,35 +57,30 @@ def check(arguments: argparse.Namespace, others: Mapping[str, object]) -> None:
     _extras.need("matplotlib.figure", "plot", "--plot")
 
 
-def _confusion(axes: Any, predicted: Array, y: Array, labels: Sequence[Any]) -> None:
-    counts = np.zeros((len(labels), len(labels)), int)
-    np.add.at(counts, (y, predicted), 1)
-    axes.imshow(counts, cmap="Blues", vmin=0)
-    if len(labels) <= _MOST_TICKS:
-        names = [str(label)[:16] for label in labels]
-        slant = {"rotation": 45, "ha": "right"} if len("".join(names)) > 30 else {}
-        axes.set_xticks(range(len(names)), names, parse_math=False, **slant)
-        axes.set_yticks(range(len(names)), names, parse_math=False)
-        for row, column in np.argwhere(counts):
-            colour = "white" if counts[row, column] > counts.max() / 2 else "black"
-            axes.text(column, row, counts[row, column], ha="center", va="center", c=colour, size=8)
-    axes.set(xlabel="predicted class", ylabel="true class", title="test rows")
-
-
-def _agreement(axes: Any, outputs: Array, y: Array) -> None:
-    step = -(-len(y) // _MOST_POINTS)
-    axes.plot(y[::step], outputs[::step], ".", alpha=0.6)
-    axes.axline((y.min(), y.min()), slope=1, color="grey", linewidth=1)
-    axes.set(xlabel="true value", ylabel="predicted value", title="test rows")
-
-
 def run(path: str, history: History, tested: tuple[Array, Array] | None, labels: list[Any]) -> None:
     figure, axes = _figure(3 if tested else 2)
     history.plot(axes[:2])
-    if tested and labels:
-        _confusion(axes[2], tested[0].argmax(axis=1), tested[1], labels)
-    elif tested:
-        _agreement(axes[2], *tested)
+    if tested:
+        _report.draw_predictions(axes[2], *tested, labels)
+        axes[2].set(title="test rows")
+    _save(figure, path)
+
+
+def predictions(path: str, outputs: Array, y: Array, labels: Sequence[Any]) -> None:
+    figure, (axes,) = _figure(1)
+    _report.draw_predictions(axes, outputs, y, labels)
+    _save(figure, path)
+
+
+def table_model(
+    path: str, model: TableModel, scored: tuple[Array, Array] | None = None, rows: str = ""
+) -> None:
+    figure, axes = _figure(2 if scored else 1)
+    _report.draw_importance(axes[-1], model)
+    axes[-1].set(title="what matters")
+    if scored:
+        _report.draw_predictions(axes[0], *scored, model.labels)
+        axes[0].set(title=f"{rows} rows")
     _save(figure, path)
 
 

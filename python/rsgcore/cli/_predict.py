@@ -13,11 +13,14 @@ import numpy as np
 from .. import _tables, losses
 from .._files import _saving
 from .._models._autoencoder import Autoencoder
+from .._models._ensemble import Ensemble
 from .._models._network import Network
 from .._support._arrays import Array
 from .._tables import writing
+from .._workflow import _report
 from ..bounds._capacity.classifier import against_zero
-from . import _data, _models, _output, _scores
+from . import _data, _models, _output, _scores, _values
+from ._messages import in_flags
 
 SUMMARY = "write a model's predictions for a table"
 
@@ -42,16 +45,30 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--task", choices=_tables.TASKS, help="for a model from Python that does not say"
     )
+    parser.add_argument(
+        "--interval",
+        metavar="LEVEL",
+        type=_values.one(float),
+        help="add the ends of an interval that holds this share of the true values, such as 0.9",
+    )
     _output.declare(parser)
     _data.declare(parser, targets=False)
     parser.set_defaults(run=_run)
 
 
 def _predictions(
-    net: Network | Autoencoder, metadata: dict[str, Any], blocks: Iterable[Array]
+    model: Network | Autoencoder | Ensemble,
+    metadata: dict[str, Any],
+    blocks: Iterable[Array],
+    level: float | None,
 ) -> writing.Columns:
-    predict = net.reconstruct if isinstance(net, Autoencoder) else net.predict
-    outputs = np.concatenate([predict(x) for x in blocks])
+    if level is not None:
+        if isinstance(model, Autoencoder):
+            raise ValueError("--interval is for a model of values, and this is an autoencoder")
+        with in_flags((), level="interval"):
+            return _report.predictions(_models.table_model(model), blocks, level)
+    predict = model.reconstruct if isinstance(model, Autoencoder) else model.predict
+    outputs, net = np.concatenate([predict(x) for x in blocks]), _models.first(model)
     are_scores = net.output == "linear" and "labels" in metadata
     if are_scores and outputs.shape[1] == 1:
         outputs = against_zero(outputs)
@@ -81,8 +98,10 @@ def _run(arguments: argparse.Namespace) -> None:
     if write and arguments.json:
         raise ValueError(f"--json does not suit --out {out}")
     net = _models.opened(arguments.model)
-    metadata, width = _models.described(net, arguments.task), net.weights[0].shape[1]
-    names = [name for name, _ in _predictions(net, metadata, [np.empty((0, width))])]
+    metadata, width = _models.described(net, arguments.task), _models.first(net).weights[0].shape[1]
+    names = [
+        name for name, _ in _predictions(net, metadata, [np.empty((0, width))], arguments.interval)
+    ]
     inputs = set(metadata.get("columns", ())).difference(arguments.copy)
     _output.check_kind(
         arguments,
@@ -95,7 +114,7 @@ def _run(arguments: argparse.Namespace) -> None:
         raise ValueError(f"--copy is for a file, and {arguments.data} is a built-in data set")
     seen = None if net.x_lowest is None or net.x_highest is None else (net.x_lowest, net.x_highest)
     found, table = _data.inputs(arguments.data, arguments, metadata, width, seen)
-    columns, blank = _predictions(net, metadata, found.blocks()), None
+    columns, blank = _predictions(net, metadata, found.blocks(), arguments.interval), None
     if table is not None:
         columns, blank = writing.beside(columns, table, found.rows, arguments.copy)
     _output.note(*found.notes)

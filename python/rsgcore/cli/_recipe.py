@@ -13,11 +13,13 @@ from .._models._dataset import Dataset
 from .._models._network import Network
 from .._support import _arguments
 from .._support._arguments import only
-from .._tables import holdout
 from .._tables.encoding.description import Description
+from .._tables.encoding.examples import E
 from .._training._pretrain import pretrain
 from .._training._run import Run
 from .._training._trainer import Trainer
+from .._workflow import _holdout
+from .._workflow._table_model import MARK, RECORD
 from . import _flags, _values
 from ._messages import in_flags
 
@@ -45,6 +47,9 @@ _OUTPUTS: dict[str, dict[str | None, str]] = {  # by the task and the loss
 
 def check(given: Mapping[str, Any]) -> None:
     """Refuse what can be refused before the data are read, such as a GPU that is not there."""
+    if "effort" in given and (others := only(given, _flags.ONE_NETWORK)):
+        other = _values.flag(next(iter(others)))
+        raise ValueError(f"--effort is for the ensemble, and {other} asks for one network")
     for name in _flags.PRETRAINING:
         if name in given and "pretrain" not in given:
             raise ValueError(f"{_values.flag(name)} is for pretraining: give --pretrain too")
@@ -66,7 +71,7 @@ def _needs_validation(options: Mapping[str, Any]) -> bool:
 
 def with_shares(given: Mapping[str, Any], has_test: bool) -> Options:
     """The defaults that decide how the rows are split. None is a data set's own test rows."""
-    options = {"test": None if has_test else holdout.TEST, **given}
+    options = {"test": None if has_test else _holdout.TEST, **given}
     if "stopping" not in given and given.get("validation") != 0:
         options.setdefault("patience", _PATIENCE)
     options.setdefault("validation", _VALIDATION if _needs_validation(options) else 0.0)
@@ -109,21 +114,28 @@ def with_defaults(given: Mapping[str, Any], task: str, rows: int, built_in: bool
     return options
 
 
-def for_each_level(options: Options, examples: _tables.Examples) -> _tables.Examples:
+def loss_of(options: Options) -> Any:
+    return _values.made("loss", options["loss"]) if "loss" in options else None
+
+
+def for_each_level(loss: Any, examples: E) -> E:
     """Several quantiles of one target take a copy of it each."""
-    loss = _values.made("loss", options["loss"]) if "loss" in options else None
     if not isinstance(loss, losses.Quantile) or examples.labels or examples.outputs > 1:
         return examples
     return dataclasses.replace(examples, y=examples.y.repeat(np.size(loss.levels), axis=1))
 
 
+def metadata(options: Options, examples: _tables.Examples) -> dict[str, Any]:
+    own = options.get("metadata", {})
+    for key in own.keys() & {*OF_THE_TABLE, "training", RECORD, MARK}:
+        raise ValueError(f"--metadata cannot set {key!r}, which train writes itself")
+    return {**own, **examples.metadata}
+
+
 def network(options: Options, examples: _tables.Examples, training: Dataset) -> Network:
     """At its initial weights, and standardized on the training rows alone."""
-    own = options.get("metadata", {})
-    for key in own.keys() & {*OF_THE_TABLE, "training"}:
-        raise ValueError(f"--metadata cannot set {key!r}, which train writes itself")
     keywords = only(options, _arguments.keywords_of(Network.__init__))
-    keywords["metadata"] = {**own, **examples.metadata}
+    keywords["metadata"] = metadata(options, examples)
     if "loss" in keywords:
         keywords["loss"] = _values.made("loss", keywords["loss"])
     if not options["hidden"] and isinstance(keywords.get("box"), float):

@@ -1,5 +1,6 @@
-"""How good predictions are, beside those that ignore the inputs."""
+"""One network's scores, as its record holds them."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,24 +8,21 @@ import numpy as np
 
 from .. import losses
 from .._models._network import Network
+from .._support._arguments import only
 from .._support._arrays import Array
+from .._workflow import _report, _scores
+from .._workflow._table_model import flat_score
 
 Score = dict[str, Any]
 
 
-def of_classes(predicted: Array | int, y: Array) -> Score:
-    right = np.equal(predicted, y)
-    recalls = [right[y == label].mean() for label in np.unique(y)]
-    return {"accuracy": float(right.mean()), "balanced_accuracy": float(np.mean(recalls))}
-
-
-def of_values(predicted: Array, y: Array, names: Sequence[str]) -> Score:
-    """R squared is the mean over the targets, and None if one of them does not vary."""
-    errors, spread = np.square(predicted - y).mean(axis=0), y.var(axis=0)
-    return {
-        "r2": float(np.mean(1 - errors / spread)) if np.ptp(y, axis=0).all() else None,
-        "rmse": dict(zip(names, np.sqrt(errors).tolist(), strict=True)),
-    }
+def _recorded(outputs: Array, y: Array, names: Sequence[str]) -> Score:
+    """As one network's record has it: an error for each target, and None for no R squared."""
+    found = _scores.scores(outputs, y, None, names)
+    if y.ndim == 1:
+        return only(found, ["accuracy", "balanced_accuracy"])
+    errors = {name: found.get(f"rmse({name})", found["rmse"]) for name in names}
+    return {"r2": None if math.isnan(found["r2"]) else found["r2"], "rmse": errors}
 
 
 def of_quantiles(predicted: Array, y: Array, names: Sequence[str], levels: Array) -> Score:
@@ -48,11 +46,8 @@ def value_names(net: Network) -> list[str]:
 def scores(outputs: Array, y: Array, y_train: Array, net: Network) -> Score:
     """The baseline says the training rows' commonest class, their mean, or their quantile."""
     if "labels" in net.metadata:
-        commonest = int(np.bincount(y_train).argmax())
-        return {
-            "score": of_classes(outputs.argmax(axis=1), y),
-            "baseline": of_classes(commonest, y),
-        }
+        counts = np.bincount(y_train, minlength=outputs.shape[1])
+        return {"score": _recorded(outputs, y, ()), "baseline": _recorded(counts, y, ())}
     names = value_names(net) or [str(column + 1) for column in range(y.shape[1])]
     if isinstance(net.loss, losses.Quantile):
         levels = np.broadcast_to(net.loss.levels, y.shape[1])
@@ -62,21 +57,16 @@ def scores(outputs: Array, y: Array, y_train: Array, net: Network) -> Score:
             "baseline": of_quantiles(usual, y, names, levels),
         }
     mean = y_train.mean(axis=0)
-    return {"score": of_values(outputs, y, names), "baseline": of_values(mean, y, names)}
+    return {"score": _recorded(outputs, y, names), "baseline": _recorded(mean, y, names)}
 
 
 def in_words(score: Score) -> str:
-    if "accuracy" in score:
-        return f"accuracy {score['accuracy']:.3f}, balanced {score['balanced_accuracy']:.3f}"
     if "pinball" in score:
         return "; ".join(
             f"{name}: pinball loss {loss:.4g}, {score['below'][name]:.0%} of rows below"
             for name, loss in score["pinball"].items()
         )
-    several = len(score["rmse"]) > 1
-    errors = (f"{value:.4g}" + f" ({name})" * several for name, value in score["rmse"].items())
-    fit = "" if score["r2"] is None else f"R2 {score['r2']:.3f}, "
-    return f"{fit}RMSE {', '.join(errors)}"
+    return _report.in_words(flat_score(score))
 
 
 def worse_than_baseline(score: Score, baseline: Score) -> bool:

@@ -86,7 +86,7 @@ def _run(arguments: argparse.Namespace) -> None:
         data.name if arguments.data == "-" else arguments.data, data.examples, scale.rows
     )
     paths = _paths(_studies.STUDIES if "all" in arguments.names else arguments.names, arguments)
-    _output.note(*data.examples.notes)
+    _output.note(*data.examples.notes, *data.examples.cautions)
     if arguments.quick:
         _output.note("these runs are tiny, so their verdicts say nothing about the paper")
     for name, (numbers_path, figure_path) in paths.items():

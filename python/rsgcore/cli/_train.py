@@ -13,16 +13,16 @@ from .._models._dataset import Dataset
 from .._models._network import Network
 from .._support import _arguments
 from .._support._arrays import Array
-from .._tables import holdout
 from .._training import _plan
 from .._training._run import Run
 from .._training._train import train
 from .._training._trainer import load
-from . import _data, _flags, _models, _output, _plots, _recipe, _record, _scores, _values
+from .._workflow import _holdout
+from . import _data, _fit, _flags, _models, _output, _plots, _recipe, _record, _scores, _values
 from ._messages import in_flags
 from ._resume import Folder, fresh_seed
 
-SUMMARY = "train a network on a table, score it on held-out rows, and save it"
+SUMMARY = "fit a model to a table, score it on held-out rows, and save it"
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -34,9 +34,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--checkpoint", metavar="FOLDER", help="kept until the run ends (default: MODEL.checkpoint)"
     )
-    _output.declare(parser, "the losses, the gradient and the test rows")
+    _output.declare(parser, "predicted against true, with importance or the losses")
     _output.declare_progress(parser)
-    _data.declare(parser)
+    _data.declare(parser, splits=True)
     _flags.declare(parser)
     parser.set_defaults(run=_run)
 
@@ -79,8 +79,10 @@ def _folder(arguments: argparse.Namespace, given: dict[str, Any]) -> Folder | No
 
 
 def _rows(arguments: argparse.Namespace, data: _data.Data, options: _recipe.Options) -> _Rows:
-    parts = holdout.split(data.examples, options["seed"], options["test"], options["validation"])
-    examples = _recipe.for_each_level(options, data.examples.with_means_of(parts.training))
+    parts = _holdout.split(data.examples, options["seed"], options["test"], options["validation"])
+    examples = _recipe.for_each_level(
+        _recipe.loss_of(options), data.examples.with_means_of(parts.training)
+    )
 
     def held(name: str, weight: str | None) -> tuple[Array, Array, Array | None] | None:
         if not isinstance(source := options[name], str):
@@ -90,7 +92,7 @@ def _rows(arguments: argparse.Namespace, data: _data.Data, options: _recipe.Opti
         own = argparse.Namespace(**vars(arguments) | {"labels": options.get(f"{name}_labels")})
         found = _data.load_for(source, own, examples.metadata, examples.x.shape[1], weight)
         _output.note(*found.notes)
-        return found.x, _recipe.for_each_level(options, found).y, found.weight
+        return found.x, _recipe.for_each_level(_recipe.loss_of(options), found).y, found.weight
 
     unlabeled = training = Dataset(examples.x, examples.y, examples.weight).subset(parts.training)
     if "unlabeled" in options:
@@ -139,9 +141,13 @@ def _run(arguments: argparse.Namespace) -> None:
     _recipe.check(given)
     folder = _folder(arguments, given)
     given["seed"] = folder.seed if folder else _arguments.seed(given.get("seed", fresh_seed()))
-    data = _data.load(arguments.data, arguments)
+    one_network = not given.keys().isdisjoint(_flags.ONE_NETWORK)
+    data = _data.load(arguments.data, arguments, one_network)
     built_in = data.test is not None
-    _output.note(*data.examples.notes)
+    _output.note(*data.examples.notes, *data.examples.cautions)
+    if folder and not one_network:
+        _fit.run(arguments, given, data, folder)
+        return
     options = _recipe.with_shares(given, built_in)
     rows = _rows(arguments, data, options)
     examples = rows.examples
@@ -162,6 +168,8 @@ def _run(arguments: argparse.Namespace) -> None:
         record.update(score=None, baseline=None)
         if tested:
             record.update(_scores.scores(*tested, examples.y[rows.chosen], run.network))
+        if data.examples.groups is not None or data.examples.time is not None:
+            record["split"] = "groups" if data.examples.time is None else "time"
         _record.attached(run.network, record).save(arguments.out)
     seconds = time.perf_counter() - started
 

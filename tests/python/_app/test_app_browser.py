@@ -12,6 +12,7 @@ import urllib.parse
 
 import pytest
 
+from commands import NAMES, trees, write, write_trees
 from rsgcore import cli
 from rsgcore._app import limits
 
@@ -171,6 +172,60 @@ def test_from_a_design_to_two_trained_models_on_an_uploaded_table(visit, tmp_pat
         assert_the_lines_repeat_the_model(page, tmp_path, prefix)
     assert cli.main(["predict", "model.safetensors", str(table), "--out", "predicted.csv"]) == 0
     assert len((tmp_path / "predicted.csv").read_text().splitlines()) == 41
+
+
+@pytest.mark.parametrize("task", ["classes", "values"])
+def test_from_a_table_to_a_fit_and_its_predictions_for_another(visit, task, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    x, classes, values = trees()
+    y = [f"<i>{each}" for each in classes] if task == "classes" else values
+    names = [MARKUP, *NAMES[1:]]
+    write("trees.csv", ["y", *names], [[own, *row] for own, row in zip(y, x, strict=True)])
+    write("new.csv", names[::-1], trees(12, seed=1)[0][:, ::-1])
+    page = visit()
+    tab(page, "Fit")
+    page.click("#fit-start")
+    expect(page.locator("#fit-refusal")).to_contain_text("no table to fit yet")
+    page.set_input_files("#fit-upload", "trees.csv")
+    expect(page.locator("#fit-data_notes")).to_contain_text("a regression")
+    page.select_option("#fit-target", label="y")
+    expect(page.locator("#fit-data_notes")).to_contain_text(re.compile("^3 inputs"))
+    page.select_option("#fit-effort", label="Quick")
+    page.click("#fit-start")
+    expect(page.locator(".fit-state")).to_have_text("Finished")
+    expect(page.locator("#fit-scores")).to_contain_text("Accuracy" if task == "classes" else "R²")
+    expect(page.locator("#fit-agreement svg")).to_contain_text(
+        "<i>0" if task == "classes" else "true"
+    )
+    expect(page.locator("#fit-importance svg")).to_contain_text(MARKUP[:20])
+
+    page.set_input_files("#fit-new", write_trees("other.csv", x, classes))
+    expect(page.locator("#fit-predicted .refusal")).to_contain_text("lacks the column")
+    page.set_input_files("#fit-new", "new.csv")
+    expect(page.locator("#fit-predicted")).to_contain_text("12 rows.")
+    assert page.locator("img, #fit-predicted i").count() == 0
+    page.set_viewport_size({"width": 360, "height": 740})
+    assert_it_fits_the_window(page)
+
+    words = "train trees.csv --target y --effort 0.25 --seed 0 --out ours"
+    assert cli.main(words.split()) == 0
+    interval = ["--interval", "0.9"] * (task == "values")
+    assert cli.main(["predict", "ours", "new.csv", "--out", "ours.csv", *interval]) == 0
+    for button, ours in (("#fit-model", "ours"), ("#fit-predictions", "ours.csv")):
+        assert download(page, button, tmp_path).read_bytes() == (tmp_path / ours).read_bytes()
+
+
+def test_a_fit_can_be_stopped(visit, tmp_path):
+    page = visit()
+    tab(page, "Fit")
+    page.set_input_files("#fit-upload", write_trees(tmp_path / "trees.csv", *trees(20_000)[:2]))
+    expect(page.locator("#fit-data_notes")).to_contain_text("3 classes")
+    page.select_option("#fit-effort", label="Thorough")
+    page.click("#fit-start")
+    expect(page.locator(".fit-state")).to_have_text("Training")
+    page.click("#fit-stop")
+    expect(page.locator(".fit-state")).to_have_text("Stopped")
+    expect(page.locator("#fit-start")).to_be_enabled()
 
 
 def test_a_run_ends_at_stop_or_when_its_visitor_leaves_and_spares_the_other(

@@ -122,6 +122,27 @@ def test_counts_and_amounts_with_a_long_tail_are_never_predicted_below_zero():
         assert found.interval(x, 0.99)[0].min() >= 0
 
 
+def test_a_date_gives_its_trend_weekday_season_and_hour():
+    hours = np.random.default_rng(0).choice(3 * 365 * 24, 2500, replace=False)
+    when = pd.Timestamp("2020-01-01") + pd.to_timedelta(hours, "h")
+    y = hours / 10_000 + 2 * (when.day_of_week >= 5) + np.cos(when.hour / 24 * 2 * np.pi)
+    table = pd.DataFrame({"when": when, "y": y + np.sin(when.day_of_year / 365 * 2 * np.pi)})
+    later = hours > 2.7 * 365 * 24
+    found = rsg.fit(table[~later], "y", **QUICK)
+    assert found.evaluate(table[later])["rmse"] < 0.1
+    assert found.inputs(table)[:, 1:8].argmax(axis=1).tolist() == when.day_of_week.tolist()
+    assert np.isfinite(found.predict(table[:2].assign(when=[when[0], pd.NaT]))).all()
+
+
+@pytest.mark.parametrize(
+    ("step", "count", "cycles"),
+    [("D", 10, None), ("D", 60, ["weekday"]), ("MS", 60, ["season"]), ("YS", 30, None)],
+)
+def test_a_cycle_that_the_dates_do_not_go_round_is_left_out(step, count, cycles):
+    table = rows(count).assign(when=pd.date_range("2000-01-01", periods=count, freq=step))
+    assert rsg.fit(table, "y", **QUICK).metadata["encodings"]["when"].get("cycles") == cycles
+
+
 def test_a_rare_class_is_learnt_and_a_single_row_is_named():
     table = rows(1000)
     table["y"] = np.where(table.a > 9.7, "rare", "usual")

@@ -121,8 +121,8 @@ def test_a_column_that_is_the_target_in_other_words_is_named(echo):
         table["echo"] = 10 * (table.y == "heads") + table.a
     if echo == "values":
         table["y"], table["echo"] = table.pop("a"), np.exp(noise(200).a)
-    assert "given by 'echo' alone" in problem(table).notes[-1]
-    assert "alone" not in " ".join(problem(noise(200)).notes)
+    assert "given by 'echo' alone" in problem(table).cautions[0]
+    assert not problem(noise(200)).cautions
 
 
 @pytest.mark.parametrize("timed", [False, True])

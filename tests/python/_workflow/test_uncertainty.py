@@ -66,7 +66,9 @@ def test_the_temperature_undoes_too_much_or_too_little_confidence(factor):
     y = (rng.random(8000) < 1 / (1 + np.exp(-x[:, 0]))).astype(int)
     net = rsg.Network([1, 2], output="softmax", seed=0).replace(weights=[[[0], [factor]]])
     held = _splits.Held(np.arange(8000), np.zeros(8000, int))
-    (found,) = _calibration.calibrated([net], Problem(x, y, None, {"labels": [0, 1]}), held)
+    (found,) = _calibration.calibrated(
+        [net], Problem(x, held.rows, (), y, {"labels": [0, 1]}), held
+    )
     assert found.weights[0][1, 0] == pytest.approx(1, abs=0.07)
 
 

@@ -22,6 +22,7 @@ from rsgcore import cli
 SHORTER = {
     "train": ["--iterations", "50"],
     "predict": [],
+    "score": [],
     "inspect": [],
     "bounds": ["--repeats", "2"],
     "design": [],
@@ -35,10 +36,11 @@ def commands(page):
 
 
 def write_the_files_that_the_pages_name():
-    x, y, _ = trees(30)
+    x, y, values = trees(30)
     rows = [[*row, kind] for row, kind in zip(x.tolist(), KINDS[y], strict=True)]
     for name, target in {"patients": "diagnosis", "wine": "kind", "flowers": "species"}.items():
         write(f"{name}.csv", [*NAMES, target], rows)
+    write("houses.csv", [*NAMES, "price"], np.column_stack([x, values]))
     write("new.csv", NAMES, x)
     book = openpyxl.Workbook()
     for row in [NAMES, *x.tolist()]:
@@ -54,7 +56,9 @@ def test_the_commands_are_accepted(page, shell):
     write_the_files_that_the_pages_name()
     rsg.Network([3, 1]).save("model.safetensors")  # as if downloaded from the web page
     for words in commands(page):
-        if words[0] in SHORTER:
+        if words[0] == "train" and "--hidden" not in words:
+            assert shell.text(*words, "--effort", 0.05)
+        elif words[0] in SHORTER:
             assert shell.text(*words, *SHORTER[words[0]])
         else:
             cli._parser().parse_args(words)

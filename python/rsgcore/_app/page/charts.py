@@ -1,8 +1,9 @@
-"""Line charts, as SVG that scales with its card."""
+"""Charts, as SVG that scales with its card."""
 
 import dataclasses
 import io
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import matplotlib
@@ -48,6 +49,13 @@ def _tick(value: float, _: object) -> str:
     return f"{float(digits):g}e{int(exponent)}"
 
 
+def _shown(figure: Figure, description: str) -> Tag:
+    unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+    figure.savefig(text := io.StringIO(), format="svg", metadata=unsigned, transparent=True)
+    svg = "<svg" + text.getvalue().partition("<svg")[2]
+    return tags.div(HTML(svg), class_="chart", role="img", aria_label=description)
+
+
 def chart(
     lines: Sequence[Line],
     labels: tuple[str, str],
@@ -78,12 +86,17 @@ def chart(
         for axis in axes.xaxis, axes.yaxis:
             axis.set_major_formatter(FuncFormatter(_tick))
             axis.set_minor_locator(NullLocator())
-        unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        figure.savefig(text := io.StringIO(), format="svg", metadata=unsigned, transparent=True)
-    svg = "<svg" + text.getvalue().partition("<svg")[2]
-    return tags.div(
-        HTML(svg), class_="chart", role="img", aria_label=" against ".join(labels[::-1])
-    )
+        return _shown(figure, " against ".join(labels[::-1]))
+
+
+def drawn(draw: Callable[[Any], None], description: str) -> Tag:
+    """What `draw` puts on the axes that it is given."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # the browser has its own fonts
+        figure = Figure(figsize=(4.4, 3.2), layout="constrained")
+        draw(axes := figure.subplots())
+        axes.set_axisbelow(True)
+        return _shown(figure, description)
 
 
 def legend(entries: Sequence[tuple[TagChild, str, str]]) -> Tag:

@@ -3,14 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from htmltools import Tag, TagChild, tags
+from htmltools import Tag, tags
 from shiny import ui
 
-from ... import _tables
 from ...datasets import _named
 from .. import choices, limits, theory
 from ..recipe import Settings
-from . import designing, loading, parts
+from . import designing, fit_view, loading, parts
 
 STATIC = Path(__file__).resolve().parent / "static"
 
@@ -61,14 +60,6 @@ def _number(name: str, label: str, defaults: object, **more: Any) -> Tag:
     return ui.input_numeric(name, label, getattr(defaults, name), **more)
 
 
-def _pair(*children: TagChild) -> Tag:
-    return tags.div(*children, class_="pair")
-
-
-def _card(title: str, *children: TagChild, wide: bool = False) -> Tag:
-    return tags.section(tags.h2(title), *children, class_="panel" + " wide" * wide)
-
-
 def _criterion(name: str) -> Tag:
     (title, meaning), (lowest, highest) = _CRITERIA[name], theory.RANGES[name]
     place = choices.slider_place(getattr(choices.Choices(), name))
@@ -81,7 +72,7 @@ def _design_controls() -> Tag:
     start = choices.Choices()
     return tags.aside(
         tags.h2("Network"),
-        _pair(
+        parts.pair(
             _number("depth", "Depth", start, min=2, max=limits.DEPTH),
             _number("keep", "Keep rate", start, min=0.05, max=1, step=0.05),
             _number("input_width", "Input width", start, min=1),
@@ -113,13 +104,13 @@ def _goal_controls() -> Tag:
 
 def _design_results() -> Tag:
     return tags.div(
-        _card("The network", ui.output_ui("network")),
-        _card(
+        parts.card("The network", ui.output_ui("network")),
+        parts.card(
             "How the widths move",
             ui.input_select("sweep", None, _SWEEPS, width="100%"),
             ui.output_ui("widths"),
         ),
-        _card(
+        parts.card(
             "What the theory asks for",
             ui.output_ui("budget"),
             _goal_controls(),
@@ -129,7 +120,7 @@ def _design_results() -> Tag:
                 "need far less than the theory asks."
             ),
         ),
-        _card(
+        parts.card(
             "The bound on the squared gradient",
             ui.output_ui("terms"),
             parts.note(
@@ -137,7 +128,7 @@ def _design_results() -> Tag:
                 "sizes are those on the Train tab."
             ),
         ),
-        _card(
+        parts.card(
             "Capacity",
             ui.output_ui("capacity"),
             _number("max_norm", "Largest norm of a unit's weights", theory.Goal(), min=0, step=0.1),
@@ -146,7 +137,7 @@ def _design_results() -> Tag:
                 "units: it does not cover sigmoids. It says something if you have more rows."
             ),
         ),
-        _card(
+        parts.card(
             "What the labels mean",
             [tags.p(parts.badge(name), " ", words) for name, words in parts.STATUSES.items()],
             parts.note("No bound is proved for a network with hidden layers."),
@@ -157,29 +148,28 @@ def _design_results() -> Tag:
 
 def _train_controls() -> Tag:
     start, sources = Settings(), {name: name for name in _named.on_disk()}
-    upload = ui.input_file("upload", None, accept=list(_tables.SUFFIXES), width="100%")
     return tags.aside(
         tags.h2("Data"),
         ui.input_select("source", "Data set", sources | {loading.UPLOAD: "Upload a table"}),
         ui.panel_conditional(
             f"input.source == '{loading.UPLOAD}'",
-            tags.div(upload, id="uploader", data_limit=limits.UPLOAD_BYTES),
+            loading.uploader("upload"),
             loading.controls(),
         ),
         ui.output_ui("data_notes"),
         tags.h2("Run"),
-        _pair(
+        parts.pair(
             _number("iterations", "Iterations", start, min=1, max=limits.ITERATIONS),
             _number("batch_size", "Batch size", start, min=1, max=limits.BATCH_SIZE),
         ),
         ui.input_select("rate_rule", "Learning rate", _RATES),
-        _pair(
+        parts.pair(
             _number("seed", "Seed", start, min=0),
             ui.panel_conditional(
                 "input.rate_rule == 'given'", ui.input_numeric("rate", "Rate", 0.5, min=0, step=0.1)
             ),
         ),
-        _pair(
+        parts.pair(
             ui.input_action_button("train", "Train", class_="btn-primary"),
             ui.input_action_button("stop", "Stop", disabled=True),
         ),
@@ -189,10 +179,10 @@ def _train_controls() -> Tag:
 
 def _train_results() -> Tag:
     return tags.div(
-        _card("The run", ui.output_ui("states"), ui.output_ui("downloads"), wide=True),
-        _card("Loss", ui.output_ui("losses")),
-        _card("Gradient against the bound", ui.output_ui("gradients")),
-        _card(
+        parts.card("The run", ui.output_ui("states"), ui.output_ui("downloads"), wide=True),
+        parts.card("Loss", ui.output_ui("losses")),
+        parts.card("Gradient against the bound", ui.output_ui("gradients")),
+        parts.card(
             "The bounds",
             ui.output_ui("verdicts"),
             parts.note(
@@ -201,7 +191,7 @@ def _train_results() -> Tag:
             ),
             wide=True,
         ),
-        _card("The Python lines that repeat it", ui.output_ui("scripts"), wide=True),
+        parts.card("The Python lines that repeat it", ui.output_ui("scripts"), wide=True),
         class_="panels",
     )
 
@@ -215,11 +205,15 @@ def page(_: object) -> Tag:
             tags.script(src="static/page.js", defer=True),
         ),
         ui.busy_indicators.use(spinners=False, pulse=False, fade=False),
-        tags.header(tags.h1("rsgcore"), ui.output_ui("summary")),
+        tags.header(
+            tags.h1("rsgcore"), ui.panel_conditional("input.tab != 'Fit'", ui.output_ui("summary"))
+        ),
         ui.navset_underline(
             ui.nav_panel("Design", tags.div(_design_controls(), _design_results(), class_="tab")),
             ui.nav_panel("Train", tags.div(_train_controls(), _train_results(), class_="tab")),
+            ui.nav_panel("Fit", fit_view.tab(fit_view.NAME)),
+            id="tab",
         ),
-        title="rsgcore: design and train a network",
+        title="rsgcore",
         lang="en",
     )

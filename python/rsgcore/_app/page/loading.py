@@ -3,6 +3,7 @@
 import asyncio
 import collections
 import dataclasses
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -33,25 +34,32 @@ _OPTIONS = {
     "na": "such as -999, ?",
 }
 _COLUMNS = {"ignore": "columns to leave out", "text": "columns of categories"}
+_SPLITS = {"groups": "rows that belong together", "time": "to score the latest rows"}
+_NO_COLUMN = {"": "Detect", "none": "None"}
 
 
 @dataclasses.dataclass(frozen=True)
-class _Upload:
+class Upload:
     name: str
     content: bytes
 
 
-def _label(name: str, meaning: str) -> TagChild:
+def label(name: str, meaning: str) -> TagChild:
     return TagList(tags.code(f"--{name}"), tags.br(), meaning)
+
+
+def uploader(name: str) -> TagChild:
+    field = ui.input_file(name, None, accept=list(_tables.SUFFIXES), width="100%")
+    return tags.div(field, class_="uploader", data_limit=limits.UPLOAD_BYTES)
 
 
 def controls() -> TagChild:
     def option(name: str, meaning: str) -> TagChild:
-        label, default = _label(name, meaning), getattr(_tables.Options(), name)
+        title, default = label(name, meaning), getattr(_tables.Options(), name)
         if name not in _tables.CHOICES:
-            return ui.input_text(f"read_{name}", label, update_on="blur")
+            return ui.input_text(f"read_{name}", title, update_on="blur")
         choices = ({} if default else {"": "Detect"}) | {c: c for c in _tables.CHOICES[name]}
-        return ui.input_select(f"read_{name}", label, choices)
+        return ui.input_select(f"read_{name}", title, choices)
 
     tasks = {"": "Detect"} | {task: task.capitalize() for task in _tables.TASKS}
     return TagList(
@@ -64,8 +72,14 @@ def controls() -> TagChild:
         tags.details(
             tags.summary("How to read the file"),
             tags.div([option(*each) for each in _OPTIONS.items()], class_="pair"),
+            parts.pair(
+                *(
+                    ui.input_select(f"read_{n}", label(n, words), _NO_COLUMN)
+                    for n, words in _SPLITS.items()
+                )
+            ),
             [
-                ui.input_select(f"read_{name}", _label(name, meaning), [], multiple=True)
+                ui.input_select(f"read_{name}", label(name, meaning), [], multiple=True)
                 for name, meaning in _COLUMNS.items()
             ],
         ),
@@ -89,7 +103,7 @@ def options(typed: dict[str, str]) -> _tables.Options:
     return _tables.Options(**given)
 
 
-def _in_a_thread(function: Callable[..., Any]) -> tuple[Callable[..., None], Callable[[], Any]]:
+def in_a_thread(function: Callable[..., Any]) -> tuple[Callable[..., None], Callable[[], Any]]:
     """How to call it, and its latest result: None until there is one, and a refusal as text."""
 
     def attempt(*arguments: Any) -> Any:
@@ -105,12 +119,18 @@ def _in_a_thread(function: Callable[..., Any]) -> tuple[Callable[..., None], Cal
     return task.invoke, lambda: task.result() if task.status() in ("success", "error") else None
 
 
-def _read(upload: _Upload, typed: dict[str, str]) -> _tables.Table:
+def _read(upload: Upload, typed: dict[str, str]) -> _tables.Table:
     return data.read(upload.content, upload.name, options(typed))
 
 
 def _encode(
-    table: _tables.Table, upload: _Upload, target: str, task: str, columns: dict[str, Any]
+    make: Callable[..., data.Data],
+    table: _tables.Table,
+    upload: Upload,
+    target: str,
+    task: str,
+    columns: dict[str, Any],
+    splits: dict[str, str],
 ) -> data.Data:
     """The controls give columns by their places, from 0."""
     counts = collections.Counter(table.names)
@@ -121,31 +141,42 @@ def _encode(
             for option, places in columns.items()
         }
         table = data.read(upload.content, upload.name, dataclasses.replace(table.options, **chosen))
-    return data.from_table(table, names.get(target), task or None)
+    given = {role: place != "none" and names.get(place) for role, place in splits.items()}
+    return make(table, names.get(target), task or None, **given)
 
 
-def chosen_data(input: Inputs) -> Callable[[], data.Data | str | None]:
-    """The data, or why they are refused, or None while there are none."""
-    upload = reactive.Value[_Upload | str | None](None)
-    (read, table), (encode, encoded) = _in_a_thread(_read), _in_a_thread(_encode)
+def received(input: Inputs, name: str) -> Callable[[], Upload | str | None]:
+    """The latest file of an `uploader`, or why it was refused."""
+    upload = reactive.Value[Upload | str | None](None)
 
     @reactive.effect
-    @reactive.event(input.upload)
+    @reactive.event(input[name])
     def receive() -> None:
-        file = input.upload()[0]
+        file = input[name]()[0]
         path = Path(file["datapath"])
-        upload.set(_Upload(str(file["name"]), path.read_bytes()))
+        upload.set(Upload(str(file["name"]), path.read_bytes()))
         path.unlink()
 
     @reactive.effect
-    @reactive.event(input.too_large)
+    @reactive.event(input[f"{name}_too_large"])
     def refuse() -> None:
         upload.set(limits.UPLOAD_REFUSAL)
 
+    return upload
+
+
+def chosen_data(
+    input: Inputs, make: Callable[..., data.Data], source: Callable[[], str] = lambda: UPLOAD
+) -> Callable[[], data.Data | str | None]:
+    """The data that `make` gives, or why they are refused, or None while there are none."""
+    upload = received(input, "upload")
+    read, table = in_a_thread(_read)
+    encode, encoded = in_a_thread(functools.partial(_encode, make))
+
     @reactive.effect
     def start_reading() -> None:
-        if isinstance(received := upload(), _Upload):
-            read(received, {name: input[f"read_{name}"]() for name in _OPTIONS})
+        if isinstance(file := upload(), Upload):
+            read(file, {name: input[f"read_{name}"]() for name in _OPTIONS})
 
     offered: list[dict[str, str]] = []
     asked: list[Any] = [None]
@@ -153,29 +184,32 @@ def chosen_data(input: Inputs) -> Callable[[], data.Data | str | None]:
     @reactive.effect
     def start_encoding() -> None:
         with reactive.isolate():
-            received = upload()
-        if not isinstance(found := table(), _tables.Table) or not isinstance(received, _Upload):
+            file = upload()
+        if not isinstance(found := table(), _tables.Table) or not isinstance(file, Upload):
             return
         target = input.target()
         columns = {name: places for name in _COLUMNS if (places := input[f"read_{name}"]())}
+        splits = {name: input[f"read_{name}"]() for name in _SPLITS}
         names = {str(place): name for place, name in enumerate(found.names)}
         targets = names if found.labels is None else {_OWN_LABELS: "The file's y"}
         if offered != [names, targets]:
             offered[:] = names, targets
-            target, columns = list(targets)[-1], {}
+            target, columns, splits = list(targets)[-1], {}, dict.fromkeys(_SPLITS, "")
             ui.update_select("target", choices=targets, selected=target)
             for name in _COLUMNS:
                 ui.update_select(f"read_{name}", choices=names, selected=[])
-        arguments = [found, received, target, input.task(), columns]
+            for name in _SPLITS:
+                ui.update_select(f"read_{name}", choices=_NO_COLUMN | names, selected="")
+        arguments = [found, file, target, input.task(), columns, splits]
         if asked[0] is not found or asked[1:] != arguments[1:]:  # not the echo of those updates
             asked[:] = arguments
             encode(*arguments)
 
     @reactive.calc
     def chosen() -> data.Data | str | None:
-        if input.source() != UPLOAD:
+        if source() != UPLOAD:
             try:
-                return data.built_in(input.source())
+                return data.built_in(source())
             except ValueError as error:
                 return str(error)
         for stage in upload, table:
@@ -186,7 +220,7 @@ def chosen_data(input: Inputs) -> Callable[[], data.Data | str | None]:
 
     @render.ui
     def preview() -> TagChild:
-        if not isinstance(upload(), _Upload) or not isinstance(found := table(), _tables.Table):
+        if not isinstance(upload(), Upload) or not isinstance(found := table(), _tables.Table):
             return None
         rows, columns, length = _PREVIEW
         head, *cells = (

@@ -57,6 +57,14 @@ def refusal(text: object) -> Tag:
     return tags.div(sentence(text), class_="refusal", role="alert")
 
 
+def pair(*children: TagChild) -> Tag:
+    return tags.div(*children, class_="pair")
+
+
+def card(title: str, *children: TagChild, wide: bool = False) -> Tag:
+    return tags.section(tags.h2(title), *children, class_="panel" + " wide" * wide)
+
+
 def note(*children: TagChild) -> Tag:
     return tags.p(*children, class_="note")
 

@@ -41,6 +41,26 @@ def _script(name: str, recipe: Recipe, progress: Progress) -> str:
     return recipe.script(progress.learning_rate, updates, _PREFIXES[name] + MODEL_FILE)
 
 
+def polled(busy: reactive.Value[bool], look: Callable[[], bool]) -> None:
+    """While `busy`, call `look` a few times a second, until it says that the work is over."""
+
+    @reactive.extended_task
+    async def pause() -> None:
+        """`invalidate_later` prints a traceback if the visitor leaves just as it fires."""
+        await asyncio.sleep(_REFRESH_SECONDS)
+
+    @reactive.effect
+    def watch() -> None:
+        if not busy() or pause.status() == "running":
+            return
+        with reactive.isolate():
+            over = look()
+        if over:
+            busy.set(False)
+        else:
+            pause.invoke()
+
+
 def connect(
     input: Inputs,
     session: Session,
@@ -86,26 +106,16 @@ def connect(
         ui.update_action_button("train", disabled=busy())
         ui.update_action_button("stop", disabled=not busy())
 
-    @reactive.extended_task
-    async def pause() -> None:
-        """`invalidate_later` prints a traceback if the visitor leaves just as it fires."""
-        await asyncio.sleep(_REFRESH_SECONDS)
-
-    @reactive.effect
-    def watch() -> None:
-        if not busy() or pause.status() == "running":
-            return
+    def look() -> bool:
         now = {name: (job.recipe, job.progress) for name, job in jobs.items()}
-        with reactive.isolate():
-            if now != runs():
-                runs.set(now)
-            done = {name: run for name, run in now.items() if run[1].model}
-            if done.keys() != trained().keys():
-                trained.set(done)
-        if all(progress.ending for _, progress in now.values()):
-            busy.set(False)
-        else:
-            pause.invoke()
+        if now != runs():
+            runs.set(now)
+        done = {name: run for name, run in now.items() if run[1].model}
+        if done.keys() != trained().keys():
+            trained.set(done)
+        return all(progress.ending for _, progress in now.values())
+
+    polled(busy, look)
 
     def each(view: Callable[[str, Recipe, Progress], TagChild], shown: run_view.Runs) -> TagChild:
         """With a place for every run, so that the columns stay put."""

@@ -2,8 +2,9 @@
 
 from shiny import App, Inputs, Outputs, Session
 
+from .. import data
 from ..jobs import Jobs
-from . import designing, layout, loading, running
+from . import designing, fit_view, fit_wiring, layout, loading, running
 
 
 def application() -> App:
@@ -11,8 +12,9 @@ def application() -> App:
 
     def visit(input: Inputs, output: Outputs, session: Session) -> None:
         designs = designing.Designs(input)
-        data = loading.chosen_data(input)
-        designing.connect(input, designs, data)
-        running.connect(input, session, designs, data, jobs)
+        chosen = loading.chosen_data(input, data.from_table, input.source)
+        designing.connect(input, designs, chosen)
+        running.connect(input, session, designs, chosen, jobs)
+        fit_wiring.connect(fit_view.NAME, jobs)
 
     return App(layout.page, visit, static_assets={"/static": layout.STATIC})

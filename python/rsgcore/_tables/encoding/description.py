@@ -13,13 +13,14 @@ from ..._support._arrays import Array
 from .. import cells
 from ..options import CHOICES, Expected, TableError
 from ..table import Table
+from . import cycles
 
 Encoding = Mapping[str, Any]
 NUMBER: Encoding = {"type": "number"}
 BITS = 64  # the inputs of a column with too many categories for an indicator each
 
 # Release 0.1.0 would pass over these keys. So their type is stored with ".2", which it refuses.
-_SECOND_VERSION = {"blank", "clip", "first_year"}
+_SECOND_VERSION = {"blank", "clip", "cycles", "first_year"}
 
 # What each key of an encoding, or of "reading", may hold.
 _VALID: dict[str, Callable[[Any], bool]] = {
@@ -32,6 +33,7 @@ _VALID: dict[str, Callable[[Any], bool]] = {
     "clip": lambda value: _is_list(value, int, float) and len(value) == 2,
     "unit": lambda value: isinstance(value, str),
     "decimal": lambda value: value in CHOICES["decimal"],
+    "cycles": lambda value: _is_list(value, str) and set(value) <= cycles.WIDTHS.keys(),
     "order": lambda value: value in CHOICES["dates"],
     "first_year": lambda value: type(value) is int,
     "na": lambda value: _is_list(value, str),
@@ -42,7 +44,7 @@ def width(encoding: Encoding) -> int:
     """How many inputs the column gives."""
     if encoding["type"] == "category":
         return int(encoding.get("bits", len(encoding["categories"])))
-    return 1 + ("gaps" in encoding)
+    return 1 + ("gaps" in encoding) + sum(cycles.WIDTHS[c] for c in encoding.get("cycles", ()))
 
 
 def recoded(values: Array, encoding: Encoding) -> Array:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from ..table import Table
 from . import description, inputs, kinds, targets, totals
 from .description import NUMBER, Description, Encoding
 from .targets import TASKS
+
+E = TypeVar("E", bound="Examples")
 
 _ROWS_AT_ONCE = 1024
 
@@ -29,7 +31,7 @@ class Examples:
     weight: Array | None = None  # (rows,), all above 0
     filled: Array | None = None  # which cells of x hold a mean, if any do
 
-    def with_means_of(self, rows: Array) -> "Examples":
+    def with_means_of(self: E, rows: Array) -> E:
         """With the means, in the gaps and in the metadata, from these rows of x alone."""
         if "means" not in self.metadata:
             return self

@@ -13,7 +13,7 @@ from .. import cells
 from ..options import TableError
 from ..reading import dates, numbers
 from ..table import Table
-from . import categories, description
+from . import categories, cycles, description
 from .description import NUMBER, Description, Encoding
 
 Range = tuple[Array, Array]  # the least and the greatest value of each input in training
@@ -49,7 +49,10 @@ class Inputs:
             values, own = column[rows], x[:, end : (end := end + description.width(encoding))]
             if encoding["type"] != "category":
                 own[:, 0] = np.clip(values, *encoding["clip"]) if "clip" in encoding else values
-                own[:, 1:] = np.isnan(own[:, :1])
+                more = [np.isnan(own[:, :1])] if "gaps" in encoding else []
+                more += [cycles.inputs(values, name) for name in encoding.get("cycles", ())]
+                if more:
+                    own[:, 1:] = np.hstack(more)
                 continue
             if bits is None:
                 own[np.arange(len(rows)), np.maximum(values, 0)] = 1

@@ -10,7 +10,7 @@ from .. import cells
 from ..arrow import matches
 from ..reading import dates, numbers
 from ..table import Table
-from . import categories, scaling
+from . import categories, cycles, scaling
 from .description import BITS, Encoding, recoded
 
 FEW = 20  # kinds
@@ -119,7 +119,10 @@ def _dated(table: Table, column: int, notes: cells.Notes) -> Encoding:
     values, found = dates.days(table, column, None, None, advice)
     ends = np.array([np.nanmin(values), np.nanmax(values)]) // 1
     first, last = ends.astype(np.int64).astype("datetime64[D]")
-    _note(table, column, notes, "dates", f"holds dates from {first} to {last}, and is read as days")
+    text = f"holds dates from {first} to {last}, and is read as days"
+    if rounds := cycles.chosen(values):
+        found["cycles"], text = rounds, f"{text}, with their {' and '.join(rounds)}"
+    _note(table, column, notes, "dates", text)
     return {"type": "date", **found, **_measured(table, column, values, notes)}
 
 

@@ -10,15 +10,16 @@ for (const criterion of document.querySelectorAll(".criterion")) {
 }
 
 // The server refuses a file that is too large, but only once the browser has sent it all.
-const uploader = document.getElementById("uploader");
-uploader.addEventListener(
-  "change",
-  (event) => {
-    if (event.target.files?.[0]?.size > Number(uploader.dataset.limit)) {
-      event.stopPropagation();
-      event.target.value = "";
-      Shiny.setInputValue("too_large", true, { priority: "event" });
-    }
-  },
-  { capture: true },
-);
+for (const uploader of document.querySelectorAll(".uploader")) {
+  uploader.addEventListener(
+    "change",
+    (event) => {
+      if (event.target.files?.[0]?.size > Number(uploader.dataset.limit)) {
+        event.stopPropagation();
+        event.target.value = "";
+        Shiny.setInputValue(`${event.target.id}_too_large`, true, { priority: "event" });
+      }
+    },
+    { capture: true },
+  );
+}

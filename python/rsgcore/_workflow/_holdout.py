@@ -1,11 +1,12 @@
-"""Which rows train, which choose where to stop, and which score."""
+"""One split: which rows train, which choose where to stop, and which are only tested on."""
 
 import dataclasses
 
 import numpy as np
 
 from .._support._arrays import Array
-from .encoding.examples import Examples
+from ._problem import Problem, numbered
+from ._splits import forecast
 
 TEST = 0.2  # the usual share
 
@@ -31,20 +32,34 @@ def _held(classes: Array, share: float, rng: np.random.RandomState) -> Array:
     return held
 
 
-def split(examples: Examples, seed: int, test: object, validation: object) -> Parts:
-    """`validation` is a share of what `test` leaves. One that is not a number takes no rows."""
+def _groups_held(problem: Problem, rows: Array, share: float, rng: np.random.RandomState) -> Array:
+    """The same for whole groups, each of which goes by the class of its first row."""
+    classes = problem.y[rows] if problem.classes else np.zeros(len(rows), int)
+    if problem.groups is None:
+        return _held(classes, share, rng)
+    groups = numbered(problem.groups[rows])
+    return np.asarray(_held(classes[np.unique(groups, return_index=True)[1]], share, rng)[groups])
+
+
+def split(problem: Problem, seed: int, test: object, validation: object) -> Parts:
+    """`validation` is a share of what `test` leaves. One that is not a number takes no rows.
+
+    No group is in two parts. In time, the test rows are the latest.
+    """
     # This generator's stream is the same in every NumPy, so a recorded seed keeps its split.
     rng = np.random.RandomState(divmod(seed, 2**32))
-    classes = examples.y if examples.labels else np.zeros(len(examples.y), int)
-    rest, parts = np.arange(len(classes)), {}
+    rest, parts = np.arange(len(problem.y)), {}
     for name, share in (("test", test), ("validation", validation)):
         held = np.zeros(len(rest), bool)
+        kept = ~held
         if isinstance(share, float) and share:
-            held = _held(classes[rest], share, rng)
-            if not held.any():
+            kept = ~(held := _groups_held(problem, rest, share, rng))
+            if name == "test" and problem.time is not None:
+                kept, held = forecast(problem, share, held)
+            if not (held.any() and kept.any()):
                 raise ValueError(
                     f"{len(rest):,} rows are too few to hold out {share:g} of them: "
                     f"give a larger --{name}, or --{name} 0"
                 )
-        parts[name], rest = rest[held], rest[~held]
+        parts[name], rest = rest[held], rest[kept]
     return Parts(training=rest, **parts)
