@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from .. import _core
 from .._files import _onnx
 from .._files._saving import Path, Savable, write
+from .._files._source import Exportable
 from .._support import _arguments, _arrays, _column_names, _metadata
 from .._support._arrays import Array
 from ._model import _part, outside
@@ -23,7 +24,7 @@ def _mean(terms: Iterable[Any], count: int) -> Array:
     return mean
 
 
-class Ensemble(Savable):
+class Ensemble(Savable, Exportable):
     """Networks with the same inputs and outputs, whose results are averaged.
 
     It never changes, so threads may share it. Its results are of float64.

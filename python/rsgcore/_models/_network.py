@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from .. import _core, losses
 from .._files import _sklearn, _torch
+from .._files._source import Exportable
 from .._support import _arguments, _arrays, _column_names
 from .._support._arrays import Array
 from .._support._column_names import Owner
@@ -28,7 +29,7 @@ def with_cotangents(x: ArrayLike, u: ArrayLike, owner: Owner) -> tuple[Any, Any]
     return rows, _arrays.vectors("u", _by_name("y", u, owner), rows)
 
 
-class Network(Model):
+class Network(Model, Exportable):
     """A fully connected network with L = ``len(widths) - 1`` layers.
 
     It never changes, so threads may share it. Every argument can be read back as an attribute.

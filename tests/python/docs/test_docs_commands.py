@@ -24,6 +24,7 @@ SHORTER = {
     "predict": [],
     "score": [],
     "inspect": [],
+    "export": [],
     "bounds": ["--repeats", "2"],
     "design": [],
 }

@@ -1,0 +1,96 @@
+"""The first comment of a generated file: what it computes, and its inputs and outputs in order."""
+
+import json
+import re
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from ... import _core
+from .._folding import Model
+from ._language import Language
+
+_READING = ("decimal", "order", "first_year", "categories", "bits", "gaps", "cycles", "type")
+_WAVES = "cosine of", "sine of", "cosine of twice", "sine of twice"
+_CYCLES = {
+    "weekday": [f"1 if {{}} is day {day} of the week from Monday, else 0" for day in range(1, 8)],
+    "season": [f"the {wave} the angle of {{}} in its year" for wave in _WAVES],
+    "hour": [f"the {wave} the angle of {{}} in its day" for wave in _WAVES],
+}
+
+
+def _shown(value: Any) -> str:
+    """In ASCII, on one line, and with no trigraph and nothing that starts or ends a comment."""
+    return re.sub(r"(?<=\*)(?=/)|(?<=/)(?=\*)|(?<=\?)(?=\?)", " ", json.dumps(value))
+
+
+def _encoded(column: str, encoding: Mapping[str, Any]) -> Iterator[str]:
+    """The inputs of a table's column, as docs/tables.md lays them out."""
+    if "bits" in encoding:
+        yield from (f"bit {bit} of the hash of {column}" for bit in range(encoding["bits"]))
+    elif "categories" in encoding:
+        yield from (f"1 if {column} is {_shown(each)}, else 0" for each in encoding["categories"])
+    else:
+        rules = {key: value for key, value in encoding.items() if key not in _READING}
+        days = " in days since 1970" * encoding["type"].startswith("date")
+        yield column + days + f", read with {_shown(rules)}" * bool(rules)
+        yield from [f"1 if {column} is missing, else 0"] * ("gaps" in encoding)
+        yield from (each.format(column) for c in encoding.get("cycles", ()) for each in _CYCLES[c])
+
+
+def _input_names(metadata: Mapping[str, Any]) -> list[str]:
+    try:
+        encodings = metadata.get("encodings", {})
+        return [
+            name
+            for column in _listed(metadata, "columns")
+            for name in _encoded(_shown(column), encodings.get(column, {"type": "number"}))
+        ]
+    except (AttributeError, KeyError, TypeError):  # metadata is the user's, and may hold anything
+        return []
+
+
+def _listed(metadata: Mapping[str, Any], key: str) -> list[Any]:
+    return list(found) if isinstance(found := metadata.get(key), list) else []
+
+
+def _output_names(metadata: Mapping[str, Any], count: int) -> list[str]:
+    labels = _listed(metadata, "labels")
+    classes = labels[1:] if (len(labels), count) == (2, 1) else labels
+    return [f"class {_shown(each)}" for each in classes] or [
+        *map(_shown, _listed(metadata, "targets"))
+    ]
+
+
+def _numbered(
+    language: Language, array: str, names: list[str], notes: list[list[str]]
+) -> Iterator[str]:
+    for place, own in enumerate(notes):
+        words = "; ".join([names[place], *own] if len(names) == len(notes) else own)
+        line = f"{language.element(array, str(language.first_index + place))}  {words}"
+        yield from textwrap.wrap(line, 96, initial_indent="  ", subsequent_indent=" " * 8)
+
+
+def header(model: Model, members: Sequence[Model], language: Language) -> list[str]:
+    inputs, *_, outputs = members[0].widths
+    notes: list[list[str]] = [[] for _ in range(inputs)]
+    if model.x_lowest is not None:
+        for own, low, high in zip(notes, model.x_lowest, model.x_highest, strict=True):
+            own.append(f"trained on {low:.7g} to {high:.7g}")
+    for place in {place for net in members for place in net.log_x}:
+        notes[place].append("must be positive")
+    net, metadata = members[0], model.metadata
+    layers = f"{'-'.join(map(str, net.widths))}, {net.activation}, {net.output} output"
+    what = f"The mean of {len(members)} networks, the first" if members[1:] else "A network"
+    return [
+        *textwrap.wrap(f"Written by rsgcore {_core.version}. {what}: {layers}.", 96),
+        "",
+        *language.usage(),
+        "",
+        "The inputs, in order:",
+        *_numbered(language, "x", _input_names(metadata), notes),
+        "The outputs:",
+        *_numbered(language, "y", _output_names(metadata, outputs), [[]] * outputs),
+        "",
+        "Each call is for one row, checks nothing, allocates nothing and keeps no state.",
+    ]
