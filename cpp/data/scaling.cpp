@@ -62,6 +62,7 @@ double slope_scale(const Batch& batch, const Matrix& x, const Scaling& inputs, I
 
 struct Moments {
   std::vector<double> mean, spread;  // a spread is 0 if it is all rounding
+  std::vector<Index> count;          // of the values that were observed
 };
 
 Moments moments_of(const char* name, const Matrix& values, const Batch& batch,
@@ -98,7 +99,7 @@ Moments moments_of(const char* name, const Matrix& values, const Batch& batch,
         std::max(0x1p-50 * std::abs(mean[column]), smallest_value(ElementType::float64));
     if (spread[column] <= rounding) spread[column] = 0;
   }
-  return {std::move(mean), std::move(spread)};
+  return {std::move(mean), std::move(spread), std::move(count)};
 }
 
 MeasuredScaling scaling_from(const char* name, Moments moments, const Batch& batch,
@@ -172,9 +173,13 @@ MeasuredScaling measure_targets(const Batch& batch, const Matrix& x, const Scali
                                 std::span<const Index> logs) {
   Moments moments = moments_of("y", batch.examples.y, batch, logs);
   for (Index output = 0; batch.examples.jacobian && output < std::ssize(moments.spread); ++output) {
-    if (moments.spread[output] != 0) continue;
-    moments.spread[output] =
+    double& spread = moments.spread[output];
+    const Index count = moments.count[output];
+    if (spread != 0 && count == batch.rows.count) continue;
+    const double by_slopes =
         slope_scale(batch, x, inputs, output, std::ranges::find(logs, output) != logs.end());
+    spread = spread == 0 ? by_slopes
+                         : std::max(spread, by_slopes / std::sqrt(static_cast<double>(count)));
   }
   return scaling_from("y", std::move(moments), batch, logs);
 }

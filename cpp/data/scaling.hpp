@@ -71,7 +71,8 @@ MeasuredScaling measure_scaling(const char* name, const Matrix& values, const Ba
                                 std::span<const Index> logs);
 
 // The same for a batch's targets. One whose values have no spread takes its scale from its slopes,
-// as the spread that a linear function with them would have.
+// as the spread that a linear function with them would have. Where values are missing, the rest may
+// agree by chance, so the scale is at least that over the root of their count.
 MeasuredScaling measure_targets(const Batch& batch, const Matrix& x, const Scaling& inputs,
                                 std::span<const Index> logs);
 

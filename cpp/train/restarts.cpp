@@ -133,7 +133,9 @@ std::optional<Attempt> next_attempt(const Attempt& attempt, double score,
                    best ? score : attempt.best_score};
   }
   // Where noise is most of the loss, a small share of the loss may be all that there is to gain.
-  const double learnt = curve.empty() ? 1 : std::clamp(constant / curve.back() - 1, 0.0, 1.0);
+  const double learnt = curve.empty() || curve.back() <= constant / 2
+                            ? 1
+                            : std::max(constant / curve.back() - 1, 0.0);
   if (score <= (1 + (same_score - 1) * learnt) * attempt.best_score) return std::nullopt;
   return Attempt{attempt.best_rate, most_rates + 1};
 }

@@ -216,7 +216,10 @@ Network Trainer::network() {
 }
 
 Network Trainer::live_network() const {
-  return {architecture_, backend_->parameters().copy(), seen_};
+  Network live{architecture_, backend_->parameters().copy(), seen_};
+  if (const Notes& notes = *architecture_.notes; updates_ > 0 && !seen_.known())
+    live.architecture = architecture_.noted(notes.seed, notes.metadata, true);
+  return live;
 }
 
 Snapshot Trainer::snapshot() {

@@ -39,8 +39,9 @@ def seed(given: object, path: str | None) -> int:
 
 def identity(plan: Plan[Any], data: Dataset) -> dict[str, Any]:
     """All that decides a run's bits and history, in JSON values."""
+    has_slopes = any(each and each._jacobian is not None for each in (data, plan.validation))
     entries = vars(plan.options) | {
-        "jacobian_weight": None if data._jacobian is None else plan.options.jacobian_weight,
+        "jacobian_weight": plan.options.jacobian_weight if has_slopes else None,
         "the initial network": network_digest(plan.net),
         "the data": data_digest(data),
         "validation": plan.validation and data_digest(plan.validation),

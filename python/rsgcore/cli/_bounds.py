@@ -157,7 +157,8 @@ def _run(arguments: argparse.Namespace) -> None:
 
     findings["capacity"] = finding_of(lambda: _capacity(net, record, x), rows or 0)
     result.update(findings={name: in_json(each) for name, each in findings.items()}, rows=rows)
-    if x is not None and len(x) and isinstance(net, Network) and _models.is_classifier(net):
+    has_radii = isinstance(net, Network) and _models.is_classifier(net) and not net.log_x
+    if x is not None and len(x) and isinstance(net, Network) and has_radii:
         radii = np.quantile(bounds.certified_radius(net, x), [*_QUANTILES.values()], method="lower")
         result["certified_radius"] = dict(zip(_QUANTILES, radii, strict=True))
         below.insert(

@@ -102,7 +102,8 @@ def _run(arguments: argparse.Namespace) -> None:
         return
     kind, layers, metadata = type(net).__name__.lower(), _layers(net), dict(net.metadata)
     same = ("activation", "output", "bias", "seed")
-    columns = ("x_shift", "x_scale", "y_shift", "y_scale", "x_lowest", "x_highest")
+    columns: tuple[str, ...] = ("x_shift", "x_scale", "y_shift", "y_scale", "x_lowest", "x_highest")
+    columns += ("log_x", "log_y") if net.log_x + net.log_y else ()
     result = {
         "kind": kind,
         "widths": _models.widths_of(net),
@@ -124,6 +125,7 @@ def _run(arguments: argparse.Namespace) -> None:
         (kind, _models.in_words(net)),
         ("type", f"{result['dtype']}, with masks per {result['mask_per']}"),
         ("standardized", " and ".join(scaled) or "no"),
+        *((name, _listed(result[name])) for name in ("log_x", "log_y") if result.get(name)),
     ]
     lines += _columns(metadata)
     if isinstance(found, Trainer):

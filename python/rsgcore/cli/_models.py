@@ -1,6 +1,7 @@
 """A model's file read back: its size, and whether it tells classes."""
 
 import collections
+import math
 from typing import Any
 
 from .._models._autoencoder import Autoencoder
@@ -70,7 +71,8 @@ def described(model: Network | Autoencoder | Ensemble, task: str | None) -> dict
     """Its metadata, with what a model from Python may lack: means, and labels for its classes."""
     metadata, net = dict(model.metadata), first(model)
     if net.x_shift is not None:  # which are the means, where nothing else says
-        metadata.setdefault("means", net.x_shift.tolist())
+        means = [math.exp(s) if at in net.log_x else s for at, s in enumerate(net.x_shift.tolist())]
+        metadata.setdefault("means", means)
     if isinstance(net, Autoencoder):
         if task == "classification":
             raise ValueError("--task classification is for a network, and this is an autoencoder")

@@ -177,3 +177,11 @@ def test_an_ensemble_averages_its_members_products():
     both = rsg.Ensemble([net, other])
     assert_close(both.jvp(x, v), np.einsum("roi,ri->ro", both.jacobian(x), v))
     assert_close(both.vjp(x, u), np.einsum("ro,roi->ri", u, both.jacobian(x)))
+
+
+def test_a_network_that_gradients_alone_have_trained_keeps_its_scaling():
+    net, x, _, u = problem()
+    trainer = rsg.Trainer(net, learning_rate=0.1, seed=0)
+    trainer.apply(net.backward(x, u))
+    with pytest.raises(ValueError, match="has been trained"):
+        rsg.load(trainer.network.to_bytes()).standardized(x)

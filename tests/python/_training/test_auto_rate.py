@@ -147,6 +147,12 @@ def test_targets_that_are_mostly_noise_are_fitted_as_by_least_squares(seed):
     assert 1 - run.network.evaluate(x, y) > 0.9 * explained
 
 
+def test_a_loss_of_zero_is_no_reason_to_fail():
+    x, y = np.random.default_rng(0).random((50, 2)), np.full(50, 7.0)
+    net = rsg.Network([2, 3, 1], output="linear", seed=0).standardized(x, y)
+    assert (rsg.train(net, x, y, iterations=200, seed=0).network.predict(x) == 7).all()
+
+
 def test_a_run_that_its_callback_ended_is_not_started_again():
     net, x, y = PROBLEMS["relu"]
     calls = []

@@ -201,3 +201,26 @@ def test_bad_slopes_and_gaps_are_named():
         net.replace(output="softmax").evaluate(data)
     with pytest.raises(ValueError, match="row 3, column 1, but under log_y its slopes need"):
         net.standardized(data, log_y=[1]).evaluate(data)
+
+
+def test_a_few_values_that_agree_by_chance_do_not_set_the_scale():
+    x, energy, slopes = spring(200, 0)
+    few = np.full(200, np.nan)
+    few[:2] = energy[0], energy[0] + 1e-3
+    net = rsg.Network([2, 3, 1], output="linear", seed=0)
+    net = net.standardized(rsg.Dataset(x, few, jacobian=slopes, missing="skip"))
+    assert 0.5 < net.y_scale / energy.std() < 2
+
+
+def test_the_bounds_do_not_apply_to_slopes():
+    x = np.random.default_rng(0).random((50, 2))
+    data, net = rsg.Dataset(x, x[:, 0], jacobian=5 + x), rsg.Network([2, 1], seed=0)
+    options = {
+        "iterations": 50,
+        "learning_rate": 0.1,
+        "stopping": rsg.stopping.Uniform(),
+        "seed": 0,
+    }
+    for bound in (rsg.bounds.published, rsg.bounds.measured, rsg.bounds.proved):
+        with pytest.raises(rsg.bounds.AssumptionError, match="no jacobian"):
+            bound(net, data, **options)

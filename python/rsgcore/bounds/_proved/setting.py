@@ -26,9 +26,13 @@ def assume(holds: object, assumption: str) -> None:
         raise AssumptionError(f"the bound assumes {assumption}")
 
 
+def _assume_values_alone(data: Dataset) -> None:
+    assume(data._jacobian is None and data._missing != "skip", 'no jacobian, and no missing="skip"')
+
+
 def standard_rows(net: Model, data: Dataset) -> Rows:
     """The rows that count, in the units that the weights see, with their weights over the mean."""
-    assume(data._jacobian is None and data._missing != "skip", "targets alone, and all observed")
+    _assume_values_alone(data)
     if isinstance(data._x, _arrays.DeviceArray):
         data = Dataset(data._x.on_host(), data._y, data._weight).subset(data._core.rows())
     return Rows(data, Layers(net, np.dtype(np.float64)))
@@ -96,8 +100,9 @@ class Setting:
 
     def _copy_of(self, rows: _arrays.Array) -> Dataset:
         data = self.data
-        y, weight = (None if part is None else part[rows] for part in (data._y, data._weight))
-        return Dataset(_arrays.on_host(data._x)[rows], y, weight)
+        whole = _arrays.on_host(data._x), data._y, data._weight, data._jacobian
+        x, y, weight, slopes = (None if part is None else part[rows] for part in whole)
+        return Dataset(np.asarray(x), y, weight, jacobian=slopes, missing=data._missing)
 
     def plain_sgd(self) -> Steps:
         """The run's steps, if it is the algorithm that the theorems are about."""
@@ -106,6 +111,7 @@ class Setting:
         assume(isinstance(options.optimizer, optimizers.SGD), f"plain SGD, not {name}")
         assume(options.sampling == "iid", 'rows drawn with replacement, not sampling="shuffle"')
         assume(not options.jacobian_penalty, "no jacobian_penalty")
+        _assume_values_alone(self.data)
         assume(not plan.auto_rate, 'a learning_rate that is fixed before the run, not "auto"')
         assume(
             plan.patience is None and plan.callback is None,
