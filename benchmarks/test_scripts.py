@@ -5,6 +5,7 @@ import json
 import pytest
 
 import derivatives
+import honest_scores
 import large_tables
 import report
 import scaling
@@ -42,6 +43,12 @@ def test_the_report_takes_the_fastest_round_and_leads_over_whole_matrices(tmp_pa
     assert capsys.readouterr().out.endswith("| tiny | 2.0 |  | 3.0 | 1,500 |  | 7.0 |  | 3.5x |\n")
     assert (tmp_path / "chart.png").read_bytes().startswith(b"\x89PNG")
     assert list(report.TITLES) == list(PEERS)
+
+
+def test_honest_scores_prints_a_line_for_each_case(capsys):
+    pytest.importorskip("sklearn")
+    honest_scores.main(["--seeds", "1", "--effort", "0.01"])
+    assert sum("±" in line for line in capsys.readouterr().out.splitlines()) == 6 + 5 + 6
 
 
 def test_large_tables_prints_a_line_for_each_target(capsys):

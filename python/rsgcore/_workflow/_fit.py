@@ -28,7 +28,7 @@ from ._splits import Held
 from ._table_model import RECORD, TableModel
 
 _MOST_EFFORT = 1000
-_RARE = 5  # rows of a class
+_RARE, _FEW = 5, 30  # rows of a class, and rows to score on
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,6 +61,8 @@ def _notes(problem: Problem, folds: _splits.Folds, beats_baseline: bool) -> list
             f"The score is on the latest {cells.counted(len(folds.latest))}, by a network that "
             "trained on earlier ones alone. The model itself trains on all."
         )
+    if len(folds.scored) < _FEW:
+        notes.append(f"A score on {cells.counted(len(folds.scored))} is no more than a hint.")
     labels = problem.metadata.get("labels", ())
     if rare := [label for i, label in enumerate(labels) if np.sum(problem.y == i) < _RARE]:
         few = f"under {_RARE} rows of {cells.listed(rare)}"

@@ -7,6 +7,7 @@ prediction*). No row's size comes from a network that trained on it.
 
 import base64
 import dataclasses
+import functools
 import math
 import statistics
 from collections.abc import Callable, Mapping
@@ -26,7 +27,7 @@ from ._problem import Problem
 from ._splits import Folds, Held, Train
 
 _NORMAL = statistics.NormalDist()
-_KNOTS = 81
+_KNOTS, _MOST_ROWS = 81, 50_000
 _LEAST_SIZE = 0.02  # of the mean error
 _HIDDEN, _STEPS, _POINTS, _MOST_WATCHED = (24, 24), 600, 20, 2000
 _MEAN_DEVIATION = math.sqrt(2 / math.pi)  # of a normal variable
@@ -93,31 +94,29 @@ class Intervals:
 
 
 def _size_networks(
-    data: Dataset, x: Array, outputs: int, folds: Folds, seed: int, train: Train
+    x: Array, errors: Array, weights: Array, folds: Folds, seed: int, train: Train
 ) -> list[Network]:
-    """Each starts at a constant size, and keeps it unless its held-out rows show better."""
-    jobs = []
+    """On the first rows. Each starts at a constant, and keeps it unless its fold shows better."""
+    data, jobs = Dataset(x, errors, weights), []
+    widths, steps = (
+        [x.shape[1], *_HIDDEN, errors.shape[1]],
+        round(_STEPS * max(1, len(x) / 5000) ** 0.5),
+    )
+    drawn = functools.partial(Network, widths, activation="silu", output="exp")
+    start = rescaled(drawn(seed=seed).standardized(data), x)
     for member, split in enumerate(folds.splits[: folds.count]):
-        own = _core.derived_seed(seed, member)
-        net = Network([x.shape[1], *_HIDDEN, outputs], activation="silu", output="exp", seed=own)
-        if not member:
-            scaled = rescaled(net.standardized(data), x)
-        weights = [
-            net.weights[0] * scaled.weights[0].any(axis=0),
-            net.weights[1],
-            0 * net.weights[2],
-        ]
-        steps = round(_STEPS * max(1, len(x) / 5000) ** 0.5)
+        first, second, last = drawn(seed=(own := _core.derived_seed(seed, member))).weights
+        watched = split.validation[split.validation < len(x)][:_MOST_WATCHED]
         job = Job(
-            scaled.replace(weights=weights),
-            split.training,
+            start.replace(weights=[first * start.weights[0].any(axis=0), second, 0 * last]),
+            split.training[split.training < len(x)],
             iterations=steps,
             optimizer=optimizers.AdamW(),
             learning_rate=0.01,
             weight_decay=0.1,
             schedule=schedules.Cosine(steps, steps // 20),
             batch_size=min(64, len(x)),
-            validation=data.subset(split.validation[:: -(-len(split.validation) // _MOST_WATCHED)]),
+            validation=data.subset(watched),
             record_every=steps // _POINTS,
             patience=_POINTS // 4,
             seed=own,
@@ -129,35 +128,46 @@ def _size_networks(
 def intervals(
     problem: Problem, folds: Folds, outputs: Callable[[Held], Array], seed: int, train: Train
 ) -> Intervals:
-    """`outputs` gives the predictions of the members that did not train on some rows."""
-    predicted, weights = outputs(folds.every), problem.weights()
-    errors = problem.y - predicted
+    """`outputs` gives the predictions of the members that did not train on some rows.
+
+    The rows are in no order of the table's, so the first are a fair sample.
+    """
+    count = max(_MOST_ROWS, 1 + max(split.validation[0] for split in folds.splits[: folds.count]))
+    every = folds.every.taking(slice(count))
+    predicted, weights = outputs(every), problem.weights(every.rows)
+    errors = problem.y[:count] - predicted
     mean_error = np.average(np.abs(errors), axis=0, weights=weights)
     unit = np.where(mean_error > 0, mean_error, 1)
-    features = np.hstack([problem.x, predicted])
-    data = Dataset(features, np.abs(errors) / unit, problem.weight)
-    networks = _size_networks(data, features, problem.outputs, folds, seed, train)
-    size = (folds.every.outputs(networks, features) + _LEAST_SIZE) * unit
+    features = np.hstack([problem.x[:count], predicted])
+    networks = _size_networks(features, np.abs(errors) / unit, weights, folds, seed, train)
 
+    def sizes(held: Held, predicted: Array) -> Array:
+        own = Held(np.arange(len(held)), folds.every.members[held.rows])
+        features = np.hstack([problem.x[held.rows], predicted])
+        return np.asarray((own.outputs(networks, features) + _LEAST_SIZE) * unit)
+
+    errors /= sizes(every, predicted)
     # A member's squared error is the ensemble's plus the members' variance (Krogh and Vedelsby).
     gain = np.ones(problem.outputs)
     if len(twice := folds.twice):
-        apart = np.abs(outputs(twice) - predicted[twice.rows]) / size[twice.rows]
-        usual = np.maximum(np.mean(np.abs(errors) / size, axis=0), 1e-300)
-        share = np.minimum(1, (apart.mean(axis=0) / usual) ** 2 / 2)
+        first = outputs(folds.every.taking(twice.rows))
+        apart = np.mean(np.abs(outputs(twice) - first) / sizes(twice, first), axis=0)
+        share = np.minimum(1, (apart / np.abs(errors).mean(axis=0).clip(1e-300)) ** 2 / 2)
         gain = np.sqrt(1 - share * (1 - 1 / folds.count))
 
     forecast = None
-    if (latest := folds.latest) is not None and problem.time is not None:
-        late = (problem.y[latest.rows] - outputs(latest)) / size[latest.rows] / gain
+    if folds.latest is not None and problem.time is not None:
+        latest = folds.latest.taking(slice(_MOST_ROWS))
+        late = (problem.y[latest.rows] - (ahead := outputs(latest))) / sizes(latest, ahead) / gain
         where = {"input": problem.time_input, "after": float(problem.time.max())}
         # Which way the last forecast drifted says nothing of the next.
-        forecast = _quantiles(np.vstack([late, -late]), np.tile(weights[latest.rows], 2)) | where
+        both = np.vstack([late, -late]), np.tile(problem.weights(latest.rows), 2)
+        forecast = _quantiles(*both) | where
     return Intervals(
         Ensemble(networks),
         mean_error.tolist(),
         gain.tolist(),
-        _quantiles(errors / size, weights),
+        _quantiles(errors, weights),
         (problem.y.min(axis=0) >= 0).tolist(),
         forecast,
     )

@@ -13,26 +13,30 @@ from .._tables.encoding.kinds import FEW
 from ._copies import row_keys
 from ._problem import Problem, numbered
 
-# By a name's last word.
-_IDENTIFIER = r"id|uid|uuid|key|no|nr|number|index|serial"
-_SUBJECT = r"subject|patient|participant|person|user|customer|client|speaker|individual"
+_SUBJECT = "subject|patient|participant|person|user|customer|client|speaker|individual"
+_NUMBERED = f"{_SUBJECT}|account|order|invoice|ticket|case|record|policy|serial|sample|row"
+# Of a name's words. "Reynolds number" and "NO" are measurements.
+_IDENTIFIER = re.compile(
+    rf"(.+ )?(id|uid|uuid|serial|({_SUBJECT})(id)?|({_NUMBERED}) ?(number|num|no|index))"
+    r"|.+ (no|nr|key)"
+)
 # By any word.
 _TIME = {"t", "time", "timestamp", "date", "year", "quarter", "month", "week", "day", "period"}
 _NO_TIME = {"birth", "birthday", "birthdate", "born", "dob"}
-_COUNT = {"of", "total"}
+_COUNT = {"of", "per", "total", "n", "num"}
 
 _MOST_ROWS = 2000  # in which a column is compared with the target
 _MOST_PANELS = 8  # columns of categories, within which the target may follow the time
-_ECHO = 0.95
+_ECHO, _RUNS = 0.95, 0.7  # of `_dependence`
 
 
 def _words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)] or [""]
 
 
-def _named(name: str, pattern: str) -> bool:
+def _identifies(name: str) -> bool:
     words = _words(name)
-    return bool(re.fullmatch(pattern, words[-1])) and _COUNT.isdisjoint(words)
+    return bool(_IDENTIFIER.fullmatch(" ".join(words))) and _COUNT.isdisjoint(words[:-1])
 
 
 def _shuffled(count: int) -> Array:
@@ -91,8 +95,7 @@ class Survey:
             if name in self.problem.metadata.get("targets", ()):
                 continue
             stored = self.table.columns[column].stored
-            measured = stored is not None and (stored % 1 > 0).any()
-            if not measured and _named(name, f"id|uid|uuid|key|no|nr|number|{_SUBJECT}"):
+            if _identifies(name) and (stored is None or not (stored % 1 > 0).any()):
                 own = codes(self.table, column, self.problem.rows)
                 if own.max() + 1 < len(own):
                     found[name] = own
@@ -102,9 +105,10 @@ class Survey:
         """Dates, or numbers in order that are called a time, if the target follows them."""
         candidates = {name: x[:, 0] for name, x in self._of_type("date").items()}
         for name, x in self._of_type("number").items():
-            steps = np.diff(x[:, 0]) if _TIME.intersection(_words(name)) else np.array([1, -1])
-            if (steps >= 0).all() or (steps <= 0).all():
-                candidates[name] = x[:, 0]
+            if name != "T" and _TIME.intersection(_words(name)):  # which is a temperature
+                steps = np.diff(x[:, 0])
+                if (steps >= 0).all() or (steps <= 0).all():
+                    candidates[name] = x[:, 0]
         candidates = {
             name: times
             for name, times in candidates.items()
@@ -136,7 +140,7 @@ class Survey:
         found, y = [], self.problem.y
         by_class = not by_name and np.count_nonzero(np.diff(y, axis=0)) < self.problem.classes
         for name, x in self._of_type("number").items():
-            values, called = x[:, 0], _named(name, f"{_IDENTIFIER}|{_SUBJECT}")
+            values, called = x[:, 0], _identifies(name)
             if name == time or not (called or by_class) or len(values) < FEW or (values % 1).any():
                 continue
             steps = np.diff(values)
@@ -158,7 +162,7 @@ class Survey:
             kinds = own.max() + 1
             settles = len(np.unique(row_keys(own, self.problem.y))) == kinds
             if (kinds >= FEW / 2 and settles) or (kinds > FEW and not timed):
-                found[name] = not settles, not _named(name, f"id|{_SUBJECT}"), kinds
+                found[name] = not settles, not re.search(_SUBJECT, name.lower()), kinds
         found = {name: rank for name, rank in found.items() if [name] != [*self.problem.columns]}
         if not found:
             return None
@@ -169,6 +173,19 @@ class Survey:
             "ones will recur, pass --groups none."
         )
         return name
+
+
+def runs(problem: Problem) -> tuple[str, ...]:
+    """A note if the targets follow the rows' order, and the table is not just sorted by them."""
+    rows = np.arange(min(len(problem.y), _MOST_ROWS))
+    steps = np.diff(problem.y.reshape(len(problem.y), -1)[:, 0])
+    ordered = (steps >= 0).all() or (steps <= 0).all() or np.count_nonzero(steps) < problem.classes
+    if ordered or len(rows) < 2 * FEW or _dependence(problem, rows, rows) < _RUNS:
+        return ()
+    return (
+        "Neighbouring rows have targets that are alike. If they are in order of time, or come in "
+        "groups, the score flatters: say so with --time or --groups.",
+    )
 
 
 def echoes(problem: Problem) -> list[str]:

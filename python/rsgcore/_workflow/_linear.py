@@ -11,7 +11,7 @@ from .._models._network import Network
 from .._support._arrays import Array
 from .._tables import rescaled
 from .._training._many import Job
-from . import _recipe, _scores
+from . import _scores
 from ._calibration import calibrated
 from ._problem import Problem
 from ._splits import Folds, Held, Train
@@ -38,33 +38,29 @@ class Blend:
 
 
 def _candidates(problem: Problem, data: Dataset, folds: Folds, train: Train) -> list[list[Network]]:
-    """For each output and penalty, a model for every split, and last one for all the rows."""
-    outputs = ["softmax"] if problem.classes else ["linear"] + ["exp"] * _recipe.is_skewed(problem)
+    """For each penalty, a model for every split, and last one for all the rows."""
     parts = [*(split.training for split in folds.splits), np.arange(len(problem.y))]
-    jobs, inputs = [], problem.x.shape[1]
-    for output in outputs:
-        net = Network([inputs, problem.outputs], output=output, seed=0).standardized(data)
-        constant = np.maximum(problem.constant(), 1e-30)
-        start = 0 * constant if output == "linear" else np.log(constant)
-        net = rescaled(net, problem.x).replace(weights=[0 * net.weights[0]], biases=[start])
-        unit = constant[0] if output == "exp" else 1  # of the loss
-        jobs += [
-            Job(
-                net,
-                rows,
-                iterations=_STEPS,
-                optimizer=optimizers.Adam(0.9, 0.99),
-                learning_rate=(1.5 if problem.classes else 0.4) / max(4, inputs**0.5),
-                weight_decay=unit * penalty / len(rows),
-                schedule=schedules.Cosine(_STEPS, _STEPS // 25),
-                batch_size=len(rows) if len(rows) <= 2 * _BATCH else _BATCH,
-                sampling="shuffle",
-                record_every=_STEPS,
-                seed=0,
-            )
-            for penalty in _PENALTIES
-            for rows in parts
-        ]
+    inputs, output = problem.x.shape[1], "softmax" if problem.classes else "linear"
+    net = Network([inputs, problem.outputs], output=output, seed=0).standardized(data)
+    start = np.log(problem.constant().clip(1e-30)) if problem.classes else net.biases[0]
+    net = rescaled(net, problem.x).replace(weights=[0 * net.weights[0]], biases=[start])
+    jobs = [
+        Job(
+            net,
+            rows,
+            iterations=_STEPS,
+            optimizer=optimizers.Adam(0.9, 0.99),
+            learning_rate=(1.5 if problem.classes else 0.4) / max(4, inputs**0.5),
+            weight_decay=penalty / len(rows),
+            schedule=schedules.Cosine(_STEPS, _STEPS // 25),
+            batch_size=len(rows) if len(rows) <= 2 * _BATCH else _BATCH,
+            sampling="shuffle",
+            record_every=_STEPS,
+            seed=0,
+        )
+        for penalty in _PENALTIES
+        for rows in parts
+    ]
     found = train(jobs, data)
     return [found[first : first + len(parts)] for first in range(0, len(found), len(parts))]
 
@@ -78,12 +74,13 @@ def blended(
     count alike, so it stands among them as often as its share asks.
     """
     rows, inputs, count = len(problem.y), problem.x.shape[1], folds.count
+    alone = Blend(networks[:count], networks)
     if rows > max(_FEW_ROWS, _FEW_FOR_AN_INPUT * inputs) and folds.latest is None:
-        return Blend(networks[:count], networks)
+        return alone
     judges = [folds.every] if folds.before is None else [folds.every, folds.before]
     y = np.concatenate([problem.y[held.rows] for held in judges])
     weights = np.concatenate([problem.weights(held.rows) / len(held) for held in judges])
-    variances, positive = _scores.variances(y, weights), _recipe.is_skewed(problem)
+    variances = _scores.variances(y, weights)
 
     def outputs(models: Sequence[Network]) -> Array:
         return np.concatenate([held.outputs(models, problem.x) for held in judges])
@@ -91,10 +88,13 @@ def blended(
     def losses(found: Array) -> Array:
         return np.asarray(weights * _scores.row_losses(found, y, variances))
 
-    tried = [(outputs(own), own) for own in _candidates(problem, data, folds, train)]
-    _, linear = min(tried, key=lambda own: (positive and own[0].min() < 0, losses(own[0]).sum()))
+    linear = min(
+        _candidates(problem, data, folds, train), key=lambda own: losses(outputs(own)).sum()
+    )
     linear = calibrated(linear, problem, folds.every)
     ours, theirs = outputs(networks), outputs(linear)
+    if networks[0].output == "exp" and theirs.min() < 0:  # a count or an amount never is
+        return alone
     repeats = {n / (n + count): n for n in (round(count * each) for each in _ODDS)}
     found = {share: losses((1 - share) * ours + share * theirs) for share in (*repeats, 1.0)}
     best = min(found.values(), key=np.sum)

@@ -36,6 +36,7 @@ def table_of(
         given = _arrays.plain(name, given)
         if given.ndim == 0:
             wanted = "a path, an array, or a pandas, Polars or Arrow table"
+            wanted = wanted if name == "the table" else "a column's name, or a value for each row"
             raise TypeError(f"{name} must be {wanted}, not {type(given.item()).__name__}")
         if given.dtype == object:
             given = np.where(np.equal(given, None), "", given).astype(str)  # type: ignore[call-overload]
@@ -168,6 +169,8 @@ def problem_of(
     times = _times(*timing, found.rows) if timing else None if at is None else problem.x[:, at]
     codes = grouping and _leaks.codes(*grouping, found.rows)
     cautions = (*survey.notes, *_leaks.echoes(problem))
+    if groups is None and time is None and codes is None and times is None:
+        cautions += _leaks.runs(problem)
     return _copies.grouped(
         dataclasses.replace(problem, groups=codes, time=times, time_input=at, cautions=cautions)
     )

@@ -36,7 +36,7 @@ class Held:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def taking(self, places: Array) -> "Held":
+    def taking(self, places: Array | slice) -> "Held":
         return Held(self.rows[places], self.members[places])
 
     def outputs(self, networks: Sequence[Network], x: Array) -> Array:

@@ -1,5 +1,6 @@
 """`fit`, and the model that it gives."""
 
+import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -186,6 +187,19 @@ def test_scores_are_those_of_scikit_learn(classes):
     assert [found[name] for name in ("rmse", "mae", "r2")] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("name", ["values", "classes"])
+def test_the_frozen_files_and_pickles_open(name):
+    folder = FIXTURES / "table-model"
+    expected = json.loads((folder / "expected.json").read_text())[name]
+    pickled = pickle.loads((folder / f"{name}.pickle").read_bytes())
+    for found in (rsg.load(folder / f"{name}.safetensors"), pickled):
+        assert (found.score, found.importance()) == (expected["score"], expected["importance"])
+        for call in expected.keys() - {"score", "importance"}:
+            np.testing.assert_allclose(
+                getattr(found, call)(folder / "new.csv"), expected[call], 1e-4
+            )
+
+
 @pytest.mark.parametrize("name", ["classes", "targets"])
 def test_it_wraps_a_network_that_an_earlier_release_trained(name):
     folder = FIXTURES / "tables-0.1.0"
@@ -213,6 +227,7 @@ def test_it_wraps_a_network_that_an_earlier_release_trained(name):
         ({"time": "site"}, "is not a date"),
         ({"sample_weight": -np.ones(50)}, "sample_weight has -1.0 at row 0"),
         ({"efort": 1}, "efort"),
+        ({"target": 2}, "must be a column's name"),
         ({"table": 3}, "must be a path"),
     ],
 )

@@ -64,9 +64,15 @@ def test_groups_can_be_said_outright_or_denied():
     assert fit(visits("subject_id"), groups=False).score["accuracy"] > 0.9
 
 
-def test_a_few_codes_and_a_count_stay_inputs():
-    table = noise(300).assign(store_id=np.arange(300) % 8, number_of_customer=np.arange(300) % 50)
-    assert {"store_id", "number_of_customer"} < set(problem(table).columns)
+@pytest.mark.parametrize("name", ["Reynolds number", "price_index", "spend_per_customer"])
+@pytest.mark.parametrize("kinds", [50, 300])
+def test_a_measurement_with_a_name_like_an_identifier_stays_an_input(name, kinds):
+    assert name in problem(noise(300).assign(**{name: np.arange(300) * 7 % kinds})).columns
+
+
+def test_a_few_codes_and_a_gas_stay_inputs():
+    table = noise(300).assign(store_id=np.arange(300) % 8, NO=np.arange(300) % 50)
+    assert {"store_id", "NO"} < set(problem(table).columns)
 
 
 @pytest.mark.parametrize("name", ["customer_no", "ticket"])
@@ -105,6 +111,12 @@ def test_walks_side_by_side_are_told_and_keep_their_identifier():
     found = problem(table.assign(y=(steps.cumsum(axis=1) + 99 * steps[:, :1]).ravel()))
     assert found.time is not None
     assert "store_id" in found.columns
+
+
+def test_a_walk_with_no_time_gets_a_note_and_a_sorted_table_none():
+    assert "Neighbouring rows" in problem(walk()).cautions[0]
+    assert not problem(walk().sort_values("y")).cautions
+    assert not problem(noise(400).sort_values("y")).cautions
 
 
 def test_dates_that_the_target_does_not_follow_and_births_are_no_time():
