@@ -6,14 +6,13 @@ Each prints a table of means over the seeds. `small` needs scikit-learn.
 """
 
 import argparse
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 import rsgcore as rsg
-from rsgcore._workflow import _reading, _recipe, _splits
+from rsgcore._workflow import _members, _reading, _recipe, _splits
 
 NEW_ROWS = 5000
 LEVELS = (0.5, 0.8, 0.9, 0.95)
@@ -55,10 +54,8 @@ def _bias(signal: int, rows: int, seed: int, effort: float) -> list[float]:
     problem = _reading.from_arguments(x[:rows], y[:rows], {})
     folds = _splits.folds(problem, _recipe.members(problem, effort), seed)
     data = rsg.Dataset(problem.x, problem.y)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)  # of members that learn nothing
-        runs = rsg.train_many(_recipe.jobs(problem, data, folds.splits, effort, seed, "cpu"), data)
-    members = [run.network for run in runs]
+    jobs = _recipe.jobs(problem, data, folds.splits, effort, seed, "cpu")
+    members = _members.trained(jobs, data, progress=False)
     model = rsg.fit(x[:rows], y[:rows], effort=effort, seed=seed)
     held = [rms(folds.every.outputs(members, problem.x) - problem.y), model.score["rmse"]]
     new = [rms([net.predict(x[rows:])[:, 0] - y[rows:] for net in members])]
@@ -70,7 +67,7 @@ def _bias(signal: int, rows: int, seed: int, effort: float) -> list[float]:
 
 
 def bias(seeds: range, effort: float) -> None:
-    print("| Target | Rows | The networks, each alone | The model |")
+    print("| Target | Rows | Best passes, on the rows that chose them | The model's score |")
     for signal, name in enumerate(["Noise alone", "Friedman's"]):
         for rows in (100, 300, 2500):
             show([name, f"{rows:,}"], [_bias(signal, rows, seed, effort) for seed in seeds], "+.1f")

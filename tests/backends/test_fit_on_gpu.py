@@ -10,6 +10,8 @@ X = np.random.default_rng(0).normal(size=(12, 2))
 
 
 def test_an_ensemble_leaves_its_results_where_the_rows_are(cupy):
+    if not hasattr(cupy, "add"):
+        pytest.skip("the emulator's stand-in for CuPy has no arithmetic")
     ensemble = rsg.Ensemble([network([2, 3, 2], seed=seed) for seed in range(2)])
     for call in (ensemble.predict, ensemble.spread, ensemble.jacobian):
         found = call(cupy.asarray(X))

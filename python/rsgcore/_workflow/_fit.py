@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import math
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,8 +17,8 @@ from .._support._arrays import Array
 from .._support._errors import refusal
 from .._support._workers import Executor
 from .._tables import cells
-from .._training._many import Job, train_many
-from . import _copies, _importance, _reading, _recipe, _scores, _splits
+from .._training._many import Job
+from . import _copies, _importance, _members, _reading, _recipe, _scores, _splits
 from ._calibration import calibrated
 from ._intervals import intervals
 from ._linear import blended
@@ -38,20 +37,6 @@ class Fitted:
     model: TableModel
     outputs: Array
     y: Array
-
-
-def _trained(
-    jobs: Sequence[Job[Network]],
-    data: Dataset,
-    threads: int | None,
-    progress: bool | None,
-    executor: Executor | None,
-) -> list[Network]:
-    """A member that learns nothing is told of in the notes, and not by advice on its options."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", r"jobs\[", RuntimeWarning)
-        runs = train_many(jobs, data, threads=threads, progress=progress, executor=executor)
-    return [run.network for run in runs]
 
 
 def _notes(problem: Problem, folds: _splits.Folds, beats_baseline: bool) -> list[str]:
@@ -92,30 +77,25 @@ def fitted(
         raise refusal("effort", f"must be at most {_MOST_EFFORT:,}, not {effort:g}")
     seed, rows, problem = _arguments.seed(seed), len(problem.y), _copies.merged(problem)
 
-    train = functools.partial(_trained, threads=threads, progress=False, executor=None)
+    train = functools.partial(_members.trained, threads=threads, progress=False)
 
     data = Dataset(problem.x, problem.y, problem.weight)
     folds = _splits.folds(problem, _recipe.members(problem, effort), seed)
     jobs = _recipe.jobs(problem, data, folds.splits, effort, seed, device)
     if watching:
-        more = [watching(member, job) for member, job in enumerate(jobs)]
-        jobs = [
-            Job(j.net, j.rows, j.standardize, **j.options, **own)
-            for j, own in zip(jobs, more, strict=True)
-        ]
-    networks = train(jobs, data, progress=progress, executor=executor)
-    blend = blended(calibrated(networks, problem, folds.every), problem, data, folds, train)
-
-    def outputs(held: Held, x: Array = problem.x) -> Array:
-        return blend.outputs(held, x)
+        jobs = [_members.changed(job, **watching(i, job)) for i, job in enumerate(jobs)]
+    where: dict[str, Any] = {"threads": threads, "progress": progress, "executor": executor}
+    deep = calibrated(_members.members(jobs, problem, data, folds, **where), problem)
+    blend = blended(deep, problem, data, folds, train)
 
     scored, targets = folds.scored, problem.metadata.get("targets", ())
-    predicted, y, weight = outputs(scored), problem.y[scored.rows], problem.weights(scored.rows)
+    predicted = blend.outputs(scored, problem.x) if folds.latest else blend.fair
+    y, weight = problem.y[scored.rows], problem.weights(scored.rows)
     constant = problem.constant(folds.splits[folds.count].training if folds.latest else slice(None))
     score, baseline = (_scores.scores(own, y, weight, targets) for own in (predicted, constant))
     some = scored.taking(_importance.sample(len(scored), len(problem.columns), seed))
     importance = _importance.importance(
-        lambda x: outputs(Held(np.arange(len(x)), some.members), x),
+        lambda x: blend.outputs(Held(np.arange(len(x)), some.members), x),
         problem.x[some.rows],
         problem.y[some.rows],
         problem.weights(some.rows),
@@ -134,7 +114,7 @@ def fitted(
         "notes": _notes(problem, folds, _scores.beats(score, baseline)),
     }
     if not problem.classes:
-        record["intervals"] = intervals(problem, folds, outputs, seed, train).described()
+        record["intervals"] = intervals(problem, folds, blend, seed, train).described()
     ensemble = Ensemble(blend.members, metadata=problem.metadata | {RECORD: record})
     return Fitted(TableModel(ensemble), predicted, y)
 

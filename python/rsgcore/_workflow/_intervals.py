@@ -10,7 +10,7 @@ import dataclasses
 import functools
 import math
 import statistics
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ from .._support._arrays import Array
 from .._tables import rescaled
 from .._training._many import Job
 from .._training._trainer import load
+from ._linear import Blend
 from ._problem import Problem
 from ._splits import Folds, Held, Train
 
@@ -125,16 +126,12 @@ def _size_networks(
     return train(jobs, data)
 
 
-def intervals(
-    problem: Problem, folds: Folds, outputs: Callable[[Held], Array], seed: int, train: Train
-) -> Intervals:
-    """`outputs` gives the predictions of the members that did not train on some rows.
-
-    The rows are in no order of the table's, so the first are a fair sample.
-    """
+def intervals(problem: Problem, folds: Folds, blend: Blend, seed: int, train: Train) -> Intervals:
+    """The rows are in no order of the table's, so the first are a fair sample."""
+    outputs = functools.partial(blend.outputs, x=problem.x)
     count = max(_MOST_ROWS, 1 + max(split.validation[0] for split in folds.splits[: folds.count]))
     every = folds.every.taking(slice(count))
-    predicted, weights = outputs(every), problem.weights(every.rows)
+    predicted, weights = blend.fair[:count], problem.weights(every.rows)
     errors = problem.y[:count] - predicted
     mean_error = np.average(np.abs(errors), axis=0, weights=weights)
     unit = np.where(mean_error > 0, mean_error, 1)

@@ -13,6 +13,7 @@ from .._tables import rescaled
 from .._training._many import Job
 from . import _scores
 from ._calibration import calibrated
+from ._members import Members
 from ._problem import Problem
 from ._splits import Folds, Held, Train
 
@@ -25,19 +26,20 @@ _DOUBT = 0.5  # standard errors
 
 @dataclasses.dataclass(frozen=True)
 class Blend:
-    """The members, and the models of each split that stand for them on held-out rows."""
+    """The ensemble's members, and the models of each split that stand for them."""
 
     members: Sequence[Network]
-    networks: Sequence[Network]
-    linear: Sequence[Network] = ()
-    share: float = 0  # of the linear model
+    parts: Sequence[tuple[float, Members]]  # with their shares
+
+    @property
+    def fair(self) -> Array:
+        return np.asarray(sum(share * part.fair for share, part in self.parts))
 
     def outputs(self, held: Held, x: Array) -> Array:
-        parts = ((1 - self.share, self.networks), (self.share, self.linear))
-        return np.asarray(sum(share * held.outputs(own, x) for share, own in parts if share))
+        return np.asarray(sum(share * held.outputs(own.networks, x) for share, own in self.parts))
 
 
-def _candidates(problem: Problem, data: Dataset, folds: Folds, train: Train) -> list[list[Network]]:
+def _candidates(problem: Problem, data: Dataset, folds: Folds, train: Train) -> list[Members]:
     """For each penalty, a model for every split, and last one for all the rows."""
     parts = [*(split.training for split in folds.splits), np.arange(len(problem.y))]
     inputs, output = problem.x.shape[1], "softmax" if problem.classes else "linear"
@@ -62,19 +64,19 @@ def _candidates(problem: Problem, data: Dataset, folds: Folds, train: Train) -> 
         for rows in parts
     ]
     found = train(jobs, data)
-    return [found[first : first + len(parts)] for first in range(0, len(found), len(parts))]
+    each = [found[first : first + len(parts)] for first in range(0, len(found), len(parts))]
+    return [Members.of(own, problem, folds) for own in each]
 
 
-def blended(
-    networks: Sequence[Network], problem: Problem, data: Dataset, folds: Folds, train: Train
-) -> Blend:
+def blended(deep: Members, problem: Problem, data: Dataset, folds: Folds, train: Train) -> Blend:
     """With the largest share of a linear model that the held-out rows cannot tell from the best.
 
     It is tried on small tables, and in time, where it carries a trend on. An ensemble's members
     count alike, so it stands among them as often as its share asks.
     """
     rows, inputs, count = len(problem.y), problem.x.shape[1], folds.count
-    alone = Blend(networks[:count], networks)
+    networks = deep.networks[:count]
+    alone = Blend(networks, [(1, deep)])
     if rows > max(_FEW_ROWS, _FEW_FOR_AN_INPUT * inputs) and folds.latest is None:
         return alone
     judges = [folds.every] if folds.before is None else [folds.every, folds.before]
@@ -82,8 +84,9 @@ def blended(
     weights = np.concatenate([problem.weights(held.rows) / len(held) for held in judges])
     variances = _scores.variances(y, weights)
 
-    def outputs(models: Sequence[Network]) -> Array:
-        return np.concatenate([held.outputs(models, problem.x) for held in judges])
+    def outputs(models: Members) -> Array:
+        ahead = (held.outputs(models.networks, problem.x) for held in judges[1:])
+        return np.concatenate([models.held_out, *ahead])
 
     def losses(found: Array) -> Array:
         return np.asarray(weights * _scores.row_losses(found, y, variances))
@@ -91,8 +94,8 @@ def blended(
     linear = min(
         _candidates(problem, data, folds, train), key=lambda own: losses(outputs(own)).sum()
     )
-    linear = calibrated(linear, problem, folds.every)
-    ours, theirs = outputs(networks), outputs(linear)
+    linear = calibrated(linear, problem)
+    ours, theirs = outputs(deep), outputs(linear)
     if networks[0].output == "exp" and theirs.min() < 0:  # a count or an amount never is
         return alone
     repeats = {n / (n + count): n for n in (round(count * each) for each in _ODDS)}
@@ -103,5 +106,6 @@ def blended(
         for share, own in found.items()
         if (own - best).sum() <= _DOUBT * (own - best).std() * len(own) ** 0.5
     )
-    members = [linear[-1]] if share == 1 else [*networks[:count], *linear[-1:] * repeats[share]]
-    return Blend(members, networks, linear, share)
+    whole = linear.networks[-1]
+    members = [whole] if share == 1 else [*networks, *[whole] * repeats[share]]
+    return Blend(members, [part for part in ((1 - share, deep), (share, linear)) if part[0]])

@@ -76,6 +76,14 @@ def test_a_seed_gives_one_model_from_any_kind_of_table_and_any_threads(model, tm
     assert not np.array_equal(rsg.fit(table, "y", effort=0.1).predict(table), model.predict(table))
 
 
+def test_the_members_of_a_large_table_go_to_an_executor():
+    table, calls = rows(2100), []
+    with ThreadPoolExecutor(2, initializer=lambda: calls.append(1)) as pool:
+        found = rsg.fit(table, "y", effort=0.01, seed=0, executor=pool)
+    assert calls
+    assert found.to_bytes() == rsg.fit(table, "y", effort=0.01, seed=0).to_bytes()
+
+
 def test_new_rows_may_have_gaps_new_categories_and_another_order(model):
     new = rows(3, 1)
     usual = model.predict(new)

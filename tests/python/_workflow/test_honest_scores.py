@@ -34,6 +34,11 @@ def problem(table, **roles):
     return _reading.from_arguments(table, "y", {}, **roles)
 
 
+def test_choosing_the_best_pass_does_not_flatter_a_small_table():
+    tables = [noise(50, seed).assign(y=noise(50, 99 + seed).a) for seed in range(12)]
+    assert np.mean([fit(table).score["r2"] for table in tables]) < 0.01
+
+
 def test_equal_rows_stay_on_one_side():
     found = fit(pd.concat([noise(60)] * 4))
     assert found.score["accuracy"] < 0.7

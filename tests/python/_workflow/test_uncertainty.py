@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import rsgcore as rsg
-from rsgcore._workflow import _calibration, _splits
+from rsgcore._workflow import _calibration
+from rsgcore._workflow._members import Members
 from rsgcore._workflow._problem import Problem
 
 linear_model = pytest.importorskip("sklearn.linear_model")
@@ -65,11 +66,10 @@ def test_the_temperature_undoes_too_much_or_too_little_confidence(factor):
     x = rng.normal(size=(8000, 1))
     y = (rng.random(8000) < 1 / (1 + np.exp(-x[:, 0]))).astype(int)
     net = rsg.Network([1, 2], output="softmax", seed=0).replace(weights=[[[0], [factor]]])
-    held = _splits.Held(np.arange(8000), np.zeros(8000, int))
-    (found,) = _calibration.calibrated(
-        [net], Problem(x, held.rows, (), y, {"labels": [0, 1]}), held
-    )
-    assert found.weights[0][1, 0] == pytest.approx(1, abs=0.07)
+    problem = Problem(x, np.arange(8000), (), y, {"labels": [0, 1]})
+    found = _calibration.calibrated(Members([net], *[net.predict(x)] * 2), problem)
+    assert found.networks[0].weights[0][1, 0] == pytest.approx(1, abs=0.07)
+    np.testing.assert_allclose(found.fair, found.networks[0].predict(x), atol=1e-5)
 
 
 @pytest.mark.parametrize("classes", [False, True])

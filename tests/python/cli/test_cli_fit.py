@@ -133,7 +133,8 @@ def test_inspect_lists_importance_and_bounds_refuses(values):
 
 
 def test_a_fit_resumes_with_its_drawn_seed_and_the_bits_of_an_unbroken_one(shell, monkeypatch):
-    words, save = (*FIT[:-2], "--threads", 1), Checkpoint.save
+    words, save = (*TRAIN, "--effort", 0.01, "--threads", 1), Checkpoint.save
+    write_trees("trees.csv", *trees(2100)[:2])
 
     def cut_short(checkpoint, run):
         save(checkpoint, run)
