@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -41,6 +42,8 @@ class Fitted:
 
 def _notes(problem: Problem, folds: _splits.Folds, beats_baseline: bool) -> list[str]:
     notes = [*problem.notes, *problem.cautions]
+    for path in problem.paths:  # a model is passed on, and its maker's folders should not be
+        notes = [note.replace(path, os.path.basename(path)) for note in notes]
     if folds.latest is not None:
         notes.append(
             f"The score is on the latest {cells.counted(len(folds.latest))}, by a network that "

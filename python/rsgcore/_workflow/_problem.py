@@ -23,6 +23,7 @@ class Problem(_tables.Examples):
     """`x` is finite, and in the user's units."""
 
     cautions: tuple[str, ...] = ()  # notes that bear on the score
+    paths: tuple[str, ...] = ()  # that the notes may name
     groups: Array | None = None  # numbers from 0; rows of one number stay on one side of a split
     time: Array | None = None  # if the score is to be on the latest rows
     time_input: int | None = None  # the input that holds it, if one does

@@ -55,7 +55,7 @@ def _names_columns(target: Any, table: Any) -> bool:
     """A list of texts is the rows' own labels if there is one for each row."""
     if not isinstance(target, list | tuple) or not all(isinstance(each, str) for each in target):
         return isinstance(target, str)
-    return not hasattr(table, "shape") or len(target) != table.shape[0]
+    return isinstance(table, str | os.PathLike) or len(target) != len(table)
 
 
 def _typed_labels(problem: Problem, rows: Array, values: Any) -> Problem:
@@ -171,6 +171,6 @@ def problem_of(
     cautions = (*survey.notes, *_leaks.echoes(problem))
     if groups is None and time is None and codes is None and times is None:
         cautions += _leaks.runs(problem)
-    return _copies.grouped(
-        dataclasses.replace(problem, groups=codes, time=times, time_input=at, cautions=cautions)
-    )
+    problem = dataclasses.replace(problem, groups=codes, time=times, time_input=at)
+    paths = (table.name, *([labels.name] if labels else []))
+    return _copies.grouped(dataclasses.replace(problem, cautions=cautions, paths=paths))

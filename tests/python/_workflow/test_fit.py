@@ -71,6 +71,7 @@ def test_a_seed_gives_one_model_from_any_kind_of_table_and_any_threads(model, tm
             rsg.fit(table.drop(columns="y"), table.y, **QUICK),
             rsg.fit(table[::-1], "y", **QUICK),
         ]
+    assert others[0].notes[0].startswith("rows.csv, column 'site'")
     for other in others:
         assert np.array_equal(other.predict(table), model.predict(table))
     assert not np.array_equal(rsg.fit(table, "y", effort=0.1).predict(table), model.predict(table))
@@ -108,6 +109,12 @@ def test_labels_come_back_as_they_were_given(labels):
             > 0.95
         )
         np.testing.assert_allclose(found.predict_proba(table).sum(axis=1), 1, 1e-6)
+
+
+def test_plain_lists_are_rows_and_their_labels():
+    x = rows(100)[["a"]].to_numpy().tolist()
+    found = rsg.fit(x, ["high" if a > 5 else "low" for (a,) in x], **QUICK)
+    assert found.predict([[1], [9]]).tolist() == ["low", "high"]
 
 
 def test_arrays_with_several_targets_of_unlike_sizes():
