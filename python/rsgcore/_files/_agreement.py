@@ -8,16 +8,8 @@ from .._support._arrays import Array
 from .._support._errors import Overflow
 from ._folding import Model
 
-_SIZES = (
-    0.001,
-    0.1,
-    0.3,
-    1,
-    1,
-    3,
-    10,
-    100,
-)  # of the rows: large ones saturate, small ones are linear
+# Of the rows, in standard units. Large ones saturate, and small ones are linear.
+_SIZES = 0.001, 0.1, 0.3, 1, 1, 3, 10, 100
 _TOLERANCE = 1e-6  # of the largest output; both compute in float64
 
 
@@ -26,6 +18,8 @@ def check_agreement(name: str, net: Model, original: Callable[[Array], Array]) -
     wide, random = net.replace(dtype="float64"), np.random.default_rng(0)
     for size in _SIZES:
         row = size * random.normal(size=(1, net.widths[0]))
+        if net.x_shift is not None:
+            row = net.x_shift + net.x_scale * row
         try:
             ours = wide.predict(row)[0]
         except Overflow:

@@ -1,13 +1,14 @@
 """The problem: an architecture and its weights."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from .. import _core, losses
-from .._files import _sklearn, _torch
+from .._files import _from_onnx, _from_torch, _sklearn, _torch
+from .._files._saving import Path
 from .._files._source import Exportable
 from .._support import _arguments, _arrays, _column_names
 from .._support._arrays import Array
@@ -203,14 +204,20 @@ class Network(Model, Exportable):
         return net._imported()
 
     @staticmethod
-    def from_torch(sequential: Any) -> "Network":
-        """The network that predicts what a `torch.nn.Sequential` gives in evaluation mode.
+    def from_torch(module: Any) -> "Network":
+        """The network that predicts what a `torch.nn.Module` gives in evaluation mode.
 
-        It may have `Linear` layers, one kind of hidden activation, `Dropout` before any `Linear`,
-        and a last `Sigmoid` or `Softmax`. Hooks, a replaced `forward` and tied layers are refused,
-        and so is a module that differs from the network on a few rows.
+        Traced by `torch.fx`, it must be a chain of `Linear` layers with one kind of hidden
+        activation. Dropout becomes keep rates, and `BatchNorm1d` is folded in. All else is refused
+        by name, and so is a module that differs from the network on a few rows.
         """
-        net: Network = _torch.imported(Network, sequential)
+        net: Network = _from_torch.imported(Network, module)
+        return net._imported()
+
+    @staticmethod
+    def from_onnx(source: Path | bytes | IO[bytes]) -> "Network":
+        """The network of an ONNX model that is a chain of dense layers, as in `from_torch`."""
+        net: Network = _from_onnx.imported(Network, source)
         return net._imported()
 
     def to_torch(self) -> Any:

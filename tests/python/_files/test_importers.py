@@ -44,14 +44,95 @@ def test_a_sequential_with_its_own_way_to_run_is_refused(nested, method, model, 
         return torch.nn.Sequential.forward(self, x).clamp(max=1e9)
 
     own = type("Own", (torch.nn.Sequential,), {method: clipped})(*model)
-    with pytest.raises(ValueError, match=f"Own has its own {method}"):
+    cause = "no place for clamp" if method == "forward" else "Own has its own __call__"
+    with pytest.raises(ValueError, match=cause):
         rsg.Network.from_torch(torch.nn.Sequential(own) if nested else own)
 
 
-def test_a_subclass_of_a_layer_is_refused(model, torch):
-    model[0] = type("Own", (torch.nn.Linear,), {})(4, 4)
-    with pytest.raises(ValueError, match="no place for Own"):
-        rsg.Network.from_torch(model)
+@pytest.fixture
+def written(torch):
+    """A module with a given `forward`, whose batch normalization has seen some rows."""
+    nn = torch.nn
+
+    class Own(nn.Module):
+        def __init__(self, function):
+            super().__init__()
+            self.function, self.a, self.b = (
+                function,
+                nn.Linear(4, 4),
+                type("B", (nn.Linear,), {})(4, 3),
+            )
+            self.norms = nn.ModuleList([nn.BatchNorm1d(4), nn.BatchNorm1d(4, affine=False)])
+            self.parts = nn.ModuleDict({"drop": nn.Dropout(0.25), "relu": nn.ReLU(inplace=True)})
+            self.matrix = nn.Parameter(torch.randn(4, 4))
+            self.register_buffer("mean", torch.randn(4))
+            self.spread = torch.rand(4) + 0.5
+            nn.init.normal_(self.norms[0].weight), nn.init.normal_(self.norms[0].bias)
+            for norm in self.norms:
+                norm(3 * torch.randn(20, 4) + 5)
+
+        def forward(self, x, unused=None):
+            assert unused is None
+            self.last = self.function(self, x, torch, nn.functional)
+            return self.last
+
+    return Own
+
+
+def _in_place(m, x, t, f):
+    m.parts["relu"](h := m.a(x))
+    return m.b(h)
+
+
+FORWARDS = {
+    "view": lambda m, x, t, f: m.b(f.relu(m.a(x.float().view(x.size(0), -1)))).softmax(dim=1),
+    "methods": lambda m, x, t, f: t.sigmoid(m.b(m.a(t.flatten(x, 1)).tanh())).squeeze(-1),
+    "dropout": lambda m, x, t, f: m.b(f.dropout(f.gelu(m.a(x)), 0.2, m.training)),
+    "norm_before": lambda m, x, t, f: m.b(m.parts["drop"](f.elu(m.norms[0](m.a(x))))),
+    "norm_after": lambda m, x, t, f: m.b(m.parts["drop"](m.norms[0](f.silu(m.a(x))))),
+    "norm_first": lambda m, x, t, f: m.b(f.softplus(m.a(m.norms[0](x)))),
+    "norm_last": lambda m, x, t, f: m.norms[1](m.a(x)),
+    "scaled": lambda m, x, t, f: 3 * m.b(f.leaky_relu(m.a((x - m.mean) / (m.spread + 1)))) + 7,
+    "negated": lambda m, x, t, f: 1 - m.b(t.tanh(2 * m.a(x))),
+    "by_hand": lambda m, x, t, f: m.b((h := x @ m.matrix.t() + m.mean) * t.sigmoid(h)).exp(),
+    "in_place": _in_place,
+}
+
+
+@pytest.mark.parametrize("name", FORWARDS)
+def test_a_module_as_people_write_it_is_imported(name, written, torch):
+    module, x = written(FORWARDS[name]), np.float32(X)
+    net = rsg.Network.from_torch(module)
+    assert module.training
+    assert not hasattr(module, "last")
+    assert net.dtype == "float32"
+    assert net.keep[-1] == {"dropout": 0.8, "norm_before": 0.75, "norm_after": 0.75}.get(name, 1)
+    assert_close(np.float32(net.predict(x)), module.eval()(torch.tensor(x)).detach().numpy())
+
+
+@pytest.mark.parametrize(
+    ("forward", "cause"),
+    [
+        (lambda m, x, t, f: m.b(x + f.relu(m.a(x))), "add.x, x., which joins two branches"),
+        (lambda m, x, t, f: m.b(t.sin(m.a(x))), r"no place for sin\(x\)"),
+        (lambda m, x, t, f: f.log_softmax(m.b(x), 1), "no place for log_softmax"),
+        (lambda m, x, t, f: m.b(f.leaky_relu(m.a(x), 0.2)), "negative_slope=0.2"),
+        (lambda m, x, t, f: m.b(f.gelu(m.a(x), approximate="tanh")), "approximate='tanh'"),
+        (lambda m, x, t, f: m.b(f.dropout(m.a(x))), "no place for dropout.*training=True"),
+        (lambda m, x, t, f: m.b(x - x.mean(0)), "no place for mean"),
+        (lambda m, x, t, f: m.b(x)[:, :2], "no place for getitem"),
+        (lambda m, x, t, f: m.b(x).softmax(0), "over each row"),
+        (lambda m, x, t, f: 2 * m.b(x).sigmoid(), "after its last activation"),
+        (lambda m, x, t, f: m.a(x).view(-1, 2).softmax(1), "something other"),
+        (lambda m, x, t, f: m.b(x).to(t.int32), "something other"),
+        (lambda m, x, t, f: [y := m.b(x), y.clamp_(max=1e9)][0], "no place for clamp"),
+        (lambda m, x, t, f: m.b(x if x.sum() > 0 else -x), "cannot trace Own: .*control flow"),
+        (lambda m, x, t, f: (m.a(x), m.b(x)), "must return one tensor"),
+    ],
+)
+def test_what_a_network_cannot_be_is_refused_by_name(forward, cause, written):
+    with pytest.raises(ValueError, match=cause):
+        rsg.Network.from_torch(written(forward))
 
 
 def test_a_global_hook_or_a_patched_class_shows_on_a_few_rows(model, torch, monkeypatch):

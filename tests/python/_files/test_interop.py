@@ -168,5 +168,5 @@ def test_modules_that_a_network_cannot_be_are_refused(torch):
     ]:
         with pytest.raises(ValueError, match=message):
             rsg.Network.from_torch(nn.Sequential(*modules))
-    with pytest.raises(TypeError, match="not Linear"):
-        rsg.Network.from_torch(linear)
+    with pytest.raises(TypeError, match="not OrderedDict"):
+        rsg.Network.from_torch(linear.state_dict())
