@@ -34,6 +34,7 @@ add_library(rsg_host OBJECT
   data/scaling.cpp
   model/architecture.cpp
   model/checks.cpp
+  model/embedding.cpp
   model/ensemble.cpp
   model/losses.cpp
   model/network.cpp

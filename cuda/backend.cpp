@@ -36,6 +36,7 @@ class GpuBackend final : public Backend {
     if (const Scaling* y = architecture_.y_scaling.get()) y_units_ = units_of(*y, y_scaling_);
     if (const std::span each(architecture_.loss_parameters); !each.empty())
       queue_.upload(each, loss_parameters_.reserve(std::ssize(each) * bytes_of<double>));
+    if (architecture_.embedding) upload(*architecture_.embedding);
     if (trains) {
       run_group_ = RunGroup::shared(architecture_, options, RunGroup::Kind::train);
       work_.reserve(run_group_->layout().bytes);
@@ -94,6 +95,7 @@ class GpuBackend final : public Backend {
   }
 
   std::optional<Measurement> measure(const Batch& batch, std::span<const double> rates) override {
+    if (architecture_.embedding) return std::nullopt;
     const Using gpu(options_.device.gpu);
     Measurement result{};
     const auto chunk = [&](const Layout& layout, Job& job) {
@@ -185,8 +187,8 @@ class GpuBackend final : public Backend {
     return with_real(architecture_.type, [&]<class T>(T) {
       double total = 0;
       for (Index t = 0; t < weights.tensors(); ++t) {
-        if (!architecture_.tensors[t].decays()) continue;
-        for (const double weight : weights.values<T>(t)) total += weight * weight;
+        const double factor = architecture_.tensors[t].decay_factor;
+        for (const double weight : weights.values<T>(t)) total += factor * weight * weight;
       }
       return total;
     });
@@ -241,6 +243,17 @@ class GpuBackend final : public Backend {
     return {{shift, shift + bytes, logs}, {shift, shift + 2 * bytes, logs}};
   }
 
+  void upload(const Embedding& embedding) {
+    std::vector<int> places(embedding.inputs, -1);
+    for (Index c = 0; c < embedding.count(); ++c)
+      places[embedding.columns[c]] = static_cast<int>(c);
+    for (const auto* each : {&embedding.columns, &embedding.used_bins})
+      for (const Index number : *each) places.push_back(static_cast<int>(number));
+    queue_.upload(std::span(places), embedded_);
+    queue_.upload(std::span(embedding.standard_knots), knots_);
+    queue_.finish();
+  }
+
   // Calls `work(layout, job, first)` for each chunk, with its rows and any vectors in the job.
   template <class Work>
   void differentiate(const Matrix& x, const Matrix* vectors, const Work& work) {
@@ -274,6 +287,9 @@ class GpuBackend final : public Backend {
     job.x_units = x_units_.to_standard;
     job.y_units = y_units_.to_standard;
     job.loss_parameters = loss_parameters_.start();
+    job.embedded = embedded_.start();
+    job.knots = knots_.start();
+    if (architecture_.embedding) job.clip = architecture_.embedding->clip.value_or(0);
     return job;
   }
 
@@ -308,12 +324,19 @@ class GpuBackend final : public Backend {
     return *measurers_;
   }
 
+  [[nodiscard]] TensorSettings settings_of(Index t, std::span<const double> rates) const {
+    const TensorInfo& tensor = architecture_.tensors[t];
+    return {rates[tensor.rate] * tensor.rate_factor, tensor.decay_factor};
+  }
+
   Pointer settings_for(std::span<const double> rates) {
     std::vector<LayerSettings> settings;
     for (Index l = 0; l < architecture_.depth(); ++l) {
       const TensorInfo& weights = architecture_.weights_of(l);
-      settings.push_back({rates[weights.rate], weights.limit, weights.max_norm,
-                          options_.coupled_decay() * architecture_.share_in_use(l)});
+      const auto [rate, decay] = settings_of(architecture_.layers[l].weights, rates);
+      settings.push_back({rate, decay, weights.limit, weights.max_norm,
+                          options_.coupled_decay() * decay * architecture_.share_in_use(l),
+                          settings_of(architecture_.layers[l].biases, rates).rate});
     }
     if (settings != uploaded_settings_) {
       queue_.upload(std::span(settings), settings_);
@@ -325,6 +348,10 @@ class GpuBackend final : public Backend {
   // Adds what an update needs.
   void descending(const Rates& rates, Job& job) {
     job.settings = settings_for(rates.layers);
+    if (architecture_.embedding) {
+      job.rises = settings_of(rises_tensor, rates.layers);
+      job.gains = settings_of(gains_tensor, rates.layers);
+    }
     job.sampling = options_.sampling;
     job.optimizer = options_.optimizer;
     job.schedule = rates.schedule;
@@ -381,7 +408,7 @@ class GpuBackend final : public Backend {
   }
 
   [[nodiscard]] Index chunk_rows() const {
-    Index units = architecture_.inputs();
+    Index units = architecture_.layers.front().inputs;
     for (const Layer& layer : architecture_.layers) units += layer.outputs;
     return std::clamp<Index>(chunk_values / units, 1, most_chunk_rows);
   }
@@ -400,7 +427,7 @@ class GpuBackend final : public Backend {
   const Index bytes_;  // of the weights
   Queue queue_;
   Memory weights_, job_, work_, gradient_, results_, settings_, x_scaling_, y_scaling_;
-  Memory loss_parameters_;
+  Memory loss_parameters_, embedded_, knots_;
   Staging staging_;
   BothUnits x_units_, y_units_;
   std::vector<LayerSettings> uploaded_settings_;

@@ -2,6 +2,7 @@
 
 #include "cuda/kernels.hpp"
 #include "cuda/kernels/arrays.cuh"
+#include "cuda/kernels/embedding.cuh"
 #include "cuda/kernels/fused_layers.cuh"
 #include "cuda/kernels/masks.cuh"
 #include "cuda/kernels/norms.cuh"
@@ -23,6 +24,8 @@ Kernels table(std::integer_sequence<int, Size...> /*sizes*/) {
       .turned_pass = {{handle_of(pass<T, tile_edge(Size), Depth::along>), tile_bytes<T, Size>}...},
       .fused_layers = {handle_of(fused_layers<T>), sizeof(FusedSums<T>)},
       .update = {{handle_of(update<T, tile_edge(Size)>), tile_bytes<T, Size>}...},
+      .embed = {handle_of(embed<T>), 0},
+      .update_embedding = {handle_of(update_embedding<T>), 0},
       .descend = {handle_of(descend<T>), 0},
       .limit_norms = {handle_of(limit_norms<T>), sizeof(NormScratch<T>)},
       .projected_norms = {handle_of(projected_norms<T>), sizeof(WarpSums)},

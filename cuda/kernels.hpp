@@ -19,6 +19,7 @@ struct Kernels {
   Kernel pass[tile_sizes], turned_pass[tile_sizes];
   Kernel fused_layers;
   Kernel update[tile_sizes];
+  Kernel embed, update_embedding;
   Kernel descend, limit_norms, projected_norms;
   Kernel tally, load_tangents, store, survey;
 };

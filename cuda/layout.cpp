@@ -22,7 +22,7 @@ Layout::Layout(const Architecture& architecture, Index most_rows, const Masks& m
   for (Index l = 0; l <= depth(); ++l) {
     Level& level = levels[l];
     level.width =
-        static_cast<int>(l == 0 ? architecture.inputs() : architecture.layers[l - 1].outputs);
+        static_cast<int>(l == depth() ? architecture.outputs() : architecture.layers[l].inputs);
     level.stride = static_cast<int>(round_up(level.width, 8));
     level.keep = l < depth() ? architecture.layers[l].keep : 1;
     level.scale = masks.source == Masks::Source::none ? level.keep : 1;
@@ -40,8 +40,19 @@ Layout::Layout(const Architecture& architecture, Index most_rows, const Masks& m
     if (shared) level.kept = take((list_start + level.stride) * bytes_of<int>);
   }
   // Inputs have errors only in a Jacobian, and outputs need their logits no longer.
-  levels.front().sums = levels.front().errors = levels.front().values =
-      take(rows * levels.front().stride * size);
+  Level& inputs = architecture.embedding ? common.embedding.inputs : levels.front();
+  if (const auto& embedding = architecture.embedding) {
+    common.embedding = {.inputs = {},
+                        .rises = places[rises_tensor].offset,
+                        .gains = places[gains_tensor].offset,
+                        .rise_stride = static_cast<int>(places[rises_tensor].stride),
+                        .columns = static_cast<int>(embedding->count()),
+                        .bins = static_cast<int>(embedding->bins),
+                        .size = static_cast<int>(embedding->size)};
+    inputs.width = inputs.stride = static_cast<int>(embedding->inputs);
+    inputs.scale = 1;
+  }
+  inputs.sums = inputs.errors = inputs.values = take(rows * inputs.stride * size);
   common.numbers = take(bytes_of<Step<double>>);
   common.targets = take(rows * levels.back().stride * size);
   common.factors = take(rows * size);
@@ -50,9 +61,10 @@ Layout::Layout(const Architecture& architecture, Index most_rows, const Masks& m
   slots = static_cast<int>(std::clamp<Index>(
       std::min(most_slot_bytes / bytes, most_layers_per_round / depth()), 1, slots_wanted));
   bytes *= slots;
-  for (Index l = 1; l <= depth(); ++l) {
+  if (embeds()) inputs.errors = take(rows * inputs.stride * size);
+  for (Index l = embeds() ? 0 : 1; l <= depth(); ++l) {
     levels[l].values = take(rows * levels[l].stride * size);
-    const bool keeps_sums = l < depth() && architecture.activation.slope_reads_sum;
+    const bool keeps_sums = l == 0 || (l < depth() && architecture.activation.slope_reads_sum);
     levels[l].sums = keeps_sums ? take(rows * levels[l].stride * size) : levels[l].values;
     levels[l].errors = l < depth() ? take(rows * levels[l].stride * size) : levels[l].values;
   }
@@ -77,8 +89,9 @@ Task Layout::task(Index first, Index count, int slot) const {
     Level& level = result.levels[l] = levels[first + l];
     level.kept += shift;
     level.mask += shift;
-    if (first + l == 0) level.sums = level.errors = level.values += shift;
+    if (first + l == 0 && !embeds()) level.sums = level.errors = level.values += shift;
   }
+  result.embedding.inputs.values += shift;
   return result;
 }
 

@@ -19,6 +19,7 @@ struct Layout {
   // A task with `count` levels from number `first` on.
   [[nodiscard]] Task task(Index first, Index count, int slot = 0) const;
 
+  [[nodiscard]] bool embeds() const { return common.embedding.columns > 0; }
   [[nodiscard]] Index depth() const { return std::ssize(levels) - 1; }
 
   Index rows;

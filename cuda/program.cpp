@@ -53,8 +53,9 @@ Program::Launches Program::train(const TrainerOptions& options, int steps) {
 void Program::step(const TrainerOptions& options) {
   const Index depth = layout_.depth();
   if (options.update == Update::simultaneous) {
-    sweep(Seed::loss, depth - 1);
+    sweep(Seed::loss, gradient_descents());
     update(0, depth);
+    update_embedding();
     limit_norms(0, depth);
     return;
   }
@@ -62,8 +63,9 @@ void Program::step(const TrainerOptions& options) {
   for (Index l = depth - 1; l >= 0; --l) {
     update(l, l + 1);
     limit_norms(l, l + 1);
-    if (l > 0) pass(l, Flow::errors);
+    if (l >= depth - gradient_descents()) pass(l, Flow::errors);
   }
+  update_embedding();
 }
 
 Program::Launches Program::apply(const TrainerOptions& options) {
@@ -71,6 +73,7 @@ Program::Launches Program::apply(const TrainerOptions& options) {
   draw(1, Seed::none);
   share_out(kernels_.descend, 0, layout_.depth(),
             [&](Index l) { return blocks_for((usual_count(l) + 1) * usual_count(l + 1)); });
+  update_embedding();
   limit_norms(0, layout_.depth());
   return launches_;
 }
@@ -84,8 +87,9 @@ Program::Launches Program::loss() {
 
 Program::Launches Program::gradient(bool measured) {
   draw(1, Seed::loss);
-  sweep(Seed::loss, layout_.depth() - 1);
+  sweep(Seed::loss, gradient_descents());
   update(0, layout_.depth());
+  update_embedding();
   tally(1, measured ? projected_norms() : 0);
   return launches_;
 }
@@ -96,10 +100,11 @@ Program::Launches Program::predict(Index layers) {
   if (layers == layout_.depth()) {
     sweep(Seed::none, 0);
   } else {
+    embed(Flow::values);
     for (Index l = 0; l < layers; ++l) pass(l, Flow::values);
     launches_.back().task.levels[1].scale = 1;  // it belongs to the layer above
   }
-  store(layers);
+  store(task(layers, 1));
   return launches_;
 }
 
@@ -107,7 +112,7 @@ Program::Launches Program::vjp() {
   predicting_ = true;
   draw(1, Seed::cotangent);
   sweep(Seed::cotangent, layout_.depth());
-  store(0);
+  store_input_errors();
   return launches_;
 }
 
@@ -115,12 +120,14 @@ Program::Launches Program::jvp() {
   predicting_ = true;
   const Index depth = layout_.depth();
   draw(1, Seed::none);
+  embed(Flow::values);
   for (Index l = 0; l < depth; ++l) pass(l, Flow::values);
   launches_.push_back({kernels_.load_tangents,
-                       grid(blocks_for(layout_.rows * layout_.levels[0].width)), task(0, 1)});
+                       grid(blocks_for(layout_.rows * architecture_.inputs())), inputs_task()});
+  embed(Flow::tangents);
   for (Index l = 0; l < depth; ++l) pass(l, Flow::tangents);
   fuse(depth, Seed::cotangent, 0);
-  store(depth);
+  store(task(depth, 1));
   return launches_;
 }
 
@@ -128,11 +135,12 @@ Program::Launches Program::jvp() {
 Program::Launches Program::backward(bool to_inputs) {
   predicting_ = true;
   draw(1, Seed::cotangent);
-  sweep(Seed::cotangent, layout_.depth() - 1);
+  sweep(Seed::cotangent, gradient_descents());
   update(0, layout_.depth());
+  update_embedding();
   if (to_inputs) {
-    pass(0, Flow::errors);
-    store(0);
+    if (!layout_.embeds()) pass(0, Flow::errors);
+    store_input_errors();
   }
   return launches_;
 }
@@ -144,7 +152,7 @@ void Program::draw(int slots, Seed seed) {
     return level.masking == Masking::shared ? 1 : 0;
   };
   share_out(kernels_.draw_masks, 0, layout_.depth(), blocks, slots);
-  Task ends = task(0, 1);
+  Task ends = inputs_task();
   ends.levels[1] = layout_.levels.back();
   ends.seed = seed;
   launches_.push_back({kernels_.gather, grid(divide_up(layout_.rows, block_warps), slots), ends});
@@ -154,6 +162,7 @@ void Program::draw(int slots, Seed seed) {
 void Program::sweep(Seed seed, Index descents) {
   const Index depth = layout_.depth();
   const Index first = first_fused_layer();
+  embed(Flow::values);
   for (Index l = 0; l < first; ++l) pass(l, Flow::values);
   fuse(first, seed, std::min(descents, depth - first));
   for (Index l = first - 1; l >= depth - descents; --l) pass(l, Flow::errors);
@@ -220,9 +229,34 @@ void Program::tally(int slots, int strips) {
   launches_.push_back({kernels_.tally, grid(1), round});
 }
 
-void Program::store(Index level) {
-  launches_.push_back({kernels_.store, grid(blocks_for(layout_.rows * layout_.levels[level].width)),
-                       task(level, 1)});
+void Program::embed(Flow flow) {
+  if (!layout_.embeds()) return;
+  Task first = task(0, 1);
+  first.flow = flow;
+  launches_.push_back({kernels_.embed, grid(blocks_for(layout_.rows * usual_count(0))), first});
+}
+
+void Program::update_embedding() {
+  if (layout_.embeds())
+    launches_.push_back({kernels_.update_embedding, grid(usual_count(0)), task(0, 2)});
+}
+
+void Program::store(const Task& level) {
+  launches_.push_back(
+      {kernels_.store, grid(blocks_for(layout_.rows * level.levels[0].width)), level});
+}
+
+void Program::store_input_errors() {
+  embed(Flow::errors);
+  Task inputs = inputs_task();
+  inputs.levels[0].values = inputs.levels[0].errors;
+  store(inputs);
+}
+
+Task Program::inputs_task() const {
+  Task result = task(0, 1);
+  if (layout_.embeds()) result.levels[0] = result.embedding.inputs;
+  return result;
 }
 
 Task Program::task(Index first, Index count) const {

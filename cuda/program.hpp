@@ -38,11 +38,19 @@ class Program {
   void limit_norms(Index first, Index end);
   [[nodiscard]] int projected_norms();  // returns how many parts it leaves
   void tally(int slots, int strips = 0);
-  void store(Index level);
+  void embed(Flow flow);  // these two do nothing without an embedding
+  void update_embedding();
+  void store(const Task& level);
+  void store_input_errors();
 
   [[nodiscard]] Task task(Index first, Index count) const;
+  [[nodiscard]] Task inputs_task() const;  // its one level is the standard inputs
   [[nodiscard]] Index usual_count(Index level) const;
   [[nodiscard]] Index first_fused_layer() const;
+  // The layers that a gradient passes the error down through.
+  [[nodiscard]] Index gradient_descents() const {
+    return layout_.depth() - (layout_.embeds() ? 0 : 1);
+  }
 
   // One launch for every few of these layers, with `blocks(l)` for each.
   template <class Blocks>

@@ -18,6 +18,8 @@ std::vector<double> shape_of(const Architecture& architecture, const TrainerOpti
   add(kind, options.device.gpu, options.batch_size, options.update, options.optimizer.index);
   add(architecture.type, architecture.activation.index, architecture.objective.index,
       architecture.mask_per, architecture.bias);
+  if (const auto& embedding = architecture.embedding)
+    add(embedding->count(), embedding->bins, embedding->size);
   for (const Layer& layer : architecture.layers)
     add(layer.inputs, layer.outputs, layer.keep, layer.transposed,
         std::isfinite(architecture.tensors[layer.weights].max_norm));

@@ -41,9 +41,15 @@ struct Units {
   Pointer logs;  // a byte for each column, if any has a logarithm
 };
 
+// A tensor's rate, and its factor on the decay.
+struct TensorSettings {
+  double rate, decay;
+};
+
 struct LayerSettings {
-  double rate, limit, max_norm;
-  double mean_decay;  // as `add_decay` has it
+  double rate, decay, limit, max_norm;  // of the weights
+  double mean_decay;                    // as `add_decay` has it
+  double bias_rate;
 
   bool operator==(const LayerSettings&) const = default;
 };
@@ -85,6 +91,12 @@ struct Job {
   Schedule schedule;
   double decay = 0;
 
+  // Of an embedding. `embedded` has ints: each input's column or -1, then each column's input, and
+  // then the bins that each uses. The knots are doubles, in standard units.
+  Pointer embedded, knots;
+  double clip = 0;
+  TensorSettings rises{}, gains{};
+
   Source out;
   Units out_units;
   double out_gain = 1;
@@ -114,6 +126,14 @@ struct Level {
   bool transposed;  // the layer reads the weights of the one below
 };
 
+struct EmbeddingStage {
+  Level inputs;        // in standard units
+  Index rises, gains;  // elements into the parameters
+  int rise_stride;
+  int columns;  // 0 if there is no embedding
+  int bins, size;
+};
+
 // What the reverse sweep starts from. With none, the logits become outputs.
 enum class Seed : std::uint8_t { loss, none, cotangent };
 
@@ -139,6 +159,7 @@ struct Task {
   Index norms;
   int strips;  // how many `norms` the tally adds up
   Level levels[most_levels];
+  EmbeddingStage embedding;
 };
 
 // NaN, once seen, stays.

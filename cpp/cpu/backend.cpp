@@ -163,13 +163,14 @@ class CpuBackend final : public Backend {
     const Parameters& weights = network_.parameters;
     double total = 0;
     for (Index t = 0; t < weights.tensors(); ++t) {
-      if (!network_.architecture.tensors[t].decays()) continue;
+      const TensorInfo& tensor = network_.architecture.tensors[t];
+      if (!tensor.decays()) continue;
       const std::span values = weights.values<T>(t);
       const Index count = std::ssize(values);
       for (Index first = 0; first < count; first += piece) {
         T sum = 0;
         kernels_.add_squares({&values[first], 0}, {1, std::min(piece, count - first)}, &sum);
-        total += static_cast<double>(sum);
+        total += tensor.decay_factor * static_cast<double>(sum);
       }
     }
     return total;
@@ -245,6 +246,8 @@ class CpuBackend final : public Backend {
     const Pass<T> pass{
         network_.architecture, network_.parameters, kernels_, work_, pool, masks, rows, position};
     choose_units(pass);
+    if (pass.architecture.embedding && !std::exchange(work_.embedding.tabulated, !own_))
+      EmbeddingPass<T>(pass).tabulate();
     return pass;
   }
 

@@ -31,6 +31,7 @@ class Derivatives {
     for (Index output = 0; output < last_.width; ++output) {
       seed_output(pass_, output);
       pass_errors_down(pass_);
+      to_inputs(pass_, first_.tangents);
       const OutputMatrix part = out.of_output(output);
       for (Index e = 0; e < pass_.rows.count; ++e)
         store_inputs(first_.tangents.row(e), e, output_slope(e, output), part, pass_.rows[e]);
@@ -41,6 +42,7 @@ class Derivatives {
     for (Index e = 0; e < pass_.rows.count; ++e) {
       with_input_slopes(e, [&](auto slope) { load(v, e, first_.tangents, slope); });
     }
+    if (embeds_) EmbeddingPass<T>(pass_).push_forward(first_.tangents);
     if (first_.scale != 1) {
       pass_.kernels.scale(first_.tangents, first_.tangents, {pass_.rows.count, first_.width},
                           first_.scale);
@@ -59,6 +61,7 @@ class Derivatives {
   void vjp(const Matrix& u, const OutputMatrix& out) const {
     seed(u, last_.tangents);
     pass_errors_down(pass_);
+    to_inputs(pass_, first_.tangents);
     store_inputs(first_.tangents, out);
   }
 
@@ -67,16 +70,20 @@ class Derivatives {
     seed(u, last_.errors);
     Descent<T> sum(pass_, gradient);
     cpu::backward(pass_, sum, Update::simultaneous, 0, inputs != nullptr);
-    if (inputs != nullptr) store_inputs(first_.errors, *inputs);
+    if (inputs == nullptr) return;
+    to_inputs(pass_, first_.errors);
+    store_inputs(first_.errors, *inputs);
   }
 
   // One triangle is mirrored, so that it is exactly symmetric.
   void hessian(const OutputMatrix& out) const {
-    const Index inputs = first_.width;
+    const Index inputs = pass_.architecture.inputs();
     const Block<T> slopes = first_.second_order_errors;  // which no sweep uses
     for (Index output = 0; output < last_.width; ++output) {
       seed_output(pass_, output);
       pass_errors_down(pass_);
+      if (embeds_) EmbeddingPass<T>(pass_).find_curvatures(first_.tangents);
+      to_inputs(pass_, first_.tangents);
       pass_.kernels.scale(slopes, first_.tangents, {pass_.rows.count, inputs}, 1);
       for (Index i = 0; i < inputs; ++i) {
         differentiate_slope(i);
@@ -94,6 +101,11 @@ class Derivatives {
   }
 
  private:
+  // In place, from the first level's errors to those of the standard inputs.
+  void to_inputs(const Pass<T>& pass, Block<T> errors) const {
+    if (embeds_) EmbeddingPass<T>(pass).pull_back(errors);
+  }
+
   // The forward pass without its last layer. Returns false if it may have overflowed.
   [[nodiscard]] bool find_hidden_values() const {
     const Level<T>& top = pass_.work.levels[depth_ - 1];
@@ -197,6 +209,7 @@ class Derivatives {
       outputs.rows.count = smaller(pass_.work.room.rows, last_.width - first);
       seed_output(outputs, first, 1);
       pass_errors_down(outputs);
+      to_inputs(outputs, first_.tangents);
       for (Index o = 0; o < outputs.rows.count; ++o)
         store_inputs(first_.tangents.row(o), e, output_slope(e, first + o), out, first + o);
     }
@@ -207,18 +220,32 @@ class Derivatives {
   void differentiate_slope(Index input) const {
     TangentSink<T> sink{.pass = pass_, .forms_gradient = false};
     sink.clear(depth_);
-    load_unit_tangents(pass_);
-    pass_tangents_up(pass_, {input, input + 1}, depth_);
+    const Range moved = load_direction(input);
+    pass_tangents_up(pass_, moved, depth_);
     seed_tangents(pass_);
-    sink.sweep({input, input + 1}, depth_);
+    sink.sweep(moved, depth_);
     pass_.kernels.scale(last_.tangents, last_.second_order_errors, {pass_.rows.count, last_.width},
                         1);
     pass_errors_down(pass_, 0, depth_);
+    to_inputs(pass_, first_.tangents);
+  }
+
+  // Gives the first level the tangents of one input's direction, and returns those that count.
+  [[nodiscard]] Range load_direction(Index input) const {
+    if (!embeds_) {
+      load_unit_tangents(pass_);
+      return {input, input + 1};
+    }
+    std::fill_n(first_.tangents.data, pass_.rows.count * first_.tangents.stride, T{0});
+    for (Index e = 0; e < pass_.rows.count; ++e) first_.tangents.row(e)[input] = 1;
+    EmbeddingPass<T>(pass_).push_forward(first_.tangents);
+    return pass_.units(0);
   }
 
   // By the chain rule, from the second and the first derivatives in standard units.
   [[nodiscard]] double second_derivative(Index e, Index output, Index i, Index j, double second,
                                          const T* first) const {
+    if (i == j && embeds_) second += pass_.work.embedding.curvatures.row(e)[i];
     if (y_scaling_ != nullptr && y_scaling_->is_log(output))
       second += y_scaling_->scale[output] * first[i] * first[j];
     if (i == j && x_scaling_ != nullptr && x_scaling_->is_log(i))
@@ -231,6 +258,7 @@ class Derivatives {
   const Level<T>& first_;
   const Level<T>& last_;
   Index depth_;
+  bool embeds_ = pass_.architecture.embedding != nullptr;
   bool predicted_;  // only where the outputs' slopes, or an overflow, need the predictions
   const Scaling* x_scaling_ = pass_.architecture.x_scaling.get();
   const Scaling* y_scaling_ = pass_.architecture.y_scaling.get();

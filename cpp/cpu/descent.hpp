@@ -40,13 +40,20 @@ class Descent {
   }
 
   void move_weights(Index l, Range inputs, Range outputs, Block<const T> gradient) {
-    move([&](Parameters& source) { return pass_.rows_of(source, l, inputs); }, l, outputs, gradient,
-         step_of(pass_.layer(l).weights));
+    move([&](Parameters& source) { return pass_.rows_of(source, l, inputs); }, columns(l, outputs),
+         gradient, step_of(pass_.layer(l).weights));
   }
 
   void move_biases(Index l, Range outputs, Block<const T> gradient) {
-    move([&](Parameters& source) { return pass_.biases_of(source, l); }, l, outputs, gradient,
-         step_of(pass_.layer(l).biases));
+    move([&](Parameters& source) { return pass_.biases_of(source, l); }, columns(l, outputs),
+         gradient, step_of(pass_.layer(l).biases));
+  }
+
+  // One that no mask touches.
+  void move_tensor(Index t, Block<const T> gradient) {
+    const TensorInfo& tensor = pass_.architecture.tensors[t];
+    move([&](Parameters& source) { return pass_.pick(source, t, 0, nullptr, tensor.inputs); },
+         {nullptr, 0, tensor.outputs}, gradient, step_of(t));
   }
 
   // Once all of layer l has moved. A dropped unit is still inside its limit, and keeps its bits.
@@ -77,19 +84,21 @@ class Descent {
     const TensorInfo& tensor = pass_.architecture.tensors[t];
     Step<T> step = step_.as<T>();
     if (!training()) return step;
-    step.rate = static_cast<T>(rates_[tensor.rate] * step_.rate);
+    step.rate = static_cast<T>(rates_[tensor.rate] * tensor.rate_factor * step_.rate);
     step.limit = static_cast<T>(tensor.limit);
-    if (!tensor.decays()) step.decay = 0;
+    step.decay = static_cast<T>(tensor.decay_factor * step_.decay);
     return step;
   }
 
+  [[nodiscard]] Columns columns(Index l, Range outputs) const {
+    return pass_.work.levels[l + 1].columns(outputs);
+  }
+
   template <class Rows>
-  void move(const Rows& rows_in, Index l, Range outputs, Block<const T> gradient,
-            const Step<T>& step) {
+  void move(const Rows& rows_in, Columns chosen, Block<const T> gradient, const Step<T>& step) {
     UpdatedRows rows{rows_in(target_), {}};
     for (std::size_t m = 0; m < moments_.size(); ++m) rows.moments[m] = rows_in(moments_[m]).base;
-    note(pass_.kernels.update[optimizer_](rows, pass_.work.levels[l + 1].columns(outputs), gradient,
-                                          step));
+    note(pass_.kernels.update[optimizer_](rows, chosen, gradient, step));
   }
 
   void note(bool finite) {
@@ -108,6 +117,10 @@ class Descent {
 // The update alone, from a whole gradient.
 template <class T>
 void descend(const Pass<T>& pass, Descent<T>& descent, const Parameters& gradient) {
+  if (pass.architecture.embedding && descent.moves(0)) {
+    for (const Index t : {rises_tensor, gains_tensor})
+      descent.move_tensor(t, {gradient.values<T>(t).data(), gradient.stride(t)});
+  }
   for (Index l = 0; l < pass.architecture.depth(); ++l) {
     if (!descent.moves(l)) continue;
     const Range inputs{0, pass.layer(l).transposed ? 0 : pass.work.levels[l].count};

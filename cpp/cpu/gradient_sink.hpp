@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/descent.hpp"
+#include "cpu/embedding.hpp"
 #include "cpu/reverse.hpp"
 
 namespace rsg::cpu {
@@ -59,11 +60,12 @@ struct GradientSink {
 };
 
 // From the last level's errors. Errors take the place of the values, and reach the first level only
-// if `to_inputs`.
+// if `to_inputs`, or for an embedding.
 template <class T>
 void backward(const Pass<T>& pass, Descent<T>& descent, Update update, Index tangent_layers,
               bool to_inputs = false) {
   GradientSink<T> sink{pass, descent, tangent_layers};
+  const bool embeds = pass.architecture.embedding && descent.moves(0);
   for (Index l = pass.architecture.depth() - 1; l >= 0; --l) {
     const auto sweep = [&](bool passes_down, bool updates) {
       reverse_layer(pass, sink, l, pass.units(l), passes_down, updates);
@@ -71,8 +73,12 @@ void backward(const Pass<T>& pass, Descent<T>& descent, Update update, Index tan
     };
     const bool first = update == Update::sequential;
     if (first) sweep(false, descent.moves(l));
-    sweep(l > 0 || to_inputs, !first && descent.moves(l));
+    sweep(l > 0 || to_inputs || embeds, !first && descent.moves(l));
   }
+  if (!embeds) return;
+  EmbeddingPass<T>(pass).form_gradient();
+  descent.move_tensor(rises_tensor, pass.work.embedding.by_rises);
+  descent.move_tensor(gains_tensor, pass.work.embedding.by_gains);
 }
 
 }  // namespace rsg::cpu

@@ -90,6 +90,33 @@ struct Standardizing {
   const double* inverse;
 };
 
+// An embedding, as kernels read it. A column has a piece for each bin, and a flat one beyond them.
+template <class T>
+struct EmbeddingTable {
+  Index inputs, columns, bins, size;
+  const Index* list;        // the input of each column
+  T clip;                   // or 0
+  Block<const T> knots;     // a row for each piece, with where it starts in each column
+  Block<const T> inverses;  // of its width, or 0
+  const T* pieces;          // the functions' values at a piece's start, and then their rises
+  const T* gains;
+
+  [[nodiscard]] RSG_INLINE Index place(Index column, Index bin) const {
+    return (column * (bins + 1) + bin) * 2 * size;
+  }
+};
+
+// Where each example lies in an embedding. The first three have an element for each of its columns.
+template <class T>
+struct Placed {
+  Block<T> inputs, bins, ramps;
+  Block<T> features;  // before their gains
+
+  [[nodiscard]] RSG_INLINE Placed from(Index e) const {
+    return {inputs.at(e, 0), bins.at(e, 0), ramps.at(e, 0), features.at(e, 0)};
+  }
+};
+
 template <class T>
 struct ActivationKernels {
   // Writes scale * activation(z), or NaN where z is not finite. `to` may be z.
@@ -153,6 +180,12 @@ struct Kernels {
   // Sets a bit for each kept unit of some rows of a batch, and clears the rest of their last words.
   void (*draw_masks)(const Stream& stream, Index first_row, double keep, Shape shape,
                      Block<std::uint64_t> bits);
+  // From the standard inputs at the start of the features, fills `placed` and the first level.
+  void (*embed)(const EmbeddingTable<T>& table, const Placed<T>& placed, Index rows, Block<T> to);
+  // Adds each feature times its error to `by_gains`. In the layout of the pieces, adds the errors
+  // of the examples that lie on each, and then those times their ramps.
+  void (*sum_embedding_errors)(const EmbeddingTable<T>& table, const Placed<T>& placed, Index rows,
+                               Block<const T> errors, T* by_gains, T* by_pieces);
   ActivationKernels<T> activations[Activations::size];
   ObjectiveKernels<T> objectives[Objectives::size];
 };

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "cpu/pass.hpp"
+#include "cpu/embedding.hpp"
 
 namespace rsg::cpu {
 
@@ -105,10 +105,13 @@ void load_inputs(const Pass<T>& pass, const Matrix& x, Range examples) {
     const Level<T>& level = pass.work.levels[l];
     if (level.per_row || (level.connected && !level.shared)) load_masks(pass, l, examples);
   }
+  const bool embeds = pass.architecture.embedding != nullptr;
   const Level<T>& level = pass.work.levels.front();
-  const Block<T> values = level.values.at(examples.first, 0);
-  gather_rows(pass.kernels, x, pass.rows.slice(examples.first, examples.size()), level,
-              pass.architecture.x_scaling, values);
+  const Block<T> values =
+      (embeds ? pass.work.embedding.placed.features : level.values).at(examples.first, 0);
+  gather_rows(pass.kernels, x, pass.rows.slice(examples.first, examples.size()),
+              embeds ? pass.work.embedding.inputs : level, pass.architecture.x_scaling, values);
+  if (embeds) EmbeddingPass<T>(pass).forward(examples);
   if (level.scale != 1)
     pass.kernels.scale(values, values, {examples.size(), level.count}, level.scale);
   pass.drop(level, level.values, examples, {0, level.count});

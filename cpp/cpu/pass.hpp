@@ -129,7 +129,7 @@ struct Pass {
     drop(level, level.*member, examples, units);
   }
 
- private:
+  // Rows of tensor t.
   template <class Source>
   [[nodiscard]] RSG_INLINE static auto pick(Source& source, Index t, Index first, const Index* list,
                                             Index count) {
@@ -140,6 +140,7 @@ struct Pass {
         count};
   }
 
+ private:
   [[nodiscard]] RSG_INLINE Block<const T> stored(Index l, Range inputs, Range outputs,
                                                  const Scratch<T>& scratch) const {
     return block_of(rows_of(parameters, l, inputs), l, outputs, scratch.weights);

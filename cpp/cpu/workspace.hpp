@@ -66,6 +66,18 @@ struct Level {
   }
 };
 
+// What an embedding needs beside the first level. `EmbeddingTable` has the layouts.
+template <class T>
+struct EmbeddingWork {
+  Level<T> inputs;  // only its size
+  Placed<T> placed;
+  Block<T> knots, inverses, centres;
+  T *pieces, *by_pieces;
+  Block<T> by_rises, by_gains;
+  Block<T> curvatures;  // of each input, for each example
+  bool tabulated;       // `pieces` hold weights that never change
+};
+
 // One thread's own blocks.
 template <class T>
 struct Scratch {
@@ -103,11 +115,13 @@ class Workspace {
     lay_out(architecture);  // with no memory yet, this only measures
     memory_ = Buffer(used_);
     lay_out(architecture);
+    if (architecture.embedding) load_knots(*architecture.embedding);
   }
 
   Room room;
   std::vector<Level<T>> levels;
   std::vector<Scratch<T>> scratch;
+  EmbeddingWork<T> embedding{};
   Block<const T> zeros{};  // as many rows as needed, and as wide as any block
   Block<T> targets{};      // or a cotangent on the outputs
   Block<T> predictions{};  // the outputs in standard units, where a derivative needs them
@@ -144,6 +158,34 @@ class Workspace {
     return level;
   }
 
+  void lay_out(const Embedding& given) {
+    const auto columns = [&](Index height) { return block(height, given.count()); };
+    const Index rows = room.rows;
+    const Index pieces = given.bins + 1;
+    embedding.inputs.count = embedding.inputs.width = given.inputs;
+    embedding.placed = {columns(rows), columns(rows), columns(rows),
+                        block(rows, given.features() + column_grain)};
+    for (Block<T>* each : {&embedding.knots, &embedding.inverses, &embedding.centres})
+      *each = columns(pieces);
+    for (T** each : {&embedding.pieces, &embedding.by_pieces})
+      *each = take<T>(given.count() * pieces * 2 * given.size);
+    embedding.by_rises = columns(given.bins * given.size);
+    embedding.by_gains = block(1, given.features());
+    embedding.curvatures = block(room.tangents ? rows : 0, given.inputs);
+  }
+
+  void load_knots(const Embedding& given) {
+    for (Index c = 0; c < given.count(); ++c) {
+      const double* const knots = &given.standard_knots[c * (given.bins + 1)];
+      for (Index k = 0; k <= given.bins; ++k) embedding.knots.row(k)[c] = static_cast<T>(knots[k]);
+      for (Index bin = 0; bin < given.used_bins[c]; ++bin) {
+        const T width = embedding.knots.row(bin + 1)[c] - embedding.knots.row(bin)[c];
+        embedding.inverses.row(bin)[c] = std::isnormal(width) ? 1 / width : 0;
+        embedding.centres.row(bin)[c] = ramp_centre<T>(bin, given.used_bins[c]);
+      }
+    }
+  }
+
   void lay_out(const Architecture& architecture) {
     used_ = 0;
     const Index rows = room.rows;
@@ -154,6 +196,7 @@ class Workspace {
       most_inputs = std::max(most_inputs, layer.inputs);
       most_outputs = std::max(most_outputs, layer.outputs);
     }
+    if (architecture.embedding) lay_out(*architecture.embedding);
     squared_norms = take<T>(room.tangents ? rows : 0);
     predictions = block(rows, architecture.outputs());
     targets = block(rows, architecture.outputs());

@@ -37,14 +37,45 @@ Json::Object own_arguments(const NetworkOptions& options) {
   Json loss = json_of(options.loss);
   if (options.loss_parameter)
     loss = Json::Object{{"name", loss}, {"parameter", json_of(options.loss_parameter)}};
-  return {{"widths", Json::list(options.widths)}, {"loss", loss}, {"mask_per", options.mask_per}};
+  Json::Object all{
+      {"widths", Json::list(options.widths)}, {"loss", loss}, {"mask_per", options.mask_per}};
+  if (const auto& embedding = options.embedding) {
+    all["embedding"] = Json::Object{{"columns", Json::list(embedding->columns)},
+                                    {"bins", embedding->bins},
+                                    {"size", embedding->size},
+                                    {"clip", json_of(embedding->clip)}};
+  }
+  const auto add = [&](const char* name, const Factors& factors) {
+    if (!factors.empty()) all[name] = Json::Object(factors.begin(), factors.end());
+  };
+  add("rate_factors", options.rate_factors);
+  add("decay_factors", options.decay_factors);
+  return all;
 }
 
 Json::Object own_arguments(const AutoencoderOptions& options) {
   return {{"visible", options.visible}, {"hidden", options.hidden}};
 }
 
-Architecture built(const std::string& kind, const Json& given) {
+Factors factors_in(const Json& given, const char* name) {
+  Factors factors;
+  if (!given.has(name)) return factors;
+  for (const auto& [key, factor] : given[name].object()) factors[key] = factor.number();
+  return factors;
+}
+
+EmbeddingOptions embedding_of(const Json& given, const KnotReader& read_knots) {
+  EmbeddingOptions options{given["columns"].counts(),
+                           given["bins"].count(),
+                           given["size"].count(),
+                           limit(given["clip"]),
+                           {}};
+  options.check_sizes();
+  options.knots = read_knots(std::ssize(options.columns), options.bins + 1);
+  return options;
+}
+
+Architecture built(const std::string& kind, const Json& given, const KnotReader& read_knots) {
   const std::string& activation = given["activation"].string();
   const std::string& output = given["output"].string();
   if (kind == "autoencoder") {
@@ -70,6 +101,9 @@ Architecture built(const std::string& kind, const Json& given) {
   } else if (!loss.is_null()) {
     options.loss = loss.string();
   }
+  if (given.has("embedding")) options.embedding = embedding_of(given["embedding"], read_knots);
+  options.rate_factors = factors_in(given, "rate_factors");
+  options.decay_factors = factors_in(given, "decay_factors");
   return Architecture(options);
 }
 
@@ -186,8 +220,8 @@ Json::Object describe(const Architecture& architecture) {
   return description;
 }
 
-Architecture described_architecture(const Json& description) {
-  return built(description["kind"].string(), description["architecture"])
+Architecture described_architecture(const Json& description, const KnotReader& read_knots) {
+  return built(description["kind"].string(), description["architecture"], read_knots)
       .noted(description["seed"].seed(), checked_metadata(description["metadata"].dump()),
              description.object().contains("imported") && description["imported"].flag());
 }

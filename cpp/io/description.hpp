@@ -1,6 +1,8 @@
 // Architectures and trainers' options as JSON, under the names that Python gives them.
 #pragma once
 
+#include <functional>
+
 #include "io/json.hpp"
 #include "train/trainer.hpp"
 
@@ -13,7 +15,10 @@ std::string checked_metadata(std::string_view json);
 
 // The entries "kind", "architecture", "seed" and "metadata". Scaling is in tensors.
 Json::Object describe(const Architecture& architecture);
-Architecture described_architecture(const Json& description);
+
+// An embedding's knots are a tensor too, of this shape.
+using KnotReader = std::function<std::vector<double>(Index rows, Index columns)>;
+Architecture described_architecture(const Json& description, const KnotReader& read_knots);
 
 Json describe(const TrainerOptions& options);
 TrainerOptions described_options(const Json& trainer);

@@ -15,10 +15,6 @@ std::string moment_prefix(Index moment) { return text("moments.", moment, '.'); 
 
 std::string member_prefix(Index member) { return text("members.", member, '.'); }
 
-std::string stored_name(const std::string& prefix, const TensorInfo& tensor) {
-  return text(prefix, tensor.name().word, '.', tensor.layer);
-}
-
 void put(Tensors& tensors, const std::string& name, const Matrix& values) {
   check_fits(name.c_str(), values, all_rows(values), values.type);
   Tensor& tensor = tensors[name] = {dtype_of(values.type), {values.rows}, {}};
@@ -37,7 +33,7 @@ void put(Tensors& tensors, const std::string& name, const std::vector<double>& v
 void put(Tensors& tensors, const std::string& prefix, const Architecture& architecture,
          const Parameters& parameters) {
   for (Index t = 0; t < parameters.tensors(); ++t)
-    put(tensors, stored_name(prefix, architecture.tensors[t]), parameters.view(t));
+    put(tensors, prefix + architecture.tensors[t].key(), parameters.view(t));
 }
 
 Archive archive_of(const Network& network) {
@@ -54,6 +50,11 @@ Archive archive_of(const Network& network) {
   };
   put_scaling("x", architecture.x_scaling);
   if (!architecture.is_autoencoder()) put_scaling("y", architecture.y_scaling);
+  if (const auto& embedding = architecture.embedding) {
+    put(archive.tensors, "knots",
+        dense(reinterpret_cast<const std::byte*>(embedding->knots.data()), ElementType::float64,
+              embedding->count(), embedding->bins + 1));
+  }
   if (network.seen.known()) {
     put(archive.tensors, "x_lowest", network.seen.lowest());
     put(archive.tensors, "x_highest", network.seen.highest());
@@ -70,7 +71,7 @@ class Reader {
   std::vector<Matrix> parameters(const std::string& prefix, const Architecture& architecture) {
     std::vector<Matrix> found;
     for (const TensorInfo& tensor : architecture.tensors)
-      found.push_back(take(stored_name(prefix, tensor), architecture.type, tensor.shape()));
+      found.push_back(take(prefix + tensor.key(), architecture.type, tensor.shape()));
     return found;
   }
 
@@ -86,6 +87,13 @@ class Reader {
     }
     return std::make_shared<Scaling>(name.c_str(), list(name + "_shift", width),
                                      list(name + "_scale", width), logs);
+  }
+
+  std::vector<double> doubles(const std::string& name, const Shape& shape) {
+    const Matrix found = take(name, ElementType::float64, shape);
+    std::vector<double> values(shape.rows * shape.columns);
+    std::memcpy(values.data(), found.data, values.size() * sizeof(double));
+    return values;
   }
 
   InputRange range(Index inputs) {
@@ -117,10 +125,7 @@ class Reader {
   }
 
   std::vector<double> list(const std::string& name, Index size) {
-    const Matrix found = take(name, ElementType::float64, {size, 1, true});
-    std::vector<double> values(size);
-    std::memcpy(values.data(), found.data, size * sizeof(double));
-    return values;
+    return doubles(name, {size, 1, true});
   }
 
   Tensors unread_;
@@ -128,7 +133,9 @@ class Reader {
 };
 
 Network read_network(const Json& description, Reader& reader) {
-  const Architecture bare = described_architecture(description);
+  const Architecture bare = described_architecture(description, [&](Index rows, Index columns) {
+    return reader.doubles("knots", {rows, columns});
+  });
   refuse_unknown(description["architecture"], describe(bare).at("architecture"));
   const Architecture architecture =
       bare.scaled(reader.scaling("x", bare.inputs()), reader.scaling("y", bare.outputs()));

@@ -105,6 +105,31 @@ void check_max_norm(const TensorInfo& weights, ElementType type) {
   }
 }
 
+// A tensor's own entry overrides that of its kind.
+void set_factors(const char* option, const Factors& factors, double TensorInfo::* member,
+                 std::vector<TensorInfo>& tensors) {
+  const bool rate = member == &TensorInfo::rate_factor;
+  for (const auto& [key, factor] : factors) {  // in order, so a kind comes first
+    bool found = false;
+    for (TensorInfo& tensor : tensors) {
+      if (key != tensor.name().word && key != tensor.key()) continue;
+      if (!rate && tensor.role == Role::bias)
+        refuse(Option{option}, " has \"", key, "\", but biases never decay");
+      tensor.*member = factor;
+      found = true;
+    }
+    if (!found) {
+      refuse(
+          Option{option}, " has \"", key, R"(", but this network has no such tensor: )",
+          R"(the names are like "weights" and "biases.0", and an embedding's "rises" and "gains")");
+    }
+    if (!(factor >= (rate ? 1e-9 : 0) && factor <= 1e9)) {
+      refuse(Option{option}, " has ", factor, " for \"", key, "\": a factor must be from ",
+             rate ? 1e-9 : 0, " to ", 1e9);
+    }
+  }
+}
+
 // The encoder and an untied decoder, so that the options of both are checked.
 NetworkOptions unfold(const AutoencoderOptions& options) {
   check_range("visible", options.visible, 1, most_units);
@@ -144,6 +169,10 @@ std::vector<double> for_each_layer(const char* name, const PerLayer& option, Ind
   return each;
 }
 
+std::string TensorInfo::key() const {
+  return embeds() ? name().word : text(name().word, '.', layer);
+}
+
 Architecture::Architecture(const NetworkOptions& options)
     : activation(choose("activation", options.activation, activations,
                         [](auto choice) { return choice.name; })),
@@ -155,8 +184,15 @@ Architecture::Architecture(const NetworkOptions& options)
       type(choose("dtype", options.dtype, std::array{ElementType::float32, ElementType::float64},
                   [](auto choice) { return name_of(choice); })),
       notes(std::make_shared<Notes>(Notes{options})) {
-  const auto& widths = options.widths;
+  std::vector<Index> widths = options.widths;
   check_widths(widths);
+  if (options.embedding) {
+    embedding = std::make_shared<Embedding>(*options.embedding, widths.front(), nullptr);
+    widths.front() = embedding->features();
+    check_widths(widths);
+    tensors.push_back({Role::rise, 0, embedding->bins * embedding->size, embedding->count(), 0});
+    tensors.push_back({Role::gain, 0, 1, embedding->features(), 0});
+  }
   if (options.output == SoftmaxOutput::output_name && widths.back() == 1) {
     refuse("a softmax over one output is always 1: give it an output for each class, or use ",
            Option{"output", "sigmoid"}, " with ", Option{"loss", "log"});
@@ -182,6 +218,11 @@ Architecture::Architecture(const NetworkOptions& options)
     tensors.push_back({Role::bias, l, 1, outputs, l, !bias});
     layers.push_back({inputs, outputs, keep[l], first, first + 1, false});
   }
+  if (embedding && keep[0] < 1)
+    refuse("an embedding's features are never dropped: give ", Option{"keep"},
+           " as a list that starts with 1");
+  set_factors("rate_factors", options.rate_factors, &TensorInfo::rate_factor, tensors);
+  set_factors("decay_factors", options.decay_factors, &TensorInfo::decay_factor, tensors);
   loss_parameters = checked_loss_parameters(options, *this);
 }
 
@@ -221,6 +262,10 @@ double Architecture::share_in_use() const {
   return used / static_cast<double>(weights());
 }
 
+void Architecture::refuse_embedding(const Message& what) const {
+  if (embedding) refuse(what, " cannot take a network with an embedding");
+}
+
 Architecture Architecture::scaled(const SharedScaling& x, const SharedScaling& y) const {
   if (is_autoencoder() && y)
     refuse("an autoencoder's targets are its inputs: it takes no scaling for y");
@@ -234,6 +279,7 @@ Architecture Architecture::scaled(const SharedScaling& x, const SharedScaling& y
   check("y", y, outputs());
   Architecture result = *this;
   result.x_scaling = x;
+  if (embedding) result.embedding = std::make_shared<Embedding>(*embedding, inputs(), x.get());
   result.y_scaling = is_autoencoder() ? x : y;
   if (result.y_scaling && !predicts_values()) {
     refuse(

@@ -1,11 +1,12 @@
 // Everything about a network but its weights: a list of stages over a table of named tensors.
 //
-// A row meets `x_scaling`, the dense `layers` and `y_scaling`, in that order. What computes walks
+// A row meets `x_scaling`, any `embedding`, the dense `layers` and `y_scaling`. What computes walks
 // the stages. What stores, copies or constrains parameters walks `tensors`, and knows no layer.
 #pragma once
 
 #include <cmath>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -15,6 +16,7 @@
 
 #include "base/matrix.hpp"
 #include "data/scaling.hpp"
+#include "model/embedding.hpp"
 #include "model/objectives.hpp"
 
 namespace rsg {
@@ -27,6 +29,9 @@ constexpr Index most_weights = Index{1} << 32;
 using PerLayer = std::variant<double, std::vector<double>>;
 
 std::vector<double> for_each_layer(const char* name, const PerLayer& option, Index layers);
+
+// By a tensor's key, such as "biases.1", or by its first word for all of a kind.
+using Factors = std::map<std::string, double>;
 
 // What a user asks for, unchecked.
 struct NetworkOptions {
@@ -41,6 +46,9 @@ struct NetworkOptions {
   bool bias = true;
   std::string dtype = "float32";
   std::optional<PerLayer> loss_parameter = std::nullopt;  // a list has one for each output
+  std::optional<EmbeddingOptions> embedding = std::nullopt;
+  Factors rate_factors = {};
+  Factors decay_factors = {};
 };
 
 struct AutoencoderOptions {
@@ -92,27 +100,37 @@ enum class MaskPer : std::uint8_t { batch, sample, weight };
 
 const char* name_of(MaskPer mask_per);
 
-enum class Role : std::uint8_t { weight, bias };
+enum class Role : std::uint8_t { weight, bias, rise, gain };
+
+// An embedding's tensors come first.
+constexpr Index rises_tensor = 0;
+constexpr Index gains_tensor = 1;
 
 // One array of parameters, and what applies to it in training.
 struct TensorInfo {
   Role role;
   Index layer;   // in its name
-  Index inputs;  // 1 for biases
+  Index inputs;  // 1 for biases and gains
   Index outputs;
   Index rate;                  // which of the learning rates it takes
   bool fixed = false;          // at zero
   double box = HUGE_VAL;       // as given
   double limit = HUGE_VAL;     // the largest number of the network's type that is inside the box
   double max_norm = HUGE_VAL;  // of each output's weights
+  double rate_factor = 1;
+  double decay_factor = flat() ? 0 : 1;
 
-  [[nodiscard]] bool decays() const { return role == Role::weight; }
+  [[nodiscard]] bool flat() const { return role == Role::bias || role == Role::gain; }
+  [[nodiscard]] bool embeds() const { return role == Role::rise || role == Role::gain; }
+  [[nodiscard]] bool decays() const { return decay_factor > 0; }
   [[nodiscard]] Index size() const { return inputs * outputs; }
   // As users and files have it.
   [[nodiscard]] ArrayName name() const {
+    if (embeds()) return role == Role::rise ? "rises" : "gains";
     return {role == Role::bias ? "biases" : "weights", layer};
   }
-  [[nodiscard]] Shape shape() const { return {outputs, inputs, role == Role::bias}; }
+  [[nodiscard]] std::string key() const;
+  [[nodiscard]] Shape shape() const { return {outputs, inputs, flat()}; }
 };
 
 // A dense stage.
@@ -130,7 +148,9 @@ struct Architecture {
   explicit Architecture(const AutoencoderOptions& options);
 
   [[nodiscard]] Index depth() const { return std::ssize(layers); }
-  [[nodiscard]] Index inputs() const { return layers.front().inputs; }
+  [[nodiscard]] Index inputs() const {
+    return embedding ? embedding->inputs : layers.front().inputs;
+  }
   [[nodiscard]] Index outputs() const { return layers.back().outputs; }
   [[nodiscard]] const TensorInfo& weights_of(Index l) const { return tensors[layers[l].weights]; }
   // How many layers, from the first on, have weights, a mask and a learning rate of their own.
@@ -152,6 +172,9 @@ struct Architecture {
   // Of predictions and their derivatives. Float32 would lose a small spread around a large shift.
   [[nodiscard]] ElementType result_type() const { return y_scaling ? ElementType::float64 : type; }
 
+  // Throws if it has an embedding, which `what` cannot take.
+  void refuse_embedding(const Message& what) const;
+
   // An autoencoder's outputs take the inputs' scaling, so it has no `y`.
   [[nodiscard]] Architecture scaled(const SharedScaling& x, const SharedScaling& y) const;
   [[nodiscard]] Architecture noted(std::uint64_t seed, std::string metadata,
@@ -168,6 +191,7 @@ struct Architecture {
   std::vector<double> loss_parameters;
   SharedScaling x_scaling;
   SharedScaling y_scaling;
+  std::shared_ptr<const Embedding> embedding;
   std::shared_ptr<const Notes> notes;
 };
 

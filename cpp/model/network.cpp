@@ -59,8 +59,16 @@ void constrain(const TensorInfo& tensor, std::span<T> values, Index stride) {
 void disconnect(Network& network, std::span<const Index> inputs, std::span<const Index> outputs) {
   const Index last = network.architecture.depth() - 1;
   const OutputMatrix first_weights = network.weights(0);
-  for (const Index input : inputs) {
+  const auto cut = [&](Index input) {
     for (Index unit = 0; unit < first_weights.rows; ++unit) first_weights.set(unit, input, 0);
+  };
+  for (const Index input : inputs) cut(input);
+  const Embedding* const embedding = network.architecture.embedding.get();
+  for (Index c = 0; embedding != nullptr && c < embedding->count(); ++c) {
+    if (std::ranges::find(inputs, embedding->columns[c]) == inputs.end()) continue;
+    const OutputMatrix rises = network.parameters.view(rises_tensor);
+    for (Index place = 0; place < rises.columns; ++place) rises.set(c, place, 0);
+    for (Index s = 0; s < embedding->size; ++s) cut(embedding->first_function(c) + s);
   }
   for (const Index output : outputs) {
     network.biases(last).set(output, 0, 0);

@@ -170,7 +170,7 @@ class Backend : public Evaluator {
     return std::nullopt;
   }
 
-  // The sum of the squares of the weights, without the biases.
+  // The sum of the squares of what decays, each times its tensor's factor.
   virtual double weight_norm2() = 0;
 
   // A call of `run` for fewer steps than this is mostly waiting.

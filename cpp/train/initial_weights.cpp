@@ -20,10 +20,26 @@ double output_centre(const Architecture& architecture) {
   return logit / std::max(1.0, resting * layer.keep * static_cast<double>(layer.inputs));
 }
 
+// Each function is a random walk, whose spread is near that of a standard input.
+void draw_embedding(const Embedding& embedding, std::uint64_t seed, Parameters& parameters) {
+  const Stream stream{seed, Purpose::weights, 1, 0};
+  const double range = 3 / std::sqrt(static_cast<double>(embedding.bins));
+  const OutputMatrix rises = parameters.view(rises_tensor);
+  for (Index c = 0; c < embedding.count(); ++c) {
+    for_each_draw(stream, c, embedding.used_bins[c] * embedding.size,
+                  [&](Index place, std::uint64_t draw) {
+                    rises.set(c, place, range * signed_fraction(draw));
+                  });
+  }
+  const OutputMatrix gains = parameters.view(gains_tensor);
+  for (Index unit = 0; unit < gains.rows; ++unit) gains.set(unit, 0, 1);
+}
+
 }  // namespace
 
 Network draw_network(const Architecture& architecture, std::uint64_t seed) {
   Network network{architecture, Parameters(architecture)};
+  if (architecture.embedding) draw_embedding(*architecture.embedding, seed, network.parameters);
   for (Index l = 0; l < architecture.matrices(); ++l) {
     const Layer& layer = architecture.layers[l];
     const bool hidden = l + 1 < architecture.depth();

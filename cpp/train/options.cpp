@@ -93,6 +93,8 @@ void check_options(const Architecture& architecture, const TrainerOptions& optio
   if (options.jacobian_penalty > 0 && architecture.depth() == 1) {
     refuse(Option{"jacobian_penalty"}, " acts on the last hidden layer, and this network has none");
   }
+  if (options.jacobian_penalty > 0)
+    architecture.refuse_embedding(Message::of(Option{"jacobian_penalty"}));
   if (options.jacobian_penalty > 0 && !options.device.is_cpu())
     refuse(Option{"jacobian_penalty"}, " does not run on a GPU: use ", Option{"device", "cpu"});
   check_masks_on(architecture, options.device);

@@ -20,6 +20,7 @@ bool inputs_in_unit_range(const Architecture& architecture, Index l, const Datas
 Index layers_to_pretrain(const Architecture& architecture) {
   if (architecture.is_autoencoder())
     refuse("pretraining is for a network: train an autoencoder directly");
+  architecture.refuse_embedding(Message::of("pretrain"));
   if (architecture.depth() == 1)
     refuse("pretrain trains the hidden layers, and this network has none");
   return architecture.depth() - 1;

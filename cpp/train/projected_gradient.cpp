@@ -45,7 +45,8 @@ void add_decay(const Architecture& architecture, const Parameters& weights, doub
     for (Index t = 0; t < weights.tensors(); ++t) {
       const TensorInfo& tensor = architecture.tensors[t];
       if (!tensor.decays()) continue;
-      const auto factor = static_cast<T>(decay * architecture.share_in_use(tensor.layer));
+      const double share = tensor.embeds() ? 1 : architecture.share_in_use(tensor.layer);
+      const auto factor = static_cast<T>(decay * tensor.decay_factor * share);
       const std::span slopes = gradient.values<T>(t);
       std::ranges::transform(slopes, weights.values<T>(t), slopes.begin(),
                              [=](T slope, T weight) { return slope + factor * weight; });
@@ -58,7 +59,7 @@ void project_gradient(const Architecture& architecture, const Parameters& weight
   with_real(architecture.type, [&]<class T>(T) {
     for (Index t = 0; t < weights.tensors(); ++t) {
       const TensorInfo& tensor = architecture.tensors[t];
-      const double rate = rates[tensor.rate];
+      const double rate = rates[tensor.rate] * tensor.rate_factor;
       const T* values = weights.values<T>(t).data();
       const std::span slopes = gradient.values<T>(t);
       if (rate == 0) {

@@ -25,33 +25,62 @@ class Descent {
         run_(run),
         level_(run.task.levels[l]),
         target_(as<T>(sums ? run.job.gradient : run.parameters)),
+        sums_(sums),
         fresh_(sums && run.job.position == 0) {
-    Step<double> step = *run.template at<Step<double>>(run.task.numbers);
-    step.rate = sums ? -1 : step.rate * run.settings(l).rate;
-    if (!sums) step.limit = run.settings(l).limit;
-    moves = run.step < run.job.halted && (sums || run.settings(l).rate > 0);
-    step_ = step.as<V>();
+    const LayerSettings settings = sums ? LayerSettings{} : run.settings(l);
+    step_ = step_of({settings.rate, settings.decay});
+    if (!sums) step_.limit = V(settings.limit);
+    bias_rate_ = step_of({settings.bias_rate, 0}).rate;
+    moves = run.step < run.job.halted && (sums || settings.rate > 0);
   }
 
   [[nodiscard]] RSG_DEVICE Read read(int input, int output) const {
-    Read read{};
-    read.bias = input == inputs.count;
-    read.place =
+    const bool bias = input == inputs.count;
+    return read_at(
         outputs[output] +
-        (read.bias ? level_.biases : level_.weights + Index{inputs[input]} * level_.weight_stride);
-    read.weight = V(fresh_ ? 0 : target_[read.place]);
-    with_optimizer([&]<class Optimizer>(Optimizer) {
-      for (int m = 0; m < Optimizer::moments; ++m) read.state[m] = V(moment(m, read.place));
-    });
-    return read;
+            (bias ? level_.biases : level_.weights + Index{inputs[input]} * level_.weight_stride),
+        bias);
   }
 
   RSG_DEVICE void write(Read read, T gradient) const {
     Step<V> step = step_;
     if (read.bias) {
+      step.rate = bias_rate_;
       step.decay = V(0);
       step.limit = V(HUGE_VAL);
     }
+    write(read, gradient, step);
+  }
+
+  // One element of a tensor that has no mask and no constraint.
+  RSG_DEVICE void move_freely(Index place, const TensorSettings& settings, T gradient) const {
+    write(read_at(place, false), gradient, step_of(settings));
+  }
+
+  Kept inputs, outputs;
+  int rows;
+  bool moves;
+
+ private:
+  [[nodiscard]] RSG_DEVICE Step<V> step_of(const TensorSettings& settings) const {
+    Step<double> step = *run_.template at<Step<double>>(run_.task.numbers);
+    step.rate = sums_ ? -1 : step.rate * settings.rate;
+    step.decay *= settings.decay;
+    return step.as<V>();
+  }
+
+  [[nodiscard]] RSG_DEVICE Read read_at(Index place, bool bias) const {
+    Read read{};
+    read.place = place;
+    read.bias = bias;
+    read.weight = V(fresh_ ? 0 : target_[place]);
+    with_optimizer([&]<class Optimizer>(Optimizer) {
+      for (int m = 0; m < Optimizer::moments; ++m) read.state[m] = V(moment(m, place));
+    });
+    return read;
+  }
+
+  RSG_DEVICE void write(Read read, T gradient, const Step<V>& step) const {
     with_optimizer([&]<class Optimizer>(Optimizer) {
       read.weight = moved<Optimizer>(read.weight, V(gradient), read.state, step);
       for (int m = 0; m < Optimizer::moments; ++m) moment(m, read.place) = read.state[m].raw;
@@ -60,11 +89,6 @@ class Descent {
     if (!is_finite(read.weight.raw)) atomicMin(&run_.job.spoilt, run_.step);
   }
 
-  Kept inputs, outputs;
-  int rows;
-  bool moves;
-
- private:
   template <class F>
   RSG_DEVICE void with_optimizer(const F& f) const {
     with_member(Optimizers{}, run_.task.optimizer, f);
@@ -77,8 +101,9 @@ class Descent {
   const Run<T>& run_;
   const Level& level_;
   T* target_;
-  bool fresh_;
+  bool sums_, fresh_;
   Step<V> step_;
+  V bias_rate_;
 };
 
 template <class T, int Edge>

@@ -5,6 +5,7 @@
 #include <pybind11/pybind11.h>
 
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include "data/dataset.hpp"
@@ -105,29 +106,52 @@ inline py::array copy_of(const Matrix& matrix) {
   return copy;
 }
 
-// Each layer's weights, and each layer's biases.
-inline std::pair<Arrays, Arrays> copy_of(const Architecture& architecture,
-                                         const Parameters& parameters) {
-  std::pair<Arrays, Arrays> arrays;
+// Each layer's weights, each layer's biases, and an embedding's rises and gains.
+using ParameterArrays = std::tuple<Arrays, Arrays, Arrays>;
+
+inline ParameterArrays copy_of(const Architecture& architecture, const Parameters& parameters) {
+  ParameterArrays arrays;
+  auto& [weights, biases, embedded] = arrays;
   for (Index t = 0; t < parameters.tensors(); ++t) {
-    const bool bias = architecture.tensors[t].role == Role::bias;
-    (bias ? arrays.second : arrays.first).push_back(copy_of(parameters.view(t)));
+    const TensorInfo& tensor = architecture.tensors[t];
+    py::array copy = copy_of(parameters.view(t));
+    if (const auto& own = architecture.embedding; tensor.role == Role::rise)
+      copy = copy.reshape({own->count(), own->bins, own->size});
+    (tensor.embeds() ? embedded : (tensor.flat() ? biases : weights)).push_back(copy);
   }
   return arrays;
 }
 
-// The other way: from those two lists to an array for each tensor.
-inline std::vector<Matrix> view(const Architecture& architecture, const Arrays& weights,
-                                const Arrays& biases) {
+// The rises, which must be in C order, as the matrix that their tensor is.
+inline Matrix view_rises(const Embedding& embedding, const py::array& rises) {
+  Matrix matrix = view(rises);
+  const Shape wanted{embedding.count(), embedding.bins * embedding.size, false, embedding.size};
+  if (matrix.shape() != wanted)
+    refuse("rises has shape ", matrix.shape(), ", but the network needs ", wanted);
+  matrix.folded = 0;
+  return matrix;
+}
+
+// The other way: from those lists to an array for each tensor.
+inline std::vector<Matrix> view(const Architecture& architecture, const ParameterArrays& lists) {
+  const auto& [weights, biases, embedded] = lists;
   const auto check = [](const char* name, const Arrays& arrays, Index wanted) {
     if (std::ssize(arrays) != wanted)
       refuse(name, " needs ", wanted, " arrays, one for each layer, but has ", arrays.size());
   };
   check("weights", weights, architecture.matrices());
   check("biases", biases, architecture.depth());
+  if (embedded.size() != (architecture.embedding ? 2 : 0)) {
+    refuse(architecture.embedding
+               ? "embedding_weights needs 2 arrays, the rises and the gains"
+               : "there are embedding_weights, but the network has no embedding");
+  }
   std::vector<Matrix> views;
-  for (const TensorInfo& tensor : architecture.tensors)
-    views.push_back(view((tensor.role == Role::bias ? biases : weights)[tensor.layer]));
+  if (architecture.embedding)
+    views = {view_rises(*architecture.embedding, embedded[0]), view(embedded[1])};
+  for (const TensorInfo& tensor : architecture.tensors) {
+    if (!tensor.embeds()) views.push_back(view((tensor.flat() ? biases : weights)[tensor.layer]));
+  }
   return views;
 }
 

@@ -69,6 +69,19 @@ inline void bind_architecture(const py::module_& module) {
       .def_readonly("box", &LayerOptions::box)
       .def_readonly("max_norm", &LayerOptions::max_norm);
 
+  py::class_<EmbeddingOptions>(module, "Embedding")
+      .def(py::init([](const std::vector<Index>& columns, Index bins, Index size,
+                       std::optional<double> clip, const std::vector<double>& knots) {
+        EmbeddingOptions options{columns, bins, size, clip, knots};
+        options.check_sizes();
+        return options;
+      }))
+      .def_readonly("columns", &EmbeddingOptions::columns)
+      .def_readonly("bins", &EmbeddingOptions::bins)
+      .def_readonly("size", &EmbeddingOptions::size)
+      .def_readonly("clip", &EmbeddingOptions::clip)
+      .def_readonly("knots", &EmbeddingOptions::knots);
+
   py::class_<Architecture>(module, "Architecture")
       .def_static(
           "network",
@@ -76,9 +89,11 @@ inline void bind_architecture(const py::module_& module) {
              const std::string& output, const std::optional<std::string>& loss,
              const PerLayer& keep, const std::string& mask_per, const std::optional<PerLayer>& box,
              const std::optional<PerLayer>& max_norm, bool bias, const std::string& dtype,
-             const std::optional<PerLayer>& loss_parameter) {
+             const std::optional<EmbeddingOptions>& embedding, const Factors& rate_factors,
+             const Factors& decay_factors, const std::optional<PerLayer>& loss_parameter) {
             return Architecture(NetworkOptions{widths, activation, output, loss, keep, mask_per,
-                                               box, max_norm, bias, dtype, loss_parameter});
+                                               box, max_norm, bias, dtype, loss_parameter,
+                                               embedding, rate_factors, decay_factors});
           })
       .def_static("autoencoder",
                   [](Index visible, Index hidden, const std::string& activation,
@@ -113,6 +128,15 @@ inline void bind_architecture(const py::module_& module) {
                              [](const Architecture& self) {
                                return logs_of(self.is_autoencoder() ? nullptr : self.y_scaling);
                              })
+      .def_property_readonly("embedding",
+                             [](const Architecture& self) -> std::optional<EmbeddingOptions> {
+                               if (!self.embedding) return std::nullopt;
+                               return static_cast<const EmbeddingOptions&>(*self.embedding);
+                             })
+      .def("refuse_embedding",
+           [](const Architecture& self, const std::string& what) {
+             self.refuse_embedding(Message::of(what));
+           })
       .def_property_readonly("inputs", &Architecture::inputs)
       .def_property_readonly("outputs", &Architecture::outputs)
       .def_property_readonly("weights", &Architecture::weights)
@@ -148,10 +172,10 @@ inline void bind_network(const py::module_& module) {
             return unlocked([&] { return draw_network(architecture, architecture.notes->seed); });
           })
       .def_static("given",
-                  [](const Architecture& architecture, const Arrays& weights, const Arrays& biases,
-                     bool project, const Columns& seen) {
+                  [](const Architecture& architecture, const ParameterArrays& arrays, bool project,
+                     const Columns& seen) {
                     Network network =
-                        make_network(architecture, view(architecture, weights, biases), project);
+                        make_network(architecture, view(architecture, arrays), project);
                     if (seen) network.seen = {architecture.inputs(), seen->first, seen->second};
                     return network;
                   })

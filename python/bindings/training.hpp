@@ -11,12 +11,11 @@ inline void bind_trainer(const py::module_& module) {
   py::class_<TrainerState>(module, "TrainerState")
       .def(py::init<>())
       .def(py::init([](const Architecture& architecture, Index updates,
-                       const std::vector<std::pair<Arrays, Arrays>>& moments) {
+                       const std::vector<ParameterArrays>& moments) {
         TrainerState state;
         state.updates = updates;
-        for (const auto& [weights, biases] : moments)
-          state.moments.push_back(
-              make_parameters(architecture, view(architecture, weights, biases)));
+        for (const ParameterArrays& arrays : moments)
+          state.moments.push_back(make_parameters(architecture, view(architecture, arrays)));
         return state;
       }))
       .def_readonly("updates", &TrainerState::updates);
@@ -63,9 +62,9 @@ inline void bind_trainer(const py::module_& module) {
              });
            })
       .def("apply",
-           [](Trainer& self, const Arrays& weights, const Arrays& biases) {
+           [](Trainer& self, const ParameterArrays& arrays) {
              const Parameters gradient =
-                 make_parameters(self.architecture(), view(self.architecture(), weights, biases));
+                 make_parameters(self.architecture(), view(self.architecture(), arrays));
              unlocked([&] { self.apply(gradient); });
            })
       .def("predict",
@@ -110,9 +109,9 @@ inline void bind_trainer(const py::module_& module) {
              });
            })
       .def("set_parameters",
-           [](Trainer& self, const Arrays& weights, const Arrays& biases) {
+           [](Trainer& self, const ParameterArrays& arrays) {
              self.set_parameters(
-                 make_parameters(self.architecture(), view(self.architecture(), weights, biases)));
+                 make_parameters(self.architecture(), view(self.architecture(), arrays)));
            })
       .def("scale_moments", &Trainer::scale_moments)
       .def("set_learning_rate", &Trainer::set_learning_rate)

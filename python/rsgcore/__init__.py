@@ -31,6 +31,7 @@ from ._design import (
 )
 from ._models._autoencoder import Autoencoder
 from ._models._dataset import Dataset
+from ._models._embedding import Embedding
 from ._models._ensemble import Ensemble
 from ._models._gradient import Gradient
 from ._models._network import Network
@@ -51,6 +52,7 @@ __all__ = [
     "Design",
     "DeviceError",
     "DivergenceError",
+    "Embedding",
     "Ensemble",
     "FileFormatError",
     "Gradient",

@@ -8,7 +8,7 @@ from ._support._device_arrays import DeviceArray
 
 _Array: TypeAlias = NDArray[Any]
 _Inputs: TypeAlias = _Array | DeviceArray
-_Parameters: TypeAlias = tuple[list[_Array], list[_Array]]
+_Parameters: TypeAlias = tuple[list[_Array], list[_Array], list[_Array]]
 _PerLayer: TypeAlias = float | Sequence[float]
 _Columns: TypeAlias = tuple[Sequence[float], Sequence[float]] | None
 _Poll: TypeAlias = Callable[[], object] | None
@@ -114,7 +114,24 @@ class Layer:
     box: float
     max_norm: float
 
+class Embedding:
+    columns: list[int]
+    bins: int
+    size: int
+    clip: float | None
+    knots: list[float]
+    def __init__(
+        self,
+        columns: Sequence[int],
+        bins: int,
+        size: int,
+        clip: float | None,
+        knots: Sequence[float],
+        /,
+    ) -> None: ...
+
 class Architecture:
+    embedding: Embedding | None
     layers: list[Layer]
     loss: str
     imported: bool
@@ -139,6 +156,9 @@ class Architecture:
         max_norm: _PerLayer | None,
         bias: bool,
         dtype: str,
+        embedding: Embedding | None,
+        rate_factors: dict[str, float],
+        decay_factors: dict[str, float],
         loss_parameter: _PerLayer | None,
         /,
     ) -> Architecture: ...
@@ -160,6 +180,7 @@ class Architecture:
     ) -> Architecture: ...
     def noted(self, seed: int, metadata: str, imported: bool, /) -> Architecture: ...
     def describe(self) -> str: ...
+    def refuse_embedding(self, what: str, /) -> None: ...
     def check_masks(self, masks: list[_Array], rows: int, /) -> None: ...
     def check_inputs(self, x: _Inputs, /) -> None: ...
     def check_options(self, options: TrainerOptions, /) -> None: ...
@@ -172,8 +193,7 @@ class Network:
     @staticmethod
     def given(
         architecture: Architecture,
-        weights: list[_Array],
-        biases: list[_Array],
+        arrays: _Parameters,
         project: bool,
         seen: _Columns,
         /,
@@ -243,7 +263,7 @@ class Trainer:
         self, x: object, y: _Array | None, weight: _Array | None, /
     ) -> tuple[float, _Parameters]: ...
     def backward(self, x: _Inputs, u: _Inputs, /) -> tuple[_Parameters, _Array]: ...
-    def apply(self, weights: list[_Array], biases: list[_Array], /) -> None: ...
+    def apply(self, arrays: _Parameters, /) -> None: ...
     def epoch(
         self, data: Dataset, order: NDArray[np.int64], alpha: float, poll: _Poll, /
     ) -> tuple[float, float]: ...
@@ -259,7 +279,7 @@ class Trainer:
     def network(self) -> Network: ...
     def snapshot(self) -> tuple[Network, TrainerState]: ...
     def constant_loss(self, data: Dataset, /) -> float: ...
-    def set_parameters(self, weights: list[_Array], biases: list[_Array], /) -> None: ...
+    def set_parameters(self, arrays: _Parameters, /) -> None: ...
     def scale_moments(self, factor: float, /) -> None: ...
     def set_schedule(self, schedule: Schedule, /) -> None: ...
     def set_learning_rate(self, learning_rate: _PerLayer, /) -> None: ...

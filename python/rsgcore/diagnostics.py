@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from . import _core
 from ._models._dataset import Dataset, as_dataset
-from ._models._gradient import Gradient
+from ._models._gradient import Gradient, gradient_from
 from ._models._model import Model, checked_model, is_constrained
 from ._support import _arguments, _workers
 from ._training._trainer import Trainer
@@ -38,10 +38,10 @@ def projected_gradient(
         learning_rate = 1.0
     data = as_dataset(x, y, checked_model(net)._core)
     trainer = Trainer(net, learning_rate=learning_rate, batch_size=1, device=data._core.device)
-    loss, (weights, biases) = trainer._core.projected_gradient(
+    loss, arrays = trainer._core.projected_gradient(
         data._core, _arguments.seed(seed), _workers.signal_poll()
     )
-    return Gradient(loss, tuple(weights), tuple(biases))
+    return gradient_from(loss, arrays)
 
 
 def smoothness(

@@ -37,6 +37,22 @@ def network(widths, **options):
     return net.replace(biases=[rng.uniform(-0.3, 0.3, n) * net.bias for n in widths[1:]])
 
 
+def embedded(widths, rows=40, *, bins=5, size=4, columns=None, clip=1.5, **options):
+    """A standardized network with an embedding and uneven gains, and rows, of which some lie
+    beyond the knots. Column 0 has three values, and column 1 a logarithm."""
+    rng = np.random.default_rng(4)
+    x = rng.uniform(0.5, 3, (rows + 20, widths[0]))
+    x[:, 0] = rng.integers(1, 4, len(x))
+    y = rng.uniform(0.1, 0.9, (len(x), widths[-1]))
+    embedding = rsg.Embedding(x[:20], bins=bins, size=size, columns=columns, clip=clip)
+    usual = {"activation": "silu", "output": "linear", "dtype": "float64"}
+    net = network(widths, embedding=embedding, **usual | options)
+    net = net.standardized(x, y if net.output == "linear" else None, log_x=[1])
+    rises, gains = net.embedding_weights
+    net = net.replace(embedding_weights=[rises, rng.uniform(0.5, 1.5, len(gains))])
+    return net, x[20:], y[20:]
+
+
 def autoencoder(visible, hidden, **options):
     net = rsg.Autoencoder(visible, hidden, **{"seed": 1, **options})
     rng = np.random.default_rng(2)
@@ -62,15 +78,22 @@ def random_masks(net, rows, keep=0.7, seed=0):
     return [rng.random(shape) < keep for shape in shapes]
 
 
+def arrays_of(net):
+    return net.weights + net.biases + net.embedding_weights
+
+
 def parameters(net):
-    return np.concatenate([array.ravel() for array in net.weights + net.biases])
+    return np.concatenate([array.ravel() for array in arrays_of(net)])
 
 
 def with_parameters(net, flat):
-    arrays = net.weights + net.biases
+    arrays, matrices = arrays_of(net), len(net.weights)
     parts = np.split(flat, np.cumsum([array.size for array in arrays])[:-1])
     parts = [part.reshape(array.shape) for part, array in zip(parts, arrays, strict=True)]
-    return net.replace(weights=parts[: len(net.weights)], biases=parts[len(net.weights) :])
+    end = matrices + len(net.biases)
+    return net.replace(
+        weights=parts[:matrices], biases=parts[matrices:end], embedding_weights=parts[end:]
+    )
 
 
 def bits(net):

@@ -3,6 +3,7 @@
 
 #include "cpu/simd/columns.hpp"
 #include "cpu/simd/connections.hpp"
+#include "cpu/simd/embedding.hpp"
 #include "cpu/simd/masks.hpp"
 #include "cpu/simd/pointwise.hpp"
 #include "cpu/simd/product.hpp"
@@ -29,6 +30,8 @@ consteval Kernels<typename V::Scalar> make_kernels(TypeList<Activation...> /*act
           .scale = scale<V>,
           .add = add<V>,
           .draw_masks = draw_masks<typename V::Isa>,
+          .embed = embed<V>,
+          .sum_embedding_errors = sum_embedding_errors<V>,
           .activations = {{activate<V, Activation>, times_slope<V, Activation>,
                            add_slope_derivative<V, Activation>}...},
           .objectives = {{predict<V, Objective>, score<V, Objective>, pull_back<V, Objective>,

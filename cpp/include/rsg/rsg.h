@@ -151,7 +151,8 @@ rsg_status rsg_network_get_columns(const rsg_network* network, const char* name,
                                    int64_t count);
 
 /* Parameters and gradients are flat arrays of `rsg_network_parameter_count` elements. Layer by
- * layer, they hold the weights as (outputs, inputs) row after row, and then the biases. Values that
+ * layer, they hold the weights as (outputs, inputs) row after row, and then the biases. An
+ * embedding's rises, as (columns, bins, size), and its gains come before all those. Values that
  * break a constraint are refused, unless `project` is not 0. */
 rsg_status rsg_network_get_parameters(const rsg_network* network, void* values, int32_t type,
                                       int64_t count);

@@ -30,7 +30,7 @@ def output_logs(model: Model) -> tuple[int, ...]:
 
 def far_inputs(model: Model) -> Array:
     """Which inputs have an effect, and a mean that is far larger than their spread."""
-    return _far(model.x_shift, model.x_scale, model.weights[0].T)
+    return _far(model.x_shift, model.x_scale, model.weights[0].T[: model._core.architecture.inputs])
 
 
 def _far(shift: Array | None, scale: Array | None, weights: Array) -> Array:
@@ -47,20 +47,42 @@ def folded_dtype(model: Model) -> np.dtype[Any]:
 
 
 def plain_layers(model: Model) -> list[tuple[Array, Array]]:
-    """Weights and biases in float64, with the keep rates and the scale of x folded in."""
+    """Weights and biases in float64, with the keep rates and the scale of x folded in.
+
+    Behind an embedding, the first layer takes the features of `plain_embedding` instead.
+    """
     matrices = _matrices(model)
     keeps = [layer.keep for layer in model._core.architecture.layers]
     weights = [
         keep * matrix.astype(np.float64) for keep, matrix in zip(keeps, matrices, strict=True)
     ]
     biases = [bias.astype(np.float64) for bias in model.biases]
-    if model.x_scale is not None:
+    if model.embedding_weights:
+        weights[0] *= model.embedding_weights[1]
+    elif model.x_scale is not None:
         weights[0] /= model.x_scale
     return list(zip(weights, biases, strict=True))
 
 
+def plain_embedding(model: Model) -> list[tuple[Array, Array]]:
+    """For each embedded column, its knots in standard units and its functions' values at them.
+
+    The values are of (knots, size), and come before the gains. All is in float64.
+    """
+    found, embedding = [], model.embedding
+    parts = embedding.columns, embedding.knots, model.embedding_weights[0].astype(np.float64)
+    for column, given, rises in zip(*parts, strict=True):
+        knots = np.log(given) if column in model.log_x else given
+        if model.x_scale is not None:
+            knots = (knots - model.x_shift[column]) * (1 / model.x_scale[column])
+        values = np.cumsum(np.pad(rises[: len(knots) - 1], ((1, 0), (0, 0))), axis=0)
+        found.append((knots, values - values.mean(axis=0)))
+    return found
+
+
 def folded_layers(model: Model) -> list[tuple[Array, Array]]:
     """With the shift of x and the scaling of the outputs folded in too."""
+    model._core.architecture.refuse_embedding("a list of plain layers")
     layers = plain_layers(model)
     if model.x_shift is not None:
         weights, biases = layers[0]

@@ -3,6 +3,7 @@
 import ast
 import functools
 import json
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,15 @@ import numpy as np
 from .. import _core
 from .._support import _extras
 from .._support._arrays import Array
-from ._folding import Model, far_inputs, narrowed, output_logs, output_scaling, plain_layers
+from ._folding import (
+    Model,
+    far_inputs,
+    narrowed,
+    output_logs,
+    output_scaling,
+    plain_embedding,
+    plain_layers,
+)
 
 _OPSET, _IR_VERSION = 17, 8
 _WIDE = np.dtype(np.float64)
@@ -44,6 +53,40 @@ def _input_dtype(model: Model) -> np.dtype[Any]:
 def _table(onnx: Any, name: str, columns: int, dtype: np.dtype[Any]) -> object:
     kind = onnx.helper.np_dtype_to_tensor_dtype(dtype)
     return onnx.helper.make_tensor_value_info(name, kind, ["rows", columns])
+
+
+def _features(model: Model, x: str, node: Callable[..., str], constant: Callable[..., str]) -> str:
+    """An embedding's, before their gains. They and x are in float64, to keep close knots apart."""
+    embedding = model.embedding
+    columns, bins = np.array(embedding.columns), embedding.bins
+
+    def by(operator: str, values: str, name: str, operand: Any, **attributes: object) -> str:
+        operand = np.asarray(operand)
+        return node(
+            operator, [values, constant(f"{name}.by", operand, operand.dtype)], name, **attributes
+        )
+
+    lows, inverses = np.zeros((2, len(columns), bins))
+    rises, starts = np.zeros((len(columns), bins, embedding.size)), []
+    for c, (knots, values) in enumerate(plain_embedding(model)):
+        used = len(knots) - 1
+        lows[c, :used], inverses[c, :used] = knots[:-1], 1 / np.maximum(np.diff(knots), 1e-300)
+        rises[c, :used] = np.diff(values, axis=0)
+        starts.append(values[0])
+    if model.x_shift is not None:
+        x = by("Mul", by("Sub", x, "centred", model.x_shift), "standard", 1 / model.x_scale)
+    chosen = by("Gather", x, "embedded", columns[:, None], axis=1)
+    ways = by("Mul", by("Sub", chosen, "beyond", lows), "ways", inverses)
+    ramps = by("Min", by("Max", ways, "risen", 0.0), "ramps", 1.0)
+    sums = by("Einsum", ramps, "rises", rises, equation="rcb,cbs->rcs")
+    functions = node("Flatten", [by("Add", sums, "functions", starts)], "functions.flat")
+    if embedding.clip is not None:
+        ratios = by(
+            "Mul", x, "ratios", np.isin(np.arange(model.widths[0]), columns) / embedding.clip
+        )
+        squares = by("Add", node("Mul", [ratios, ratios], "squares"), "radicands", 1.0)
+        x = node("Div", [x, node("Sqrt", [squares], "roots")], "clipped")
+    return node("Concat", [x, functions], "features", axis=1)
 
 
 def _graph(onnx: Any, model: Model) -> Any:
@@ -81,7 +124,9 @@ def _graph(onnx: Any, model: Model) -> Any:
     values, x_dtype = "x", _input_dtype(model)
     if model.log_x:
         values = on_columns("Log", values, model.log_x, len(model.x_shift), "logarithms")
-    if model.x_shift is not None:
+    if model.embedding_weights:
+        values = cast(_features(model, cast(values, _WIDE), node, constant), model.dtype)
+    elif model.x_shift is not None:
         rounded = narrowed(model.x_shift, x_dtype)
         values = node("Sub", [values, constant("x_shift", rounded, x_dtype)], "centred")
         values = values if x_dtype == model.dtype else cast(values, model.dtype)
@@ -114,7 +159,7 @@ def _graph(onnx: Any, model: Model) -> Any:
         *[table("code", len(layers[0][1]), model.dtype)] * tied,
     ]
     return helper.make_graph(
-        nodes, "rsgcore", [table("x", layers[0][0].shape[1], x_dtype)], outputs, constants
+        nodes, "rsgcore", [table("x", model._core.architecture.inputs, x_dtype)], outputs, constants
     )
 
 

@@ -22,6 +22,8 @@ def exported(net: Model) -> Any:
         )
     if net.log_x or net.log_y:
         raise ValueError("PyTorch has no module for the logarithms of log_x and log_y: use to_onnx")
+    if net.embedding:
+        raise ValueError("PyTorch has no module for an embedding: use to_onnx")
     torch = _extras.need("torch", "torch", "to_torch")
     nn, modules, dtype = torch.nn, [], folded_dtype(net)
     for layer, (weights, biases) in enumerate(folded_layers(net)):

@@ -25,10 +25,20 @@ def digest(arrays: Iterable[Any], text: str = "") -> str:
 
 def network_digest(net: Model) -> str:
     layers = [(each.keep, each.box, each.max_norm) for each in net._core.architecture.layers]
-    kinds = [net.activation, net.output, str(net.loss), getattr(net, "mask_per", "tied"), net.bias]
+    kinds: list[object] = [
+        net.activation,
+        net.output,
+        str(net.loss),
+        getattr(net, "mask_per", "tied"),
+        net.bias,
+    ]
     scaling = [net.x_shift, net.x_scale, net.y_shift, net.y_scale]
     scaling += [np.array([len(net.log_x), *net.log_x, *net.log_y])] if net.log_x + net.log_y else []
-    weights, biases = net._core.parameters()
+    weights, biases, learnt = net._core.parameters()
+    given = json.loads(net._core.architecture.describe())["architecture"]
+    kinds += [{n: given[n]} for n in ("embedding", "rate_factors", "decay_factors") if n in given]
+    if embedding := net._core.architecture.embedding:
+        scaling += [np.array(embedding.knots), *learnt]
     return digest([layers, *scaling, *weights, *biases], json.dumps([*kinds, net.dtype.name]))
 
 

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from .._support import _arguments, _arrays
 from .._support._arrays import Array
+from ._embedding import learnt_array
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -22,19 +24,23 @@ class Gradient:
     weights, biases : tuple of arrays
     inputs : array of (rows, inputs), or None
         From `backward`, the derivative by x. A sum has it if both terms have one of the same shape.
+    embedding_weights : tuple of arrays
+        By an embedding's rises and gains. They count towards the first layer's norm.
     """
 
     loss: Any  # so that a caller of `gradient` need not rule None out
     weights: tuple[Array, ...]
     biases: tuple[Array, ...]
     inputs: Any = None
+    embedding_weights: tuple[Array, ...] = ()
 
     __array_ufunc__ = None  # so that a NumPy number leaves a product to us
 
     @property
     def layer_norm2(self) -> tuple[float, ...]:
         """Each layer's squared norm. An autoencoder's second is that of its visible biases."""
-        layers = itertools.zip_longest(self.weights, self.biases, fillvalue=np.empty(0))
+        first, *rest = itertools.zip_longest(self.weights, self.biases, fillvalue=np.empty(0))
+        layers = [(*first, *self.embedding_weights), *rest]
         return tuple(
             sum(float(np.square(part, dtype=np.float64).sum()) for part in layer)
             for layer in layers
@@ -48,13 +54,17 @@ class Gradient:
     def __add__(self, other: "Gradient | int") -> "Gradient":
         if not isinstance(other, Gradient):
             return self if isinstance(other, int) and other == 0 else NotImplemented  # for `sum`
-        if [part.shape for part in self.weights] != [part.shape for part in other.weights]:
+        ours, theirs = (
+            [p.shape for p in (*g.weights, *g.embedding_weights)] for g in (self, other)
+        )
+        if ours != theirs:
             raise ValueError("the gradients belong to networks of different shapes")
         return Gradient(
             _sum_if_alike(self.loss, other.loss),
             tuple(map(np.add, self.weights, other.weights)),
             tuple(map(np.add, self.biases, other.biases)),
             _sum_if_alike(self.inputs, other.inputs),
+            tuple(map(np.add, self.embedding_weights, other.embedding_weights)),
         )
 
     def __mul__(self, factor: float) -> "Gradient":
@@ -64,8 +74,9 @@ class Gradient:
         def times(part: Any) -> Any:
             return None if part is None else float(factor) * part
 
-        weights, biases = (tuple(map(times, parts)) for parts in (self.weights, self.biases))
-        return Gradient(times(self.loss), weights, biases, times(self.inputs))
+        arrays = self.weights, self.biases, self.embedding_weights
+        scaled = [[*map(times, parts)] for parts in arrays]
+        return gradient_from(times(self.loss), scaled, times(self.inputs))
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -88,5 +99,17 @@ def _sum_if_alike(first: Any, second: Any) -> Any:
 def gradient_from(
     loss: float | None, parameters: Sequence[Sequence[Array]], inputs: Array | None = None
 ) -> Gradient:
-    """From the core's lists of weights and of biases."""
-    return Gradient(loss, tuple(parameters[0]), tuple(parameters[1]), inputs)
+    """From the core's lists of weights, of biases and of an embedding's weights."""
+    weights, biases, learnt = map(tuple, parameters)
+    return Gradient(loss, weights, biases, inputs, learnt)
+
+
+def core_arrays(
+    weights: object, biases: object, embedding_weights: object
+) -> tuple[list[Array], list[Array], list[Array]]:
+    """The other way, from a caller's lists."""
+    return (
+        list(_arguments.each("weights", weights, _arrays.reals)),
+        list(_arguments.each("biases", biases, _arrays.reals)),
+        list(_arguments.each("embedding_weights", embedding_weights, learnt_array)),
+    )

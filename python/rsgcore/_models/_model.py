@@ -17,11 +17,13 @@ from .._support import _arguments, _arrays, _metadata
 from .._support._arrays import Array
 from .._support._errors import refusal
 from ._dataset import Dataset, as_dataset, examples
-from ._gradient import Gradient, gradient_from
+from ._embedding import embedding_around
+from ._gradient import Gradient, core_arrays, gradient_from
 
 M = TypeVar("M", bound="Model")
 
 _PAIRS = (("x_shift", "x_scale"), ("y_shift", "y_scale"), ("x_lowest", "x_highest"))
+_RARE = ("embedding", "rate_factors", "decay_factors")  # which a repr shows only if they are set
 
 
 def dtype_name(dtype: Any) -> str:
@@ -181,6 +183,11 @@ class Model(Savable):
         """A read-only array of shape (outputs,) for each layer."""
         return self._arrays()[1]
 
+    @property
+    def embedding_weights(self) -> tuple[Array, ...]:
+        """Empty, or an embedding's read-only rises, of (columns, bins, size), and its gains."""
+        return self._arrays()[2]
+
     def _arrays(self) -> tuple[tuple[Array, ...], ...]:
         if self._parameters is None:
             self._parameters = tuple(map(_arrays.frozen, self._core.parameters()))
@@ -191,6 +198,7 @@ class Model(Savable):
         *,
         weights: Sequence[ArrayLike] | None = None,
         biases: Sequence[ArrayLike] | None = None,
+        embedding_weights: Sequence[ArrayLike] | None = None,
         project: bool = False,
         **options: Any,
     ) -> M:
@@ -198,7 +206,7 @@ class Model(Savable):
 
         Parameters
         ----------
-        weights, biases : list of array-likes, optional
+        weights, biases, embedding_weights : list of array-likes, optional
         project : bool
             Move values that break a constraint, or ``bias=False``, inside. Otherwise they are an
             error.
@@ -210,7 +218,7 @@ class Model(Savable):
         """
         arguments = self._template.arguments
         allowed = ["weights", "biases", "project", *arguments, "metadata", *sum(_PAIRS, ())]
-        allowed += ["log_x", "log_y"]
+        allowed += ["log_x", "log_y", "embedding_weights"]
         _arguments.check_keywords("replace", options, allowed)
         metadata = self._core.architecture.metadata
         if "metadata" in options:
@@ -229,14 +237,15 @@ class Model(Savable):
         architecture = self._architecture(changed).noted(*notes).scaled(x, y, *logs)
         if own_range and seen and len(seen[0]) != architecture.inputs:
             seen = None
-        if weights is None or biases is None:
-            own_weights, own_biases = self._parameters or self._core.parameters()
-            weights = own_weights if weights is None else weights
-            biases = own_biases if biases is None else biases
+        if embedding_weights is None and architecture.embedding is None:
+            embedding_weights = ()
+        given: Sequence[object] = weights, biases, embedding_weights
+        if any(each is None for each in given):
+            own = self._parameters or self._core.parameters()
+            given = [old if new is None else new for new, old in zip(given, own, strict=True)]
         core = _core.Network.given(
             architecture,
-            list(_arguments.each("weights", weights, _arrays.reals)),
-            list(_arguments.each("biases", biases, _arrays.reals)),
+            core_arrays(*given),
             _arguments.flag("project", project),
             seen,
         )
@@ -246,7 +255,7 @@ class Model(Savable):
         """A copy that knows that another library trained its weights."""
         own = self._core.architecture
         marked = own.noted(own.seed, own.metadata, True)
-        core = _core.Network.given(marked, *self._core.parameters(), False, self._core.seen)
+        core = _core.Network.given(marked, self._core.parameters(), False, self._core.seen)
         model: M = self._template.around(core)
         return model
 
@@ -345,6 +354,7 @@ class Model(Savable):
 
     def __repr__(self) -> str:
         shown = {name: getattr(self, name) for name in self._template.arguments}
+        shown = {name: value for name, value in shown.items() if value or name not in _RARE}
         shown["dtype"] = self.dtype.name
         listed = ", ".join(f"{name}={value!r}" for name, value in shown.items())
         scaled = [name for name in "xy" if getattr(self, f"{name}_shift") is not None]
@@ -357,6 +367,7 @@ def around(kind: type[M], core: _core.Network) -> M:
     """A model of this class, from one that the core has read or made."""
     arguments = json.loads(core.architecture.describe())["architecture"]
     arguments["loss"] = losses._described(arguments.get("loss"))
+    arguments["embedding"] = embedding_around(core.architecture.embedding)
     return Template(kind, kind._plain(arguments)).around(core)
 
 

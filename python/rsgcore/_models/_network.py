@@ -13,12 +13,25 @@ from .._files._source import Exportable
 from .._support import _arguments, _arrays, _column_names
 from .._support._arrays import Array
 from .._support._column_names import Owner
+from ._embedding import Embedding
 from ._gradient import Gradient, gradient_from
 from ._model import Model, dtype_name, unless_infinite
 
 
 def _limits(name: str, value: object) -> _arguments.PerLayer | None:
     return None if value is None else _arguments.per_layer(name, value, _arguments.limit)
+
+
+def _embedding(name: str, value: object) -> object:
+    return _arguments.instance(name, value, Embedding, "an rsgcore.Embedding")
+
+
+def _factors(name: str, value: Any) -> dict[str, float]:
+    given: Any = _arguments.instance(name, {} if value is None else value, Mapping, "a mapping")
+    return {
+        _arguments.text(f"a key of {name}", key): _arguments.number(f"{name}[{key!r}]", factor)
+        for key, factor in given.items()
+    }
 
 
 def _by_name(argument: str, value: Any, owner: Owner) -> Any:
@@ -60,6 +73,13 @@ class Network(Model, Exportable):
     bias : bool
         Biases are never projected. With False they stay zero.
     dtype : {"float32", "float64"}
+    embedding : Embedding, optional
+        A stage before the first layer, whose weights then have a column for each input and each
+        function. It learns at that layer's rate, and that layer's `keep` must be 1.
+    rate_factors, decay_factors : mapping, optional
+        Factors on a trainer's `learning_rate` and `weight_decay`, for a tensor such as "biases.0",
+        or for all "weights", "biases", "rises" or "gains". They are 1, but biases never decay, and
+        gains only if they have a factor.
     seed : int, optional
         For the initial weights. By default a fresh one.
     metadata : mapping, optional
@@ -82,6 +102,9 @@ class Network(Model, Exportable):
         max_norm: float | Sequence[float | None] | None = None,
         bias: bool = True,
         dtype: DTypeLike = "float32",
+        embedding: Embedding | None = None,
+        rate_factors: Mapping[str, float] | None = None,
+        decay_factors: Mapping[str, float] | None = None,
         seed: int | None = None,
         metadata: Mapping[str, Any] | None = None,
     ) -> None:
@@ -98,6 +121,9 @@ class Network(Model, Exportable):
             max_norm=max_norm,
             bias=bias,
             dtype=dtype,
+            embedding=embedding,
+            rate_factors=rate_factors,
+            decay_factors=decay_factors,
         )
 
     @staticmethod
@@ -113,13 +139,17 @@ class Network(Model, Exportable):
             "max_norm": _limits("max_norm", arguments["max_norm"]),
             "bias": _arguments.flag("bias", arguments["bias"]),
             "dtype": dtype_name(arguments["dtype"]),
+            "embedding": _arguments.optional("embedding", arguments["embedding"], _embedding),
+            "rate_factors": _factors("rate_factors", arguments.get("rate_factors")),
+            "decay_factors": _factors("decay_factors", arguments.get("decay_factors")),
         }
 
     @staticmethod
     def _architecture(plain: dict[str, Any]) -> _core.Architecture:
         given = plain["loss"]
         loss, parameter = given._compiled() if isinstance(given, losses.Loss) else (given, None)
-        ordered: list[Any] = [*(plain | {"loss": loss}).values(), parameter]
+        compiled = {"loss": loss, "embedding": plain["embedding"] and plain["embedding"]._core}
+        ordered: list[Any] = [*(plain | compiled).values(), parameter]
         return _core.Architecture.network(*ordered)
 
     @property
@@ -141,6 +171,19 @@ class Network(Model, Exportable):
     @property
     def max_norm(self) -> tuple[float | None, ...]:
         return tuple(unless_infinite(layer.max_norm) for layer in self._core.architecture.layers)
+
+    @property
+    def embedding(self) -> Embedding | None:
+        embedding: Embedding | None = self._template.arguments["embedding"]
+        return embedding
+
+    @property
+    def rate_factors(self) -> Mapping[str, float]:
+        return dict(self._template.arguments["rate_factors"])
+
+    @property
+    def decay_factors(self) -> Mapping[str, float]:
+        return dict(self._template.arguments["decay_factors"])
 
     def predict(self, x: ArrayLike) -> Array:
         """An array of (rows, outputs), with each layer's input scaled by its keep rate.

@@ -59,7 +59,7 @@ def identity(plan: Plan[Any], data: Dataset) -> dict[str, Any]:
 
 def _as_drawn(net: Model) -> Model:
     """As release 0.1.0 standardized it, which left a constant column's weights as they were."""
-    drawn, _ = _core.Network.drawn(net._core.architecture).parameters()
+    drawn = _core.Network.drawn(net._core.architecture).parameters()[0]
     weights = [np.where(own == 0, old, own) for own, old in zip(net.weights, drawn, strict=True)]
     return net.replace(weights=weights, project=True)
 

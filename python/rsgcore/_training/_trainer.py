@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._models._dataset import Dataset, checked_dataset, examples
-from .._models._gradient import Gradient, gradient_from
+from .._models._gradient import Gradient, core_arrays, gradient_from
 from .._models._model import M, Template
 from .._models._network import with_cotangents
 from .._support import _arguments, _arrays, _workers
@@ -118,8 +118,7 @@ class Trainer(BaseTrainer[M]):
         _arguments.instance("gradient", gradient, Gradient, "an rsgcore.Gradient")
         with _arguments.blaming("gradient"):
             self._core.apply(
-                list(_arguments.each("weights", gradient.weights, _arrays.reals)),
-                list(_arguments.each("biases", gradient.biases, _arrays.reals)),
+                core_arrays(gradient.weights, gradient.biases, gradient.embedding_weights)
             )
 
     def predict(self, x: ArrayLike) -> _arrays.Array:

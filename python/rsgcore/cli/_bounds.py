@@ -130,7 +130,7 @@ def _run(arguments: argparse.Namespace) -> None:
     findings = _record.findings(record) if record else {}
     rows = record["rows"]["training"] if record else None
     result: dict[str, Any] = {}
-    width = net.weights[0].shape[1]
+    width = net._core.architecture.inputs
     above, below, x = [_models.in_words(net)], [], None
     if arguments.data is None:
         below.append("With DATA there is more: certified radii, the measured bound and real runs.")

@@ -29,7 +29,10 @@ def widths_of(net: Network | Autoencoder) -> tuple[int, ...]:
 
 
 def parameters(net: Network | Autoencoder) -> int:
-    return sum(array.size for array in (*net.weights, *(net.biases if net.bias else ())))
+    return sum(
+        array.size
+        for array in (*net.weights, *net.embedding_weights, *(net.biases if net.bias else ()))
+    )
 
 
 def in_words(net: Network | Autoencoder | Ensemble) -> str:

@@ -98,7 +98,10 @@ def _run(arguments: argparse.Namespace) -> None:
     if write and arguments.json:
         raise ValueError(f"--json does not suit --out {out}")
     net = _models.opened(arguments.model)
-    metadata, width = _models.described(net, arguments.task), _models.first(net).weights[0].shape[1]
+    metadata, width = (
+        _models.described(net, arguments.task),
+        _models.first(net)._core.architecture.inputs,
+    )
     names = [
         name for name, _ in _predictions(net, metadata, [np.empty((0, width))], arguments.interval)
     ]

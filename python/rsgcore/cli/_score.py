@@ -38,7 +38,7 @@ def _run(arguments: argparse.Namespace) -> None:
     model = _models.table_model(net, arguments.task)
     if _data.is_built_in(arguments.data):
         arguments.task = None  # which was for the model
-    width = _models.first(net).weights[0].shape[1]
+    width = _models.first(net)._core.architecture.inputs
     found = _data.load_for(
         arguments.data, arguments, model.metadata, width, arguments.sample_weight, tested=True
     )

@@ -29,7 +29,7 @@ class Coefficients:
     def _arrays(self) -> list[Array]:
         net = self.network
         if min(net.keep) == 1 and net.x_shift is None:
-            weights, biases = net._core.parameters()
+            weights, biases, _ = net._core.parameters()
         else:
             weights, biases = map(list, zip(*folded_layers(net), strict=True))
         dtype = net.dtype if net.x_shift is None else np.float64  # shifts need the digits

@@ -68,13 +68,13 @@ class _Objective:
         if (threads := self._share()) != self._threads:
             self._trainer = Trainer._resumed(self._free, self._options, None, threads)._core
             self._threads = threads
-        self._trainer.set_parameters(*self.unpacked(point))
+        self._trainer.set_parameters((*self.unpacked(point), []))
         loss, slope = 0.0, np.zeros_like(point)
         for data, _ in self._rows.pieces(self._order):
             part, slopes = self._trainer.projected_gradient(data._core, 0, _workers.signal_poll())
             factor = self._rows.mass_of(data) / (self._rows.mass * gain(self._free))
             loss += factor * part / self._outputs
-            slope += factor * _arrays.flattened(*slopes)
+            slope += factor * _arrays.flattened(*slopes[:2])
         weights = point[: self._weights]
         slope[: self._weights] += self._decay * weights
         return loss + self._decay * float(np.square(weights).sum()) / 2, slope

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._models._gradient import Gradient
+from .._models._gradient import Gradient, gradient_from
 from .._models._model import Model
 from .._models._network import Network
 from .._support import _arrays
@@ -36,6 +36,10 @@ def _chain(net: Model, x: ArrayLike, second_order: bool) -> tuple[Array, Array]:
 
     slope, logs = 1 / layers.x_scaling.slopes(inputs), is_log(layers.x_scaling.logs, inputs)
     first, second = pointwise(slope, -slope * logs / np.where(logs, inputs, 1))
+    if layers.embedding:
+        sources, *derivatives = layers.embedding.derivatives(seen.sums[0])
+        first, second = first[:, sources], second[:, sources]
+        first, second = pointwise(*derivatives)
     for layer, (weights, keep) in enumerate(zip(layers.weights, layers.keep, strict=True)):
         if layer > 0:
             at = seen.sums[layer], seen.values[layer]
@@ -84,5 +88,6 @@ def backward(net: Model, x: ArrayLike, u: ArrayLike) -> Gradient:
         layers.outputs(seen.logits)
     )
     errors = _formulas.through_output(net.output, seen.logits, cotangent)
-    parts, matrices = layers.gradient(seen, errors, Extra()), len(net.weights)
-    return Gradient(None, tuple(parts[:matrices]), tuple(parts[matrices:]), vjp(net, x, u))
+    return gradient_from(
+        None, layers.grouped(layers.gradient(seen, errors, Extra())), vjp(net, x, u)
+    )

@@ -10,15 +10,19 @@ import numpy as np
 
 from .._models._autoencoder import Autoencoder
 from .._models._model import Model
+from .._models._network import Network
 from .._support._arrays import Array
 from . import _formulas, _streams
+from ._embedding import EmbeddingStage
 
 # What a layer's inputs are multiplied by: None, a keep rate, or a mask for the units. Or a mask
 # for the weights, which has three dimensions.
 Mask = Any
 
-# A layer's share of a gradient: its weights', if it has its own, and its biases'.
+# A layer's share of a gradient: its weights', if it has its own, and its biases'. Or an
+# embedding's, as layer -1: its rises' and its gains'.
 Slopes = tuple[Array | None, Array]
+EMBEDDING = -1
 
 
 def _inside(box: float, dtype: np.dtype[Any]) -> Any:
@@ -123,11 +127,27 @@ class Layers:
         self.x_scaling = Scaling(net.x_shift, net.x_scale, net.log_x, xp)
         own = Scaling(net.y_shift, net.y_scale, net.log_y, xp)
         self.y_scaling = self.x_scaling if self.tied else own
+        self.embedding, self._net = None, net
+        self.learnt = [xp.asarray(array.astype(dtype)) for array in net.embedding_weights]
+        if isinstance(net, Network) and net.embedding:
+            self.embedding = EmbeddingStage(net.embedding, self.learnt, self.standard_x, xp)
         self.keep = [layer.keep for layer in layers]
         self.activation = _formulas.ACTIVATIONS[net.activation]
         self._loss = _formulas.loss_function(net.loss)
         self._limits = [_inside(layer.box, net.dtype) for layer in layers]
         self._max_norms = [layer.max_norm for layer in layers]
+
+    def factors(self, option: str, layer: int) -> tuple[float, float]:
+        """The "rate_factors" or "decay_factors" of a layer's two arrays."""
+        given = getattr(self._net, option, {})
+        first, second = ("rises", "gains") if layer == EMBEDDING else ("weights", "biases")
+        return (
+            given.get(f"{first}.{layer}", given.get(first, 1)),
+            given.get(f"{second}.{layer}", given.get(second, int(option == "rate_factors"))),
+        )
+
+    def arrays_of(self, layer: int) -> Sequence[Array]:
+        return self.learnt if layer == EMBEDDING else (self.weights[layer], self.biases[layer])
 
     def upload(self, array: Array | None) -> Array | None:
         return None if array is None else self.xp.asarray(array)
@@ -165,6 +185,7 @@ class Layers:
 
     def forward(self, x: Array, masks: Sequence[Mask]) -> Forward:
         seen = Forward(masks, [], [], [], x)
+        x = self.embedding.values(x) if self.embedding else x
         for weights, biases, mask in zip(self.weights, self.biases, masks, strict=True):
             seen.sums.append(seen.logits)
             seen.values.append(self.activation.value(seen.logits) if seen.values else x)
@@ -220,13 +241,24 @@ class Layers:
                 errors = down(errors, self.weights[layer], seen.masks[layer])
                 errors = errors * self.slope(seen, layer)
                 errors = errors + extra.errors[layer] if layer in extra.errors else errors
+            elif self.embedding:
+                errors = down(rates[0] * errors, self.weights[0], seen.masks[0])
             if not sequential:
                 yield layer, slopes
+        if self.embedding:
+            yield EMBEDDING, self.embedding.gradient(seen.sums[0], errors)
 
     def gradient(self, seen: Forward, errors: Array, extra: Extra) -> list[Array]:
-        """From the logits' errors, the derivative by `matrices + biases`."""
-        layers = [slopes for _, slopes in self.backward(seen, errors, [1] * len(self.keep), extra)]
-        return [w for w, _ in layers[::-1] if w is not None] + [b for _, b in layers[::-1]]
+        """From the logits' errors, the derivative by `matrices + biases + learnt`."""
+        found = dict(self.backward(seen, errors, [1] * len(self.keep), extra))
+        learnt, layers = found.pop(EMBEDDING, ()), [*found.values()][::-1]
+        parts = [w for w, _ in layers] + [b for _, b in layers] + [*learnt]
+        return [part for part in parts if part is not None]
+
+    def grouped(self, parts: list[Array]) -> tuple[list[Array], list[Array], list[Array]]:
+        """Those arrays as the three lists that they are."""
+        matrices, end = len(self.matrices), len(self.matrices) + len(self.biases)
+        return parts[:matrices], parts[matrices:end], parts[end:]
 
     def project(self, layer: int) -> None:
         weights, limit, max_norm = self.weights[layer], self._limits[layer], self._max_norms[layer]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._models._dataset import Dataset, as_dataset
-from .._models._gradient import Gradient
+from .._models._gradient import Gradient, gradient_from
 from .._models._model import Model
 from .._models._network import Network
 from .._support import _arguments, _arrays
@@ -43,7 +43,7 @@ class _Objective:
         data._core.check_for(net._core.architecture)
         self.layers, self._seed = Layers(net, _WIDE), seed
         self.rows = Rows(data, self.layers)
-        self.arrays = self.layers.matrices + self.layers.biases
+        self.arrays = self.layers.matrices + self.layers.biases + self.layers.learnt
         self.centre = _flat(self.arrays)
         (self._masks,) = self.layers.draw_masks(seed, range(1), len(self.rows), per_row=True)
 
@@ -65,13 +65,21 @@ class _Objective:
         return _flat(self.here()[1])
 
     def direction(self, number: int) -> Array:
-        weights, biases = [], []
+        weights, biases, learnt, above = [], [], [], 0
+        if self.layers.learnt:  # they take the first rows of the first layer's stream
+            rises, gains = self.layers.learnt
+            above = rises[0].size + 1
+            drawn = _streams.direction(self._seed, number, 0, above, len(gains))
+            learnt = [drawn[:-1, : len(rises)].T, drawn[-1]]
         for layer, (outputs, inputs) in enumerate(w.shape for w in self.layers.weights):
             rows = inputs if layer < len(self.layers.matrices) else 0
-            drawn = _streams.direction(self._seed, number, layer, rows + 1, outputs)
+            skipped = 0 if layer else above
+            drawn = _streams.direction(self._seed, number, layer, skipped + rows + 1, outputs)[
+                skipped:
+            ]
             weights.append(drawn[:-1].T)
             biases.append(drawn[-1] * self.layers.bias)
-        return _flat(weights + biases)
+        return _flat(weights + biases + learnt)
 
 
 def _flat(arrays: list[Array]) -> Array:
@@ -90,7 +98,9 @@ def projected_gradient(
     loss, slopes = objective.here()
     matrices = len(net.weights)
     rates = np.broadcast_to(1.0 if learning_rate is None else learning_rate, len(net.biases))
-    each = [*rates[:matrices], *rates]
+    layers = objective.layers
+    own = [rate * np.array(layers.factors("rate_factors", n)) for n, rate in enumerate(rates)]
+    each = [w for w, _ in own[:matrices]] + [b for _, b in own] + [rates[0]] * len(layers.learnt)
     before = [array.copy() for array in objective.arrays]
     for array, rate, slope in zip(objective.arrays, each, slopes, strict=True):
         array -= rate * slope
@@ -99,7 +109,7 @@ def projected_gradient(
         (old - new) / (rate or math.inf)
         for old, new, rate in zip(before, objective.arrays, each, strict=True)
     ]
-    return Gradient(loss, tuple(moves[:matrices]), tuple(moves[matrices:]))
+    return gradient_from(loss, layers.grouped(moves))
 
 
 def smoothness(

@@ -28,6 +28,7 @@ def pretrain(
     **options: Any,
 ) -> Network:
     """The network of `rsgcore.pretrain`, for options of `Trainer` that all layers share."""
+    net._core.architecture.refuse_embedding("pretrain")
     rows, seed = np.asarray(_arrays.inputs(x, net._core)), _arguments.seed(seed)
     weights, biases = list(net.weights), list(net.biases)
     bounded = net.x_shift is None and rows.min() >= 0 and rows.max() <= 1

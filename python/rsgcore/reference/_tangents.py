@@ -72,6 +72,6 @@ def seed_loss(
 
 
 def loss_gradient(layers: Layers, batch: Batch, masks: Sequence[Mask]) -> tuple[float, list[Array]]:
-    """The mean loss, and its derivative by `matrices + biases`."""
+    """The mean loss, and its derivative by `matrices + biases + learnt`."""
     seen, loss, errors, extra = seed_loss(layers, batch, masks)
     return float(loss) / len(batch.x), layers.gradient(seen, errors, extra)

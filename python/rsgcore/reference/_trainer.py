@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from .. import _core
 from .._models._dataset import Dataset, checked_dataset, examples
-from .._models._gradient import Gradient
+from .._models._gradient import Gradient, gradient_from
 from .._models._model import M
 from .._support import _arguments, _arrays
 from .._support._arrays import Array
@@ -20,7 +20,7 @@ from .._training._base_trainer import BaseTrainer, Options
 from ..optimizers import SGD
 from ..schedules import Cosine, Power
 from . import _derivatives, _optimizers, _streams, _tangents
-from ._layers import Extra, Forward, Layers, Mask, Slopes
+from ._layers import EMBEDDING, Extra, Forward, Layers, Mask, Slopes
 from ._rows import Batch, Rows
 
 # Random numbers are drawn about this many at a time, which keeps NumPy's temporaries in the cache.
@@ -61,7 +61,7 @@ class Trainer(BaseTrainer[M]):
         self._layers = Layers(net, net.dtype, self._xp)
         self._rows: weakref.WeakKeyDictionary[Dataset, Rows] = weakref.WeakKeyDictionary()
         self._all = self._xp.ones(1, bool)  # the mask that drops nothing
-        arrays = zip(self._layers.weights, self._layers.biases, strict=True)
+        arrays = map(self._layers.arrays_of, [*range(len(net.biases)), EMBEDDING])
         self._states = [
             [_optimizers.initial_state(self.optimizer, array) for array in pair] for pair in arrays
         ]
@@ -81,17 +81,19 @@ class Trainer(BaseTrainer[M]):
         return self._net.replace(
             weights=self._downloaded(self._layers.matrices),
             biases=self._downloaded(self._layers.biases),
+            embedding_weights=self._downloaded(self._layers.learnt),
             x_lowest=self._seen[0],
             x_highest=self._seen[1],
         )
 
     def to_bytes(self) -> bytes:
         core, matrices = self.network._core, len(self._layers.matrices)
-        weights, biases = zip(*self._states, strict=True)
+        weights, biases = zip(*self._states[:EMBEDDING], strict=True)
         moments = [
             (
                 self._downloaded([each[moment] for each in weights[:matrices]]),
                 self._downloaded([each[moment] for each in biases]),
+                self._downloaded([each[moment] for each in self._states[EMBEDDING]]),
             )
             for moment in range(len(biases[0]))
         ]
@@ -173,12 +175,12 @@ class Trainer(BaseTrainer[M]):
         sample_weight: ArrayLike | None = None,
     ) -> Gradient:
         data = self._checked(*examples(x, y, sample_weight, self._net._core))
-        rows, matrices = Rows(data, self._layers), len(self._layers.matrices)
+        rows = Rows(data, self._layers)
         with np.errstate(over="ignore", invalid="ignore"):
             seen, loss, errors, extra = self._seed(rows[:], self._coming_masks(len(rows)), True)
             parts = self._downloaded(self._layers.gradient(seen, errors, extra))
         self._see(data)
-        return Gradient(float(loss) / len(rows), tuple(parts[:matrices]), tuple(parts[matrices:]))
+        return gradient_from(float(loss) / len(rows), self._layers.grouped(parts))
 
     def backward(self, x: ArrayLike, u: ArrayLike) -> Gradient:
         gradient = _derivatives.backward(self.network, x, u)
@@ -192,6 +194,9 @@ class Trainer(BaseTrainer[M]):
         for layer, rate in enumerate(self._rates()):
             slopes = weights[layer], self._xp.asarray(gradient.biases[layer] * layers.bias)
             self._move(layer, self._steps(layer, slopes, masks, rate))
+        if layers.embedding:
+            rises, gains = map(self._xp.asarray, gradient.embedding_weights)
+            self._move(EMBEDDING, self._steps(EMBEDDING, (rises, gains), masks, self._rates()[0]))
         self._updates += 1
         self._check_weights()
 
@@ -219,7 +224,7 @@ class Trainer(BaseTrainer[M]):
         if isinstance(given, np.ndarray):
             check(given)
         elif (
-            inputs.shape[1] != layers.weights[0].shape[1]
+            inputs.shape[1] != self._net._core.architecture.inputs
             or not np.isfinite(inputs.astype(layers.dtype, copy=False)).all()
         ):
             check(layers.download(inputs))  # rows leave the GPU only to have their fault named
@@ -252,41 +257,44 @@ class Trainer(BaseTrainer[M]):
                 seen, errors, factors, extra, self.update == "sequential"
             ):
                 if not plain:
-                    slopes = self._steps(layer, slopes, masks, rates[layer])
+                    slopes = self._steps(layer, slopes, masks, rates[max(layer, 0)])
                 self._move(layer, slopes)
         self._updates += 1
         return loss
 
     def _move(self, layer: int, steps: Slopes) -> None:
-        self._layers.biases[layer] -= steps[1]
-        if steps[0] is not None:
-            self._layers.weights[layer] -= steps[0]
+        arrays, factors = self._layers.arrays_of(layer), self._layers.factors("rate_factors", layer)
+        for array, step, factor in zip(arrays, steps, factors, strict=True):
+            if step is not None:
+                np.subtract(array, step if factor == 1 else factor * step, out=array)
+        if steps[0] is not None and layer != EMBEDDING:
             self._layers.project(layer)
 
     def _steps(self, layer: int, slopes: Slopes, masks: list[Mask], rate: float) -> Slopes:
         """From a layer's gradient to its step. What a batch mask drops stays as it is."""
         layers, (weights, biases) = self._layers, slopes
         inputs, outputs = (
-            [*masks, None][level] if layers.mask_per == "batch" else None
+            [*masks, None][level] if layers.mask_per == "batch" and layer != EMBEDDING else None
             for level in (layer, layer + 1)
         )
         inputs, outputs = (
             self._all if mask is None else mask.ravel() for mask in (inputs, outputs)
         )
 
-        def step(part: int, gradient: Array, kept: Array, decay: Array | float = 0) -> Array:
+        def step(part: int, gradient: Array, kept: Array) -> Array:
             state = self._states[layer][part]
+            factor = self.weight_decay * layers.factors("decay_factors", layer)[part]
+            decay = factor * layers.arrays_of(layer)[part] if factor else 0
             direction, new = _optimizers.direction(
                 self.optimizer, gradient, decay, state, self._updates + 1
             )
             for array, values in zip(state, new, strict=True):
-                np.copyto(array, values, where=kept & self._moves(layer))
+                np.copyto(array, values, where=kept & self._moves(max(layer, 0)))
             result: Array = rate * direction * kept
             return result
 
         if weights is not None:
-            decay = self.weight_decay * layers.weights[layer]
-            weights = step(0, weights, np.outer(outputs, inputs), decay)
+            weights = step(0, weights, np.outer(outputs, inputs))
         return weights, step(1, biases, outputs)
 
     def _moves(self, layer: int) -> bool:
@@ -329,7 +337,8 @@ class Trainer(BaseTrainer[M]):
 
     def _check_weights(self) -> None:
         if not all(
-            np.isfinite(array).all() for array in self._layers.matrices + self._layers.biases
+            np.isfinite(array).all()
+            for array in self._layers.matrices + self._layers.biases + self._layers.learnt
         ):
             raise self._diverged(self._updates)
 

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import rsgcore as rsg
-from support import assert_close, network
+from support import assert_close, embedded, network
 
 ROOT = Path(__file__).parents[3]
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
@@ -78,6 +78,23 @@ def test_null_handles_give_an_error_and_freeing_null_does_nothing(result, name, 
     else:
         assert answer == {"rsg_status": 1, "int64_t": -1, "const char*": None}[result]
         assert re.search(b"NULL|not initialised", library.rsg_last_error())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="loads librsg.so")
+def test_flat_parameters_start_with_an_embeddings():
+    net, library, handle = embedded([3, 2])[0], ctypes.CDLL(LIB / "librsg.so"), ctypes.c_void_p()
+    net.save("given")
+    assert library.rsg_network_load(b"given", ctypes.byref(handle)) == 0
+    assert library.rsg_network_width(handle, ctypes.c_int64(0)) == 3
+    flat = np.empty(library.rsg_network_parameter_count(handle))
+    kind = int(re.search(r"RSG_F64 = (\d+)", HEADER)[1])
+    assert (
+        library.rsg_network_get_parameters(handle, flat.ctypes, kind, ctypes.c_int64(len(flat)))
+        == 0
+    )
+    library.rsg_network_free(handle)
+    arrays = *net.embedding_weights, *net.weights, *net.biases
+    assert flat.tolist() == np.concatenate([array.ravel() for array in arrays]).tolist()
 
 
 def test_c_and_python_give_the_same_bits():

@@ -30,9 +30,11 @@ def against_zero(columns: Array) -> Array:
     return np.hstack([np.zeros_like(columns), columns]) if columns.shape[1] == 1 else columns
 
 
-def without_logs(net: Network) -> Network:
+def plain_network(net: Network) -> Network:
     if checked_network(net).log_x or net.log_y:
         raise AssumptionError("the bound assumes a network without log_x or log_y")
+    if net.embedding:
+        raise AssumptionError("the bound assumes a network without an embedding")
     return net
 
 
@@ -48,7 +50,7 @@ class Classifier:
     """
 
     def __init__(self, net: Network, x: ArrayLike, y: ArrayLike | None) -> None:
-        self._net = without_logs(net).replace(
+        self._net = plain_network(net).replace(
             dtype="float64", output="linear", loss=None, box=None, max_norm=None
         )
         self._x = _arrays.on_host(_arrays.inputs(x, net._core))

@@ -4,17 +4,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ... import _core
-from ..._models._network import Network, checked_network
+from ..._models._network import Network
 from ..._support import _arguments, _arrays
 from ..._support._errors import AssumptionError
 from ..._support._logarithms import log10_of
 from .._bound import Bound
-from .classifier import against_zero, lengths, without_logs
+from .classifier import against_zero, lengths, plain_network
 from .formulas import Stack
 
 
 def data_radius(net: Network, x: ArrayLike) -> float:
-    rows = _arrays.on_host(_arrays.inputs(x, without_logs(net)._core))
+    rows = _arrays.on_host(_arrays.inputs(x, plain_network(net)._core))
     net._core.architecture.check_inputs(rows)
     if not len(rows):
         raise ValueError(f"x has shape {rows.shape}, but a radius needs at least one row")
@@ -51,7 +51,7 @@ def capacity(net: Network, x: ArrayLike, *, noise: float = 0, printed: bool = Fa
     AssumptionError
         For hidden units that are not zero at zero, such as sigmoids, or for standardized targets.
     """
-    hidden = checked_network(net).widths[1:-1]
+    hidden = plain_network(net).widths[1:-1]
     activation = _core.activations[net.activation]
     if hidden and not activation.zero_at_zero:
         raise AssumptionError(

@@ -41,7 +41,7 @@ def gradient_norm2(setting: Setting, net: Model, seed: int) -> float:
     estimates = []
     for draw in range(1 + masked):
         _, parts = trainer._core.projected_gradient(data._core, seed ^ draw, _workers.signal_poll())
-        estimates.append(flattened(*parts))
+        estimates.append(flattened(*parts[:2]))
     return float(estimates[0].astype(np.float64) @ estimates[-1])
 
 

@@ -15,7 +15,7 @@ from ..._support._arrays import Array
 from ..._support._errors import AssumptionError
 from .._bound import Bound
 from .descent import Constants, descent_bound
-from .setting import Setting, assume, check_sigmoid_squared, standard_rows
+from .setting import Setting, assume, check_plain_layers, check_sigmoid_squared, standard_rows
 
 # Over all z, and y in [0, 1], for the loss (y - sigmoid(z))^2:
 _CURVATURE = (39 + 55 * math.sqrt(33)) / 2304  # the largest size of its second derivative
@@ -29,6 +29,7 @@ def _one_layer(net: Model) -> Network:
     if not isinstance(net, Network):
         raise AssumptionError("the bound assumes one layer, not an autoencoder")
     assume(len(net.weights) == 1, f"one layer, not {len(net.weights)}")
+    check_plain_layers(net)
     check_sigmoid_squared(net)
     assume(
         net.keep[0] == 1 or net.mask_per != "batch",

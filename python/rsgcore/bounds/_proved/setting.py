@@ -30,6 +30,12 @@ def _assume_values_alone(data: Dataset) -> None:
     assume(data._jacobian is None and data._missing != "skip", 'no jacobian, and no missing="skip"')
 
 
+def check_plain_layers(net: Model) -> None:
+    assume(not net.embedding_weights, "a network without an embedding")
+    factors = getattr(net, "rate_factors", None) or getattr(net, "decay_factors", None)
+    assume(not factors, "no rate_factors or decay_factors")
+
+
 def standard_rows(net: Model, data: Dataset) -> Rows:
     """The rows that count, in the units that the weights see, with their weights over the mean."""
     _assume_values_alone(data)
@@ -62,6 +68,7 @@ class Setting:
         _arguments.check_keywords(caller, options, _OPTIONS)
         plan, data = _plan.plan(caller, net, options), as_dataset(x, y, net._core)
         plan.check_for(data)
+        check_plain_layers(net)
         return cls(plan, data)
 
     @property
