@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import rsgcore as rsg
-from support import ACTIVATIONS, assert_close, autoencoder, network
+from support import ACTIVATIONS, assert_close, autoencoder, embedded, network
 
 WARNINGS = ["-pedantic", "-Wall", "-Wextra", "-Wconversion", "-Werror"]
 C = ["cc", "-std=c99", *WARNINGS, "-Wshadow", "-Wdouble-promotion"]
@@ -152,6 +152,22 @@ def test_activations_agree_at_their_kinks_and_in_their_tails(language, tmp_path)
     for dtype in ("float32", "float64"):
         found = call(f"tanh_{dtype}", sizes[:, None], sizes[:, None])[0][:, 0]
         np.testing.assert_allclose(found, np.tanh(np.float64(sizes)), rtol=4 * np.finfo(dtype).eps)
+
+
+def test_an_embedding_agrees_on_its_knots_between_them_and_beyond(language, tmp_path):
+    net, x, _ = embedded([4, 7, 3])
+    models = {
+        "clipped": net,
+        "some": embedded([4, 7, 3], columns=[3, 1], size=3, clip=None, dtype="float32")[0],
+        "both": rsg.Ensemble([net, embedded([4, 3], bins=1, size=1)[0]]),
+        "raw": network([4, 5, 3], embedding=rsg.Embedding(x * [1, 1, 0, 1]), dtype="float64"),
+    }
+    knots = np.column_stack([np.resize(each, 6) for each in net.embedding.knots])
+    call = compiled(language, models, tmp_path, "-O2")
+    for name, model in models.items():
+        rows = np.vstack([x, knots, x[:2] / 100, x[:2] * 100])
+        assert_agrees(call, name, model, np.float32(x) if name == "some" else rows)
+    assert_agrees(call, "clipped", net, x[:2] * 1e200)
 
 
 def test_float64_is_taken_where_float32_would_lose_a_column(tmp_path):

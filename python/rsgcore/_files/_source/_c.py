@@ -9,7 +9,7 @@ _TYPES = {"float32": "float", "float64": "double", INTEGER: "int"}
 
 
 class C(Language):
-    suffixes: ClassVar = {"float32": "f", "float64": ""}
+    suffixes: ClassVar = {"float32": "f", "float64": "", INTEGER: ""}
     first_index, by_rows = 0, True
 
     def element(self, array: str, index: str | None) -> str:
@@ -71,7 +71,7 @@ class C(Language):
             )
             lines.append("};")
         for name, each in routine.locals.items():
-            if each.kind != INTEGER:
+            if each != Variable(INTEGER):  # a loop declares its index
                 lines.append(
                     f"{_TYPES[each.kind]} {name}{''.join(f'[{n}]' for n in each.shape or ())};"
                 )

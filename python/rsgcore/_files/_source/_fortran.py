@@ -32,7 +32,7 @@ def _declaration(name: str, variable: Variable, public: bool) -> str:
 
 
 class Fortran(Language):
-    suffixes: ClassVar = {kind: f"_{name}" for kind, name in _KINDS.items()}
+    suffixes: ClassVar = {kind: f"_{name}" for kind, name in _KINDS.items()} | {INTEGER: ""}
     first_index, by_rows = 1, False
 
     def element(self, array: str, index: str | None) -> str:

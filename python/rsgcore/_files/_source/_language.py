@@ -16,7 +16,8 @@ import numpy as np
 
 from ..._support._arrays import Array
 
-INTEGER = "int"
+INTEGER, WIDE = "int32", "float64"
+_LAYOUTS = {INTEGER: (5, 12), "float32": (14, 4), WIDE: (23, 3)}  # width, and numbers a line
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.Lt: "<", ast.Gt: ">"}
 
 
@@ -52,8 +53,10 @@ def indented(lines: Sequence[str]) -> list[str]:
 
 def rows_of_numbers(values: Array, suffix: str) -> Iterator[str]:
     """With the digits that give each value back. Compilers warn of subnormals, which become 0."""
-    width, count = (14, 4) if values.dtype == np.float32 else (23, 3)
-    normal = np.where(abs(values) < np.finfo(values.dtype).tiny, 0, values).ravel()
+    width, count = _LAYOUTS[values.dtype.name]
+    normal = np.where(
+        abs(values) < np.finfo(np.float32 if values.itemsize == 4 else float).tiny, 0, values
+    ).ravel()
     numbers = [f"{value:>{width}}{suffix}" for value in normal.astype(str).tolist()]
     return (", ".join(numbers[at : at + count]) for at in range(0, len(numbers), count))
 
@@ -117,13 +120,13 @@ class Language(abc.ABC):
                 count, step = given[1:] or (given[0], "1")
                 return self.loop(index, count, step, indented(self._block(body)))
             case ast.If(test, body):
-                return self.branch(self._expression(test, INTEGER), indented(self._block(body)))
+                return self.branch(
+                    self._expression(test, self._kind(test)), indented(self._block(body))
+                )
             case ast.Expr(value=ast.Call(func=ast.Name(id=routine), args=arguments)):
                 return self.call(f"{self.name}_{routine}({', '.join(map(ast.unparse, arguments))})")
             case ast.Assign(targets=[target], value=value):
-                own = self._variables(target)[0]
-                kinds = {each.kind for each in self._variables(node)}
-                kind = "float64" if "float64" in kinds else own.kind
+                own, kind = self._variables(target)[0], self._kind(node)
                 text = self._expression(value, kind)
                 text = text if kind == own.kind else self.cast(text, own.kind)
                 whole = any(isinstance(each, ast.Slice) for each in ast.walk(target))
@@ -136,6 +139,10 @@ class Language(abc.ABC):
         names = (each.id for each in ast.walk(node) if isinstance(each, ast.Name))
         return [self.scope[name] for name in names if name in self.scope]
 
+    def _kind(self, node: ast.AST) -> str:
+        kinds = {each.kind for each in self._variables(node)}
+        return next(kind for kind in (WIDE, "float32", INTEGER) if kind in kinds)
+
     def _operand(self, node: ast.expr, kind: str, bare: tuple[type, ...]) -> str:
         """In brackets, unless it is no operation or one of those that are `bare`."""
         text = self._expression(node, kind)
@@ -145,7 +152,7 @@ class Language(abc.ABC):
     def _expression(self, node: ast.expr, kind: str) -> str:
         match node:
             case ast.Constant(value=int(number) | float(number)):
-                return f"{np.dtype(kind).type(number)!s}{self.suffixes.get(kind, '')}"
+                return f"{np.dtype(kind).type(number)!s}{self.suffixes[kind]}"
             case ast.Name(id=name) | ast.Subscript(value=ast.Name(id=name)):
                 text = name
                 if isinstance(node, ast.Subscript):
