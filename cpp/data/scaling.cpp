@@ -69,7 +69,7 @@ Moments moments_of(const char* name, const Matrix& values, const Batch& batch,
                    std::span<const Index> logs) {
   const Index columns = values.columns;
   const std::vector<std::uint8_t> flags = flags_of(name, logs, columns);
-  check_logs(name, values, batch.rows, logs);
+  check_logs(name, values, batch.rows, logs, ElementType::float64);
   // Sums are taken around the first value, which makes a constant column's mean exact, and squares
   // in units of the farthest value, so that they neither overflow nor vanish.
   std::vector<double> first(columns);
@@ -143,14 +143,14 @@ bool same_scaling(const SharedScaling& first, const SharedScaling& second) {
          first->logs == second->logs;
 }
 
-void check_logs(const char* name, const Matrix& values, RowSet rows,
-                std::span<const Index> columns) {
+void check_logs(const char* name, const Matrix& values, RowSet rows, std::span<const Index> columns,
+                ElementType real) {
   if (columns.empty() || rows.count == 0) return;
-  const double least = smallest_value(values.type);
+  const double least = std::max(smallest_value(values.type), smallest_value(real));
   if (values.remote != nullptr) {
     const std::vector<double> lowest = values.remote->extremes(values, rows).lowest;
     if (!std::ranges::all_of(columns, [&](Index column) { return lowest[column] >= least; }))
-      check_logs(name, OnHost(values).matrix(), rows, columns);
+      check_logs(name, OnHost(values).matrix(), rows, columns, real);
     return;
   }
   for (Index position = 0; position < rows.count; ++position) {
@@ -158,8 +158,9 @@ void check_logs(const char* name, const Matrix& values, RowSet rows,
       const double value = values.at(rows[position], column);
       if (!(value < least)) continue;
       refuse(Option{name}, " has ", value, " at ", values.place(rows[position], column),
-             value > 0 ? ", which is too small for a logarithm" : ", which has no logarithm",
-             ": log_", name, " needs positive values");
+             value > 0
+                 ? R"(, which is too small: scale it, or use float64 arrays and dtype="float64")"
+                 : text(", which has no logarithm: log_", name, " needs positive values"));
     }
   }
 }

@@ -56,9 +56,10 @@ struct Batch;
 
 bool same_scaling(const SharedScaling& first, const SharedScaling& second);
 
-// Throws an error that names the first element of these columns without a logarithm. NaN passes.
-void check_logs(const char* name, const Matrix& values, RowSet rows,
-                std::span<const Index> columns);
+// Throws an error that names the first element of these columns without a logarithm, or too
+// small for the type `real`. NaN passes.
+void check_logs(const char* name, const Matrix& values, RowSet rows, std::span<const Index> columns,
+                ElementType real);
 
 struct MeasuredScaling {
   SharedScaling scaling;

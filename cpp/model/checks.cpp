@@ -73,8 +73,9 @@ void refuse_targets(const TargetRule& rule, const Batch& batch) {
 void check_missing(const Architecture& architecture, const Batch& batch) {
   if (!architecture.objective.separable || batch.examples.y.columns != architecture.outputs()) {
     refuse(Option{"y"},
-           " has missing values, which need a column for each output, and neither a softmax ",
-           "output nor the hinge loss: leave those ", Axis::row, "s out");
+           " is left out or has missing values, which needs a column for each output, and neither "
+           "a softmax ",
+           "output nor the hinge loss");
   }
   if (!batch.examples.jacobian || !has_logs(architecture.y_scaling)) return;
   for (Index position = 0; position < batch.rows.count; ++position) {
@@ -114,7 +115,8 @@ void check_inputs(const Architecture& architecture, const Matrix& x, RowSet rows
            Shape{x.rows, architecture.inputs()}, ": a ", Axis::column, " for each input");
   }
   check_fits("x", x, rows, architecture.type);
-  if (architecture.x_scaling) check_logs("x", x, rows, architecture.x_scaling->logs);
+  if (architecture.x_scaling)
+    check_logs("x", x, rows, architecture.x_scaling->logs, architecture.type);
 }
 
 void check_vectors(const Architecture& architecture, const Matrix& x, const char* name,
@@ -150,8 +152,9 @@ void check_targets(const Architecture& architecture, const Batch& batch,
   }
   if (batch.examples.jacobian) check_slopes_suit(architecture, *batch.examples.jacobian);
   if (summary.missing) check_missing(architecture, batch);
-  if (batch.examples.labelled && architecture.y_scaling && summary.lowest < smallest_value(y.type))
-    check_logs("y", y, batch.rows, architecture.y_scaling->logs);
+  if (batch.examples.labelled && architecture.y_scaling &&
+      summary.lowest < smallest_value(ElementType::float32))
+    check_logs("y", y, batch.rows, architecture.y_scaling->logs, architecture.type);
   const TargetRule rule = target_rule(architecture, y);
   if (!rule.allows(summary)) refuse_targets(rule, batch);
 }
@@ -183,7 +186,7 @@ Batch checked_batch(const Architecture& architecture, const Examples& examples,
 void check_dataset(const Architecture& architecture, const Dataset& data) {
   const Batch& batch = data.batch();
   const auto positive = [&](Index column) {
-    return data.range().lowest()[column] >= smallest_value(batch.examples.x.type);
+    return data.range().lowest()[column] >= smallest_value(ElementType::float32);
   };
   check_inputs(architecture, batch.examples.x, {});
   const bool known_to_fit =

@@ -129,6 +129,8 @@ Network standardized(const Network& network, const Dataset& data, bool must_scal
              : MeasuredScaling{autoencoder ? nullptr : architecture.y_scaling, {}};
   Network result{architecture.scaled(inputs.scaling, targets.scaling), network.parameters.copy(),
                  network.seen};
+  if (!log_x.empty()) check_inputs(result.architecture, x.matrix(), batch.rows);
+  if (!log_y.empty()) check_dataset(result.architecture, data);
   if (!network.seen.known() && !architecture.notes->imported) {
     disconnect(result, inputs.constants, autoencoder ? inputs.constants : targets.constants);
   } else if (!same_scaling(result.architecture.x_scaling, architecture.x_scaling) ||

@@ -157,17 +157,20 @@ void Trainer::backward(const Matrix& x, const Matrix& u, Parameters& gradient,
   const Evaluator::Paced paced(*backend_, pacer);
   check_shape(gradient);
   rsg::backward(*backend_, architecture_, x, u, gradient, inputs);
+  after_backward_ = true;
   if (x.rows > 0) seen_.widen(x, all_rows(x));
 }
 
-void Trainer::apply(const Parameters& gradient) {
+void Trainer::apply(const Parameters& gradient, bool unmasked) {
   const Turn turn(*this);
   check_shape(gradient);
   if (options_.update == Update::sequential)
     refuse(R"(update="sequential" has no one gradient to apply)");
   if (!gradient.finite()) refuse("gradient has a value that is not finite");
   options_.schedule.check_reaches(updates_, 1);
-  const Fault fault = backend_->apply(gradient, coming_masks(), rates());
+  Masks masks = coming_masks();
+  if (unmasked || after_backward_) masks.source = Masks::Source::none;
+  const Fault fault = backend_->apply(gradient, masks, rates());
   record({.steps = fault == Fault::none ? 1 : 0, .fault = fault});
 }
 
@@ -289,6 +292,7 @@ Masks Trainer::coming_masks() const { return {Masks::Source::drawn, options_.see
 
 void Trainer::record(const Progress& progress) {
   updates_ += progress.steps;
+  if (progress.steps > 0) after_backward_ = false;
   if (progress.fault == Fault::none) return;
   spoilt_ = progress.fault == Fault::weights;
   throw Divergence(updates_ + 1, spoilt_ ? "the weights" : "the loss");

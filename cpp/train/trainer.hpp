@@ -69,9 +69,10 @@ class Trainer {
   // `step` in two halves, so that a caller can average gradients in between. Both take the masks
   // of the coming step. The gradient of no rows is zero.
   double gradient(const Examples& examples, Parameters& gradient);
-  void apply(const Parameters& gradient);
+  void apply(const Parameters& gradient, bool unmasked = false);
 
   // The function of that name in inference.hpp, on the live weights. The rows count as seen.
+  // It has no masks, so the next update by `apply` has none either.
   void backward(const Matrix& x, const Matrix& u, Parameters& gradient, const OutputMatrix* inputs,
                 Pacer& pacer);
 
@@ -130,6 +131,7 @@ class Trainer {
   std::atomic<Index> updates_;
   std::atomic<std::thread::id> user_;
   bool spoilt_ = false;
+  bool after_backward_ = false;  // since the last update
 };
 
 }  // namespace rsg

@@ -299,7 +299,8 @@ rsg_status rsg_trainer_step_on(rsg_trainer* trainer, const rsg_examples* example
 rsg_status rsg_trainer_gradient_on(rsg_trainer* trainer, const rsg_examples* examples,
                                    void* gradient, int32_t type, int64_t count, double* loss);
 
-/* `rsg_backward` at the live weights, for `rsg_trainer_apply`. The rows count as seen in training.
+/* `rsg_backward` at the live weights, for `rsg_trainer_apply`, which then takes no masks. The rows
+ * count as seen in training.
  */
 rsg_status rsg_trainer_backward(rsg_trainer* trainer, const rsg_matrix* x, const rsg_matrix* u,
                                 void* gradient, int32_t type, int64_t count,

@@ -114,11 +114,15 @@ class Trainer(BaseTrainer[M]):
         return gradient_from(None, *self._core.backward(*with_cotangents(x, u, self._core)))
 
     def apply(self, gradient: Gradient) -> None:
-        """The second half of `step`: one update along a gradient, with decay and constraints."""
+        """The second half of `step`: one update along a gradient, with decay and constraints.
+
+        It moves what the coming step's masks keep. After `backward`, it moves all weights.
+        """
         _arguments.instance("gradient", gradient, Gradient, "an rsgcore.Gradient")
         with _arguments.blaming("gradient"):
             self._core.apply(
-                core_arrays(gradient.weights, gradient.biases, gradient.embedding_weights)
+                core_arrays(gradient.weights, gradient.biases, gradient.embedding_weights),
+                gradient.loss is None,
             )
 
     def predict(self, x: ArrayLike) -> _arrays.Array:

@@ -189,7 +189,8 @@ class Trainer(BaseTrainer[M]):
 
     def apply(self, gradient: Gradient) -> None:
         self._options.compiled_schedule().check_reaches(self._updates, 1)
-        masks, layers = self._coming_masks(1), self._layers
+        layers = self._layers
+        masks = [None] * len(layers.keep) if gradient.loss is None else self._coming_masks(1)
         weights = [*map(layers.upload, gradient.weights), None]
         for layer, rate in enumerate(self._rates()):
             slopes = weights[layer], self._xp.asarray(gradient.biases[layer] * layers.bias)

@@ -185,3 +185,10 @@ def test_a_network_that_gradients_alone_have_trained_keeps_its_scaling():
     trainer.apply(net.backward(x, u))
     with pytest.raises(ValueError, match="has been trained"):
         rsg.load(trainer.network.to_bytes()).standardized(x)
+
+
+def test_a_gradient_without_masks_moves_every_weight(any_trainer):
+    net, x, _, u = problem(keep=0.5)
+    trainer, gradient = any_trainer(net, learning_rate=0.1, seed=0), net.backward(x, u)
+    trainer.apply(gradient)
+    assert_close(parameters(trainer.network), parameters(net) - 0.1 * parameters(gradient))

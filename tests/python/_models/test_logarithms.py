@@ -89,3 +89,11 @@ def test_what_cannot_take_them_says_so():
     for bound in (rsg.bounds.capacity, rsg.bounds.certified_radius):
         with pytest.raises(rsg.bounds.AssumptionError, match="without log_x"):
             bound(net.replace(y_shift=None, y_scale=None), X)
+
+
+def test_only_float64_takes_values_below_the_range_of_float32():
+    tiny = Y * [1, 1e-42]
+    with pytest.raises(ValueError, match="column 1, which is too small"):
+        network([3, 2], output="linear").standardized(X, tiny, log_y=[1])
+    net = network([3, 2], output="linear", dtype="float64").standardized(X, tiny, log_y=[1])
+    np.testing.assert_allclose(net.vjp(X[:1], [[0, 1]]), net.jacobian(X[:1])[:, 1], rtol=1e-13)

@@ -114,9 +114,9 @@ def test_a_worker_lets_the_rows_go(tmp_path, monkeypatch, folder, idle):
     def held():
         return [each for each in made if each() is not None]
 
-    def noting(data, *arguments):
+    def noting(data, *arguments, **options):
         made.append(weakref.ref(data))
-        make(data, *arguments)
+        make(data, *arguments, **options)
 
     made, make = [], rsg.Dataset.__init__
     monkeypatch.setattr(rsg.Dataset, "__init__", noting)

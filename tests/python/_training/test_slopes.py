@@ -200,7 +200,7 @@ def test_bad_slopes_and_gaps_are_named():
     with pytest.raises(ValueError, match="neither a softmax"):
         net.replace(output="softmax").evaluate(data)
     with pytest.raises(ValueError, match="row 3, column 1, but under log_y its slopes need"):
-        net.standardized(data, log_y=[1]).evaluate(data)
+        net.standardized(data, log_y=[1])
 
 
 def test_a_few_values_that_agree_by_chance_do_not_set_the_scale():
