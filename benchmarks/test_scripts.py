@@ -9,6 +9,7 @@ import honest_scores
 import large_tables
 import report
 import scaling
+import surrogates
 from peers import PEERS
 from workloads import Workload
 
@@ -61,3 +62,15 @@ def test_derivatives_agree_with_their_peers_and_have_a_line_each(capsys):
     pytest.importorskip("jax")
     derivatives.main(["--rows", "1", "--rounds", "1"])
     assert capsys.readouterr().out.count("| 1 |") == 5 * len(derivatives.SHAPES)
+
+
+@pytest.mark.parametrize(
+    ("method", "needs"),
+    [("solve", "rsgcore"), ("adam", "rsgcore"), ("lbfgs", "torch"), ("marquardt", "jax")],
+)
+def test_each_method_of_the_race_learns_from_slopes(method, needs, tmp_path, capsys):
+    pytest.importorskip(needs)
+    flags = ["--problems", "circuit-slopes", "--seconds", "0.4", "--chart", str(tmp_path / "a.png")]
+    surrogates.main([*flags, "--methods", method])
+    assert float(capsys.readouterr().out.splitlines()[1].split()[3]) < 0.5
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")

@@ -22,7 +22,16 @@ set_source_files_properties(cpu/isa/avx2.cpp PROPERTIES COMPILE_OPTIONS "-mavx2;
 set_source_files_properties(cpu/isa/avx512.cpp PROPERTIES
   COMPILE_OPTIONS "-mavx512f;-mavx512dq;-mfma")
 
+set(solver_sources
+  train/solver/evidence.cpp
+  train/solver/iteration.cpp
+  train/solver/solver.cpp
+  train/solver/steps.cpp
+  cpu/solver/cholesky.cpp
+  cpu/solver/gram.cpp
+  cpu/solver/residuals.cpp)
 add_library(rsg_host OBJECT
+  ${solver_sources}
   base/buffer.cpp
   base/device_id.cpp
   base/matrix.cpp
@@ -43,6 +52,7 @@ add_library(rsg_host OBJECT
   train/ensemble_evaluator.cpp
   train/inference.cpp
   train/initial_weights.cpp
+  train/method.cpp
   train/options.cpp
   train/pretraining.cpp
   train/projected_gradient.cpp
@@ -67,7 +77,8 @@ add_library(rsg_host OBJECT
   devices/self_check.cpp)
 target_include_directories(rsg_host PRIVATE . ..)
 # What is inlined into a step should not depend on how much else is compiled with it.
-set_source_files_properties(cpu/backend.cpp cpu/threads.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(cpu/backend.cpp cpu/threads.cpp ${solver_sources}
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(cpu/machine.cpp PROPERTIES COMPILE_DEFINITIONS "${kernels}")
 
 # The insides, for the extension and the tests.

@@ -49,6 +49,17 @@ constexpr rsg_run_options run_defaults = [] {
   return options;
 }();
 
+constexpr rsg_solve_options solve_defaults = [] {
+  rsg_solve_options options{};
+  options.size = sizeof options;
+  options.iterations = -1;
+  options.weight_decay = -1;
+  options.jacobian_weight = 1;
+  options.threads = 1;
+  options.record_every = 1;
+  return options;
+}();
+
 template <class Struct>
 rsg_status initialise(Struct* options, std::size_t size, const Struct& defaults) {
   return guarded([&] {
@@ -204,6 +215,22 @@ rsg_run_options add_run_options(const rsg_run_options* options, RunPlan& plan) {
   return run;
 }
 
+rsg_solve_options add_solve_options(const rsg_solve_options* options, RunPlan& plan) {
+  const rsg_solve_options own = checked(options, solve_defaults);
+  plan.solves = true;
+  plan.iterations = own.iterations == solve_defaults.iterations ? most_iterations : own.iterations;
+  plan.auto_decay = own.weight_decay == solve_defaults.weight_decay;
+  plan.options.weight_decay = plan.auto_decay ? 0 : own.weight_decay;
+  plan.options.jacobian_weight = own.jacobian_weight;
+  plan.options.seed = own.seed;
+  plan.options.threads = own.threads;
+  check_range("patience", own.patience, 0, most_iterations);
+  if (own.patience > 0) plan.patience = own.patience;
+  plan.record_every = own.record_every;
+  refuse_unused("record_every", own.record_every != 1, own.patience > 0, "patience");
+  return own;
+}
+
 }  // namespace rsg::capi
 
 using namespace rsg::capi;
@@ -218,4 +245,8 @@ rsg_status rsg_trainer_options_init(rsg_trainer_options* options, size_t size) {
 
 rsg_status rsg_run_options_init(rsg_run_options* options, size_t size) {
   return initialise(options, size, run_defaults);
+}
+
+rsg_status rsg_solve_options_init(rsg_solve_options* options, size_t size) {
+  return initialise(options, size, solve_defaults);
 }

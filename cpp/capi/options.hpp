@@ -18,5 +18,6 @@ RunPlan plan_from(const Architecture& architecture, const rsg_trainer_options* o
 
 // Returns them, with the defaults of any fields that the caller's header lacks.
 rsg_run_options add_run_options(const rsg_run_options* options, RunPlan& plan);
+rsg_solve_options add_solve_options(const rsg_solve_options* options, RunPlan& plan);
 
 }  // namespace rsg::capi

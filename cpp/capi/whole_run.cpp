@@ -9,44 +9,64 @@ using namespace rsg::capi;
 
 namespace {
 
-// Null if there are none.
-std::unique_ptr<Dataset> validation_of(const rsg_run_options& run,
-                                       const Architecture& architecture) {
-  if (run.validation_x == nullptr) return nullptr;
+template <class Rows>
+std::unique_ptr<Dataset> checked_validation(const Architecture& architecture, const Rows& rows) {
   try {
-    auto rows = std::make_unique<Dataset>(examples(run.validation_x, run.validation_y,
-                                                   run.validation_weight, run.validation_jacobian,
-                                                   run.skip_missing != 0));
-    check_dataset(architecture, *rows);
-    return rows;
+    auto data = std::make_unique<Dataset>(rows());
+    check_dataset(architecture, *data);
+    return data;
   } catch (const BadArgument& error) {
     refuse("validation: ", error.message());
   }
 }
 
-// Calls `work(network, run, plan, device, pacer)`, and hands over its result even if it was
-// cancelled.
+// Null if there are none.
+std::unique_ptr<Dataset> validation_of(const rsg_run_options& run,
+                                       const Architecture& architecture) {
+  if (run.validation_x == nullptr) return nullptr;
+  return checked_validation(architecture, [&] {
+    return examples(run.validation_x, run.validation_y, run.validation_weight,
+                    run.validation_jacobian, run.skip_missing != 0);
+  });
+}
+
+rsg_ending ending_of(EndedBy rule) {
+  if (rule == EndedBy::patience) return RSG_BY_PATIENCE;
+  if (rule == EndedBy::convergence) return RSG_BY_CONVERGENCE;
+  return rule == EndedBy::interruption ? RSG_BY_INTERRUPTION : RSG_BY_ITERATIONS;
+}
+
+// Hands over the result of `work()`, even if it was cancelled.
+template <class Work>
+rsg_status reporting(rsg_network** result, rsg_run_report* report, const Work& work) {
+  bool cancelled = false;
+  const rsg_status status = making(result, [&] {
+    if (report != nullptr) check_size<rsg_run_report>("report", report->size);
+    Trained done = work();
+    if (report != nullptr) {
+      const rsg_run_report filled{
+          report->size,        done.updates,         done.stopped_at,          done.learning_rate,
+          done.harmed ? 1 : 0, done.validation_loss, ending_of(done.ended_by), done.weight_decay};
+      std::memcpy(report, &filled, filled.size);
+    }
+    cancelled = done.cancelled();
+    return handle_for(std::move(done.network));
+  });
+  return status == RSG_OK && cancelled ? guarded([] { throw Cancelled(); }) : status;
+}
+
+// The same for `work(network, run, plan, device, pacer)`.
 template <class Work>
 rsg_status running(const rsg_network* network, const rsg_trainer_options* options,
                    const rsg_run_options* run, rsg_network** result, rsg_run_report* report,
                    const Work& work) {
-  bool cancelled = false;
-  const rsg_status status = making(result, [&] {
+  return reporting(result, report, [&] {
     const Network& own = network_of(network);
     RunPlan plan = plan_from(own.architecture, options);
     const rsg_run_options whole = add_run_options(run, plan);
-    if (report != nullptr) check_size<rsg_run_report>("report", report->size);
     Pacer pacer = pacer_for(whole.cancel);
-    Trained done = work(own, whole, plan, device_for(own.architecture, plan.options), pacer);
-    if (report != nullptr) {
-      const rsg_run_report filled{report->size,       done.updates,        done.stopped_at,
-                                  done.learning_rate, done.harmed ? 1 : 0, done.validation_loss};
-      std::memcpy(report, &filled, filled.size);
-    }
-    cancelled = done.cancelled;
-    return handle_for(std::move(done.network));
+    return work(own, whole, plan, device_for(own.architecture, plan.options), pacer);
   });
-  return status == RSG_OK && cancelled ? guarded([] { throw Cancelled(); }) : status;
 }
 
 }  // namespace
@@ -81,4 +101,22 @@ rsg_status rsg_pretrain(const rsg_network* network, const rsg_matrix* x,
             own, data, validation_of(whole, first.architecture).get(), plan, whole.denoise_keep,
             device, cpu::evaluator_factory(machine_with(plan.options.threads.value_or(1))), pacer);
       });
+}
+
+rsg_status rsg_solve(const rsg_network* network, const rsg_examples* all,
+                     const rsg_solve_options* options, rsg_network** result,
+                     rsg_run_report* report) {
+  return reporting(result, report, [&] {
+    const Network& own = network_of(network);
+    RunPlan plan;
+    const rsg_solve_options given = add_solve_options(options, plan);
+    const Dataset data(examples(all));
+    const auto validation =
+        given.validation != nullptr
+            ? checked_validation(own.architecture, [&] { return examples(given.validation); })
+            : nullptr;
+    Pacer pacer = pacer_for(given.cancel);
+    return train(own, data, validation.get(), plan, device_for(own.architecture, plan.options),
+                 pacer);
+  });
 }

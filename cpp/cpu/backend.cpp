@@ -106,7 +106,7 @@ class CpuBackend final : public Backend {
               [&](const Pass<T>& pass) {
                 score(pass, batch);
                 if (fits_slopes(batch))
-                  SlopeLoss<T>(pass, batch.examples, jacobian_weight, false).add();
+                  SlopeLoss<T>(pass, batch.examples, jacobian_weight, nullptr).add();
                 loss = add_losses(work_, pass.rows.count, loss);
               });
     return loss;
@@ -220,7 +220,7 @@ class CpuBackend final : public Backend {
   [[nodiscard]] double seed_objective(const Pass<T>& pass, const Batch& batch, double loss) const {
     score(pass, batch);
     TangentSink<T>{pass}.clear(tangent_layers(batch));
-    if (fits_slopes(batch)) SlopeLoss<T>(pass, batch.examples, jacobian_weight, true).add();
+    if (fits_slopes(batch)) SlopeLoss<T>(pass, batch.examples, jacobian_weight, &pass).add();
     if (penalty_.strength > 0 && !Penalty<T>(pass, penalty_).differentiate()) return HUGE_VAL;
     return add_losses(work_, pass.rows.count, loss);
   }

@@ -20,11 +20,13 @@ inline double standard_slope(const Architecture& architecture, const Examples& e
 template <class T>
 class SlopeLoss {
  public:
-  SlopeLoss(const Pass<T>& pass, const Examples& examples, double weight, bool differentiates)
+  // The errors are those of `pass`. They go back through `base`, unless it is null: usually the
+  // same pass, or else one on the same rows at other weights.
+  SlopeLoss(const Pass<T>& pass, const Examples& examples, double weight, const Pass<T>* base)
       : pass_(pass),
         examples_(examples),
         weight_(static_cast<T>(weight)),
-        differentiates_(differentiates),
+        base_(base),
         first_(pass.work.levels.front()),
         last_(pass.work.levels.back()),
         depth_(pass.architecture.depth()) {}
@@ -50,8 +52,13 @@ class SlopeLoss {
     const Matrix observed = examples_.jacobian->of_output(output);
     compare(first_.tangents, observed,
             [&](Index row, Index input) { return from_y(row, output) * to_x(row, input); });
-    if (!differentiates_) return;
-    pass_tangents_up(pass_, pass_.units(0), depth_);
+    if (base_ == nullptr) return;
+    if (base_ != &pass_) {
+      pass_.kernels.scale(base_->work.levels.front().tangents, first_.tangents,
+                          {pass_.rows.count, first_.width}, 1);
+      load_unit_cotangent(*base_, output);
+    }
+    pass_tangents_up(*base_, pass_.units(0), depth_);
     go_down(pass_.units(0));
   }
 
@@ -64,7 +71,14 @@ class SlopeLoss {
     observed.column_stride = examples_.jacobian->output_stride;
     compare(pass_.work.targets, observed,
             [&](Index row, Index output) { return from_y(row, output) * to_x(row, input); });
-    if (differentiates_) go_down({input, input + 1});
+    if (base_ == nullptr) return;
+    if (base_ != &pass_) {
+      if (input == 0) load_unit_tangents(*base_);
+      pass_tangents_up(*base_, {input, input + 1}, depth_);
+      pass_.kernels.scale(base_->work.targets, pass_.work.targets, {pass_.rows.count, last_.width},
+                          1);
+    }
+    go_down({input, input + 1});
   }
 
   [[nodiscard]] double from_y(Index row, Index output) const {
@@ -97,16 +111,17 @@ class SlopeLoss {
   }
 
   void go_down(Range inputs) const {
-    seed_tangents(pass_);
+    const Level<T>& last = base_->work.levels.back();
+    seed_tangents(*base_);
     if (!pass_.architecture.objective.linear)
-      pass_.kernels.add(last_.errors, last_.second_order_errors, {pass_.rows.count, last_.width});
-    TangentSink<T>{pass_}.sweep(inputs, depth_);
+      pass_.kernels.add(last.errors, last.second_order_errors, {pass_.rows.count, last.width});
+    TangentSink<T>{*base_}.sweep(inputs, depth_);
   }
 
   const Pass<T>& pass_;
   const Examples& examples_;
   T weight_;
-  bool differentiates_;
+  const Pass<T>* base_;
   const Level<T>& first_;
   const Level<T>& last_;
   Index depth_;

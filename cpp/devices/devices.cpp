@@ -4,13 +4,17 @@
 #include <set>
 
 #include "cpu/backend.hpp"
+#include "cpu/solver/residuals.hpp"
 #include "cuda/gpu.hpp"
 #include "devices/self_check.hpp"
 
 namespace rsg {
 
 Device open_device(DeviceId id, const cpu::Machine& machine) {
-  if (id.is_cpu()) return {cpu::evaluator_factory(machine), cpu::backend_factory(machine)};
+  if (id.is_cpu()) {
+    return {cpu::evaluator_factory(machine), cpu::backend_factory(machine),
+            cpu::residuals_factory(machine)};
+  }
   Device gpu = cuda::open(id.gpu);
   // Never destroyed, because a thread may still be training while the process exits.
   struct Trusted {

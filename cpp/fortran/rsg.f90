@@ -19,6 +19,10 @@ module rsg
     rsg_io_error = 3, rsg_out_of_memory = 4, rsg_diverged = 5, rsg_busy = 6, rsg_cancelled = 7, &
     rsg_internal_error = 8, rsg_device_error = 9
 
+  ! For a report's `ended_by`.
+  integer, parameter, public :: rsg_by_iterations = 0, rsg_by_patience = 1, &
+    rsg_by_convergence = 2, rsg_by_interruption = 3
+
   integer(c_int32_t), parameter :: f32 = 1, f64 = 2, absent = -1
 
   ! What is left blank or unallocated takes its default. `stopping`, its parameter,
@@ -37,12 +41,21 @@ module rsg
     real(c_double), allocatable :: jacobian_weight
   end type
 
+  ! -1 is no limit on the iterations, and an automatic decay.
+  type, public :: rsg_solve_options
+    integer :: iterations = -1, threads = 1, patience = 0, record_every = 1
+    real(c_double) :: weight_decay = -1, jacobian_weight = 1
+    integer(c_int64_t) :: seed = 0
+  end type
+
   type, public, bind(c) :: rsg_run_report
     integer(c_size_t) :: size = 0
     integer(c_int64_t) :: updates = 0, stopped_at = 0
     real(c_double) :: learning_rate = 0
     integer(c_int64_t) :: worse = 0
     real(c_double) :: validation_loss = 0
+    integer(c_int64_t) :: ended_by = 0
+    real(c_double) :: weight_decay = 0
   end type
 
   type, bind(c) :: ticket
@@ -70,6 +83,8 @@ module rsg
     generic :: count_outside => outside32, outside64
     procedure, private :: train32, train64
     generic :: train => train32, train64
+    procedure, private :: solve32, solve64
+    generic :: solve => solve32, solve64
     procedure, private :: pretrain32, pretrain64
     generic :: pretrain => pretrain32, pretrain64
   end type
@@ -191,6 +206,15 @@ module rsg
     integer(c_int64_t) :: patience, record_every
     type(c_ptr) :: jacobian, validation_jacobian
     integer(c_int64_t) :: skip_missing
+  end type
+
+  type, bind(c) :: c_solve_options
+    integer(c_size_t) :: size
+    integer(c_int64_t) :: iterations
+    real(c_double) :: weight_decay, jacobian_weight
+    integer(c_int64_t) :: seed, threads
+    type(c_ptr) :: cancel, validation
+    integer(c_int64_t) :: patience, record_every
   end type
 
   ! Room for the C strings that a struct of options points at.
@@ -462,6 +486,14 @@ module rsg
       type(matrix), intent(in), optional :: weights
       type(c_trainer_options) :: options
       type(c_run_options) :: run
+      type(c_ptr), intent(out) :: made
+      type(rsg_run_report) :: report
+    end function
+    integer(c_int) function rsg_solve(net, rows, options, made, report) bind(c)
+      import
+      type(c_ptr), value :: net
+      type(c_examples), intent(in) :: rows
+      type(c_solve_options), intent(in) :: options
       type(c_ptr), intent(out) :: made
       type(rsg_run_report) :: report
     end function
@@ -1134,6 +1166,67 @@ contains
     call whole_run(self, examples_of(view(x), view(y), slopes64(jacobian), skip_missing), &
       examples_of(maybe64(validation_x), maybe64(validation_y), slopes64(validation_jacobian)), &
       iterations, options, report, stat)
+  end subroutine
+
+  subroutine solve_on(self, rows, watched, given, report, stat)
+    class(rsg_network), intent(inout) :: self
+    type(examples), intent(in), target :: rows, watched
+    type(rsg_solve_options), intent(in), optional :: given
+    type(rsg_run_report), intent(out), optional :: report
+    integer, intent(out), optional :: stat
+    type(c_examples), target :: validation
+    type(rsg_solve_options) :: chosen
+    type(c_solve_options) :: options
+    type(rsg_run_report) :: own
+    integer(c_int) :: status
+    type(c_ptr) :: net, made
+    if (present(given)) chosen = given
+    options = c_solve_options(c_sizeof(options), chosen%iterations, chosen%weight_decay, &
+      chosen%jacobian_weight, chosen%seed, chosen%threads, c_null_ptr, c_null_ptr, &
+      chosen%patience, chosen%record_every)
+    validation = for_c(watched)
+    if (any([watched%x%type, watched%y%type, watched%slopes%type] /= absent)) &
+      options%validation = c_loc(validation)
+    own%size = c_sizeof(own)
+    status = borrow(self, net)
+    if (status == rsg_ok) status = rsg_solve(net, for_c(rows), options, made, own)
+    call rsg_network_free(net)
+    if (present(report)) report = own
+    call adopt(self, made, status, stat)
+  end subroutine
+
+  subroutine solve32(self, x, y, options, report, stat, sample_weight, validation_x, validation_y, &
+      jacobian, validation_jacobian, skip_missing)
+    class(rsg_network), intent(inout) :: self
+    real(c_float), intent(in), target :: x(:, :), y(..)
+    type(rsg_solve_options), intent(in), optional :: options
+    type(rsg_run_report), intent(out), optional :: report
+    integer, intent(out), optional :: stat
+    real(c_float), intent(in), optional, target :: sample_weight(..)
+    real(c_float), intent(in), optional, target :: validation_x(..), validation_y(..)
+    real(c_float), intent(in), optional, target :: jacobian(:, :, :), validation_jacobian(:, :, :)
+    logical, intent(in), optional :: skip_missing
+    call solve_on(self, &
+      examples_of(view(x), view(y), slopes32(jacobian), skip_missing, maybe32(sample_weight)), &
+      examples_of(maybe32(validation_x), maybe32(validation_y), slopes32(validation_jacobian), &
+      skip_missing), options, report, stat)
+  end subroutine
+
+  subroutine solve64(self, x, y, options, report, stat, sample_weight, validation_x, validation_y, &
+      jacobian, validation_jacobian, skip_missing)
+    class(rsg_network), intent(inout) :: self
+    real(c_double), intent(in), target :: x(:, :), y(..)
+    type(rsg_solve_options), intent(in), optional :: options
+    type(rsg_run_report), intent(out), optional :: report
+    integer, intent(out), optional :: stat
+    real(c_double), intent(in), optional, target :: sample_weight(..)
+    real(c_double), intent(in), optional, target :: validation_x(..), validation_y(..)
+    real(c_double), intent(in), optional, target :: jacobian(:, :, :), validation_jacobian(:, :, :)
+    logical, intent(in), optional :: skip_missing
+    call solve_on(self, &
+      examples_of(view(x), view(y), slopes64(jacobian), skip_missing, maybe64(sample_weight)), &
+      examples_of(maybe64(validation_x), maybe64(validation_y), slopes64(validation_jacobian), &
+      skip_missing), options, report, stat)
   end subroutine
 
   subroutine pretrain32(self, x, iterations, options, report, stat, validation_x)

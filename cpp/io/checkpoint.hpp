@@ -1,4 +1,5 @@
-// A run's state as a trainer's file with an attachment. docs/files.md defines it.
+// A run's state as a trainer's file, or a solver's network, with an attachment. docs/files.md
+// defines it.
 #pragma once
 
 #include "io/model_file.hpp"

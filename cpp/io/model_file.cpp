@@ -62,6 +62,12 @@ Archive archive_of(const Network& network) {
   return archive;
 }
 
+std::string pack_with(Archive archive, const Attachment& run) {
+  if (!run.description.is_null()) archive.description["run"] = run.description;
+  for (const auto& [name, tensor] : run.tensors) archive.tensors[text(run_prefix, name)] = tensor;
+  return pack(archive);
+}
+
 // Hands out each tensor once, if it has the shape that is asked for.
 class Reader {
  public:
@@ -162,10 +168,8 @@ Contents contents_of(Archive archive) {
   const Json description(std::move(archive.description));
   Reader reader(std::move(archive.tensors));
   Contents contents{{read_network(description, reader), {}, {}}, description.has("trainer"), {}};
-  if (contents.is_trainer) {
-    read_trainer(description, reader, contents.snapshot);
-    if (description.has("run")) contents.run.description = description["run"].object();
-  }
+  if (contents.is_trainer) read_trainer(description, reader, contents.snapshot);
+  if (description.has("run")) contents.run.description = description["run"].object();
   contents.run.tensors = reader.rest(!contents.run.description.is_null());
   return contents;
 }
@@ -195,7 +199,9 @@ Ensemble ensemble_of(Archive archive) {
 
 }  // namespace
 
-std::string encode(const Network& network) { return pack(archive_of(network)); }
+std::string encode(const Network& network, const Attachment& run) {
+  return pack_with(archive_of(network), run);
+}
 
 std::string encode(const Ensemble& ensemble) {
   Json::Array members;
@@ -219,9 +225,7 @@ std::string encode(const Network& network, const TrainerOptions& options, const 
   archive.description["updates"] = state.updates;
   for (Index moment = 0; moment < options.optimizer.moments; ++moment)
     put(archive.tensors, moment_prefix(moment), network.architecture, state.moments.at(moment));
-  if (!run.description.is_null()) archive.description["run"] = run.description;
-  for (const auto& [name, tensor] : run.tensors) archive.tensors[text(run_prefix, name)] = tensor;
-  return pack(archive);
+  return pack_with(std::move(archive), run);
 }
 
 AnyContents decode_any(const Source& source, const std::string& name) {

@@ -7,7 +7,7 @@
 
 namespace rsg::io {
 
-// What a whole run adds to its trainer's file. See checkpoint.hpp.
+// What a whole run adds to its trainer's or network's file. See checkpoint.hpp.
 struct Attachment {
   Json description;  // null if there is none
   Tensors tensors;
@@ -19,7 +19,7 @@ struct Contents {
   Attachment run;
 };
 
-std::string encode(const Network& network);
+std::string encode(const Network& network, const Attachment& run = {});
 std::string encode(const Ensemble& ensemble);
 std::string encode(const Network& network, const TrainerOptions& options, const TrainerState& state,
                    const Attachment& run = {});

@@ -192,9 +192,16 @@ using EvaluatorFactory = std::function<std::unique_ptr<Evaluator>(const Network&
 using BackendFactory =
     std::function<std::unique_ptr<Backend>(const Network& network, const TrainerOptions& options)>;
 
+class Residuals;
+
+// For the solver. A `jacobian_weight` above 0 means that the rows have slopes.
+using ResidualsFactory = std::function<std::unique_ptr<Residuals>(
+    const Architecture& architecture, double jacobian_weight, std::optional<Index> threads)>;
+
 struct Device {
   EvaluatorFactory make_evaluator;
   BackendFactory make_backend;
+  ResidualsFactory make_residuals = nullptr;  // a GPU has none
 };
 
 }  // namespace rsg

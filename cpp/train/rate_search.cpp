@@ -114,7 +114,8 @@ double choose_rate(const Network& network, const Dataset& data, const RunPlan& p
   for (const auto& stopping : plan.stoppings) {
     if (stopping) search.highest = std::min(search.highest, stopping->highest_rate());
   }
-  const auto& [make_evaluator, make_backend] = device;
+  const EvaluatorFactory& make_evaluator = device.make_evaluator;
+  const BackendFactory& make_backend = device.make_backend;
   const Index horizon = std::clamp<Index>(plan.iterations, 1, longest_horizon);
   const bool adam = search.options.optimizer.moments == Adam::moments;
   const double guess =

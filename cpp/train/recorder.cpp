@@ -4,42 +4,21 @@
 #include <cmath>
 #include <limits>
 
-#include "train/sampling.hpp"
-
 namespace rsg {
-namespace {
 
-constexpr Index usual_points = 100;
-
-// As many rows as make the usual points cost a thirtieth of the run. A measured row meets every
-// weight, and a row under batch masks only the kept ones.
-Index affordable_rows(const Architecture& architecture, Index batch_size, Index planned) {
-  const double trained =
-      static_cast<double>(planned) * static_cast<double>(batch_size) * architecture.share_in_use();
-  return static_cast<Index>(
-      std::clamp<double>(trained / (30 * usual_points), 32, most_sample_rows));
-}
-
-}  // namespace
-
-Recorder::Recorder(Trainer& trainer, const Dataset& data, const Dataset* validation, Index planned,
+Recorder::Recorder(Method& method, const Dataset* validation, Index planned,
                    std::optional<Index> every, Pacer& pacer, const State* earlier)
-    : trainer_(trainer),
-      data_(data),
+    : method_(method),
       validation_(validation),
       every_(every.value_or(
-          std::max<Index>(1, std::llround(static_cast<double>(planned) / usual_points)))),
-      sample_(sample_of(data.batch(),
-                        affordable_rows(trainer.architecture(), trainer.batch_size(), planned),
-                        sample_list_)) {
+          std::max<Index>(1, std::llround(static_cast<double>(planned) / usual_points)))) {
   check(planned, every);
-  check_dataset(trainer.architecture(), data);
   if (earlier == nullptr) {
     add_point(pacer);
     return;
   }
   check_range("the history's points", std::ssize(earlier->points), 1, most_points);
-  check_range("the history's end", earlier->points.back().updates, 0, trainer.updates());
+  check_range("the history's end", earlier->points.back().updates, 0, method.updates());
   check(planned, earlier->every);
   points_ = earlier->points;
   every_ = earlier->every;
@@ -55,31 +34,31 @@ void Recorder::check(Index planned, std::optional<Index> every) {
 }
 
 void Recorder::run_to(Index updates, Pacer& pacer) {
-  while (trainer_.updates() < updates) {
+  while (method_.updates() < updates && !method_.converged()) {
     const Index next = points_.back().updates + every_;
     // A caller may have used the trainer meanwhile, and taken it past the next point.
-    const Index count = std::max<Index>(1, std::min(next, updates) - trainer_.updates());
-    trainer_.run(data_, count, pacer, losses_);
-    if (trainer_.updates() >= next) add_point(pacer);
+    const Index count = std::max<Index>(1, std::min(next, updates) - method_.updates());
+    method_.run(count, pacer, losses_);
+    if (method_.updates() >= next) add_point(pacer);
   }
 }
 
 std::vector<Point> Recorder::history(Pacer& pacer) {
   std::vector<Point> points = points_;
-  if (trainer_.updates() > points.back().updates) points.push_back(look(pacer));
+  if (method_.updates() > points.back().updates) points.push_back(look(pacer));
   return points;
 }
 
 Point Recorder::latest(Pacer& pacer) {
-  return trainer_.updates() > points_.back().updates ? look(pacer) : points_.back();
+  return method_.updates() > points_.back().updates ? look(pacer) : points_.back();
 }
 
 Point Recorder::look(Pacer& pacer) {
   const double seconds = std::chrono::duration<double>(Clock::now() - started_).count();
-  const Index updates = trainer_.updates();
-  const auto [loss, gradient_norm2] = trainer_.measure_norm(sample_, scratch_, pacer);
+  const Index updates = method_.updates();
+  const auto [loss, gradient_norm2] = method_.measure(pacer);
   return {updates, seconds, losses_.batches == 0 ? loss : losses_.mean(), gradient_norm2,
-          validation_ != nullptr ? trainer_.sampled_loss(*validation_, validation_->size(), pacer)
+          validation_ != nullptr ? method_.loss_on(*validation_, pacer)
                                  : std::numeric_limits<double>::quiet_NaN()};
 }
 

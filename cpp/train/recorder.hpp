@@ -1,11 +1,11 @@
-// Runs a trainer and keeps its history. Watching changes no bit of the run.
+// Runs a method and keeps its history. Watching changes no bit of the run.
 #pragma once
 
 #include <chrono>
 #include <optional>
 #include <vector>
 
-#include "train/trainer.hpp"
+#include "train/method.hpp"
 
 namespace rsg {
 
@@ -13,12 +13,13 @@ struct Point {
   Index updates;
   double seconds;
   double loss;             // the mean over the batches since the point before
-  double gradient_norm2;   // the squared projected gradient on the recorder's sample
+  double gradient_norm2;   // the squared projected gradient on the method's sample
   double validation_loss;  // NaN without validation
 };
 
 class Recorder {
  public:
+  static constexpr Index usual_points = 100;
   // With more, every other point is dropped and the spacing doubles.
   static constexpr Index most_points = 4096;
 
@@ -28,18 +29,18 @@ class Recorder {
     Losses losses;  // since the last point
   };
 
-  // Borrows the trainer and the data; `validation` may be null. A trainer that has made updates
+  // Borrows the method and the rows; `validation` may be null. A method that has made updates
   // needs the state of its `earlier` recorder.
   // `planned` is about how many updates will be made, and `every` the updates between points.
-  Recorder(Trainer& trainer, const Dataset& data, const Dataset* validation, Index planned,
-           std::optional<Index> every, Pacer& pacer, const State* earlier = nullptr);
+  Recorder(Method& method, const Dataset* validation, Index planned, std::optional<Index> every,
+           Pacer& pacer, const State* earlier = nullptr);
   Recorder(const Recorder&) = delete;
   Recorder& operator=(const Recorder&) = delete;
   ~Recorder() = default;
 
   static void check(Index planned, std::optional<Index> every);
 
-  // Trains until the trainer has made this many updates in all.
+  // Works until the method has made this many updates in all, or has converged.
   void run_to(Index updates, Pacer& pacer);
 
   // The points so far, from update 0 to the present one.
@@ -55,13 +56,9 @@ class Recorder {
   Point look(Pacer& pacer);
   void add_point(Pacer& pacer);
 
-  Trainer& trainer_;
-  const Dataset& data_;
+  Method& method_;
   const Dataset* validation_;
   Index every_;
-  std::vector<Index> sample_list_;
-  Batch sample_;
-  std::optional<Parameters> scratch_;
   std::vector<Point> points_;
   Losses losses_;  // since the last point
   Clock::time_point started_ = Clock::now();

@@ -14,7 +14,7 @@ constexpr Index passes_per_measurement = 4;
 
 std::vector<Stop> RunPlan::stops(const Architecture& architecture) const {
   const std::vector<double> rates = layer_rates(architecture, options.learning_rate);
-  check_options(architecture, options);
+  solves ? check_solvable(architecture, options) : check_options(architecture, options);
   std::vector<Stop> drawn;
   for (const auto& stopping : stoppings) {
     const Index last =
@@ -62,6 +62,7 @@ Run::Event Run::advance(Pacer& pacer, Index until) {
     }
     rules_ = {*next};
     recorder_.reset();
+    method_.reset();
     trainer_.reset();
     results_.clear();
   }
@@ -77,18 +78,11 @@ Run::Event Run::begin_attempt(Pacer& pacer) {
   planned_ = stops_[farthest_].updates;
   score_ = 0;
 
-  const std::optional<RunState> earlier = std::exchange(earlier_, std::nullopt);
-  if (earlier) {
-    const Snapshot& saved = earlier->present;
-    trainer_ = std::make_shared<Trainer>(saved.network, options_at(saved), device_.make_backend,
-                                         saved.state);
-  } else {
-    trainer_ = std::make_shared<Trainer>(network_, plan_.options, device_.make_backend);
-  }
+  std::optional<RunState> earlier = std::exchange(earlier_, std::nullopt);
+  begin_method(earlier, pacer);
   unsettled_ = 0;
-  recorder_ =
-      std::make_unique<Recorder>(*trainer_, data_, validation_, planned_, plan_.record_every, pacer,
-                                 earlier ? &earlier->history : nullptr);
+  recorder_ = std::make_unique<Recorder>(*method_, validation_, planned_, plan_.record_every, pacer,
+                                         earlier ? &earlier->history : nullptr);
   if (!earlier) {
     rules_.look_every = recorder_->spacing();
     if (plan_.auto_rate && curve_spacing(planned_))
@@ -100,8 +94,27 @@ Run::Event Run::begin_attempt(Pacer& pacer) {
   return rules_.ended_by == EndedBy::caller ? Event::resumed : Event::began;
 }
 
+void Run::begin_method(std::optional<RunState>& earlier, Pacer& pacer) {
+  if (earlier && earlier->solver.has_value() != plan_.solves)
+    throw BadFile("cannot resume: one of the checkpoint and the run is a solver's, but not both");
+  if (plan_.solves) {
+    method_ = solver_ =
+        std::make_shared<Solver>(network_, data_, plan_.options, plan_.auto_decay, device_, pacer,
+                                 earlier ? std::move(earlier->solver) : std::nullopt);
+    return;
+  }
+  if (earlier) {
+    const Snapshot& saved = earlier->present;
+    trainer_ = std::make_shared<Trainer>(saved.network, options_at(saved), device_.make_backend,
+                                         saved.state);
+  } else {
+    trainer_ = std::make_shared<Trainer>(network_, plan_.options, device_.make_backend);
+  }
+  method_ = stochastic_method(*trainer_, data_, planned_);
+}
+
 Index Run::next_multiple(std::optional<Index> of) const {
-  return of ? smaller(planned_, (trainer_->updates() / *of + 1) * *of) : planned_ + 1;
+  return of ? smaller(planned_, (method_->updates() / *of + 1) * *of) : planned_ + 1;
 }
 
 std::optional<Run::Event> Run::train_to(Index updates, Index until, Pacer& pacer) {
@@ -109,11 +122,12 @@ std::optional<Run::Event> Run::train_to(Index updates, Index until, Pacer& pacer
   const auto only_if = [](bool wanted, std::optional<Index> every) {
     return wanted ? every : std::nullopt;
   };
-  while (rules_.ended_by == EndedBy::nothing && trainer_->updates() < updates) {
-    if (trainer_->updates() >= until) return Event::reached;
+  while (rules_.ended_by == EndedBy::nothing && method_->updates() < updates &&
+         !method_->converged()) {
+    if (method_->updates() >= until) return Event::reached;
     const Index point = next_multiple(only_if(plan_.patience || plan_.pauses, rules_.look_every));
     const Index measurement =
-        next_multiple(only_if(plan_.alpha.has_value(), divide_up(rows, trainer_->batch_size())));
+        next_multiple(only_if(plan_.alpha.has_value(), divide_up(rows, plan_.options.batch_size)));
     const Index sample = next_multiple(only_if(plan_.auto_rate, curve_spacing(planned_)));
     const Index reached = std::min({updates, until, point, measurement, sample});
     unsettled_ = reached;
@@ -138,7 +152,7 @@ TrainerOptions Run::options_at(const Snapshot& snapshot) const {
 void Run::look(Pacer& pacer) {
   const double loss = recorder_->latest(pacer).validation_loss;
   if (!rules_.best || loss < rules_.best->loss) {
-    rules_.best = {trainer_->snapshot(), loss};
+    rules_.best = {method_->snapshot(), loss};
     rules_.looks_without_gain = 0;
   } else if (++rules_.looks_without_gain == plan_.patience) {
     rules_.ended_by = EndedBy::patience;
@@ -161,13 +175,37 @@ RunResult Run::result_at(Index stop, Pacer& pacer) {
   std::vector<Point> points = diverged_ ? recorder_->state().points : history(pacer);
   const double loss = points.back().validation_loss;
   const auto& best = rules_.best;
-  return {best && (diverged_ || !(loss < best->loss)) ? Validated{best->snapshot.copy(), best->loss}
-                                                      : Validated{trainer_->snapshot(), loss},
-          std::move(points), stop, stops_[stop].stopped_at, rules_.attempt.rate};
+  Validated at = best && (diverged_ || !(loss < best->loss))
+                     ? Validated{best->snapshot.copy(), best->loss}
+                     : Validated{method_->snapshot(), loss};
+  if (solver_ && !plan_.patience) {
+    at.snapshot = solver_->most_probable();
+    if (validation_ != nullptr && at.snapshot.state.updates != solver_->updates())
+      at.loss = solver_->loss_of(at.snapshot.network, *validation_, pacer);
+  }
+  return {std::move(at),
+          std::move(points),
+          stop,
+          stops_[stop].stopped_at,
+          rules_.attempt.rate,
+          method_->converged() ? EndedBy::convergence : rules_.ended_by};
 }
 
 void Run::take_result(Pacer& pacer) {
   RunResult result = result_at(waiting_.back(), pacer);
+  if (trainer_) {
+    judge_training(result, pacer);
+  } else if (plan_.scores) {
+    const auto [measured, log_evidence] = solver_->score(result.at.snapshot, pacer);
+    result.gradient_norm2 = measured.gradient_norm2;
+    result.loss = measured.loss;
+    result.log_evidence = log_evidence;
+  }
+  results_.push_back(std::move(result));
+  waiting_.pop_back();
+}
+
+void Run::judge_training(RunResult& result, Pacer& pacer) {
   const Snapshot& at = result.at.snapshot;
   std::optional<Trainer> earlier;
   if (at.state.updates != trainer_->updates())
@@ -186,24 +224,25 @@ void Run::take_result(Pacer& pacer) {
     score_ = plan_.patience ? result.at.loss : measured.sampled_loss(data_, score_rows, pacer);
     if (harmed) score_ = HUGE_VAL;
   }
-  results_.push_back(std::move(result));
-  waiting_.pop_back();
 }
 
 std::optional<RunState> Run::state() const {
-  if (!recorder_ || diverged_ || (unsettled_ && trainer_->updates() >= *unsettled_))
+  if (!recorder_ || diverged_ || (unsettled_ && method_->updates() >= *unsettled_))
     return std::nullopt;
   RunRules rules{rules_.attempt, rules_.curve, rules_.look_every, rules_.looks_without_gain,
                  rules_.ended_by};
   if (rules_.best) rules.best = {rules_.best->snapshot.copy(), rules_.best->loss};
-  return RunState{trainer_->snapshot(), recorder_->state(), std::move(rules),
-                  stops_[farthest_].stopped_at};
+  return RunState{method_->snapshot(), recorder_->state(), std::move(rules),
+                  stops_[farthest_].stopped_at,
+                  solver_ ? std::optional(solver_->state()) : std::nullopt};
 }
 
 std::optional<RunResult> Run::so_far() {
   if (!recorder_ || (diverged_ && !rules_.best)) return std::nullopt;
   Pacer unpolled;
-  return result_at(farthest_, unpolled);
+  RunResult result = result_at(farthest_, unpolled);
+  result.ended_by = EndedBy::interruption;
+  return result;
 }
 
 }  // namespace rsg

@@ -17,7 +17,10 @@ struct Trained {
   double learning_rate = 0;  // the largest of the layers', once there is one
   double validation_loss = NAN;
   bool harmed = false;
-  bool cancelled = false;
+  EndedBy ended_by = EndedBy::interruption;
+  double weight_decay = 0;
+
+  [[nodiscard]] bool cancelled() const { return ended_by == EndedBy::interruption; }
 };
 
 // The plan has one stop. Under `auto_rate`, this also searches for the first rate.

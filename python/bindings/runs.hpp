@@ -25,14 +25,13 @@ inline Device device_of(const TrainerOptions& options) {
   return device_for(options.device, machine().limited_to(options.threads));
 }
 
+inline auto parts_of(Snapshot at) {
+  return std::tuple(std::move(at.network), io::describe(at.options).dump(), std::move(at.state));
+}
+
 inline void bind_results(const py::module_& module) {
   py::class_<RunResult>(module, "RunResult")
-      .def("take_snapshot",
-           [](RunResult& self) {
-             Snapshot& at = self.at.snapshot;
-             return std::tuple(std::move(at.network), io::describe(at.options).dump(),
-                               std::move(at.state));
-           })
+      .def("take_snapshot", [](RunResult& self) { return parts_of(std::move(self.at.snapshot)); })
       .def_property_readonly("validation_loss", [](const RunResult& self) { return self.at.loss; })
       .def_property_readonly("history",
                              [](const RunResult& self) { return columns_of(self.history); })
@@ -41,22 +40,30 @@ inline void bind_results(const py::module_& module) {
       .def_readonly("learning_rate", &RunResult::learning_rate)
       .def_readonly("gradient_norm2", &RunResult::gradient_norm2)
       .def_readonly("loss", &RunResult::loss)
+      .def_readonly("log_evidence", &RunResult::log_evidence)
+      .def_property_readonly("ended_by",
+                             [](const RunResult& self) { return name_of(self.ended_by); })
       .def_readonly("harm", &RunResult::harm);
 }
 
 inline void bind_runs(py::module_& module) {
   bind_results(module);
+  module.attr("most_iterations") = most_iterations;
 
   py::class_<RunPlan>(module, "RunPlan")
-      .def(
-          py::init<TrainerOptions, bool, Index, std::vector<std::optional<Stopping>>,
-                   std::optional<Index>, std::optional<Index>, std::optional<double>, bool, bool>())
+      .def(py::init<TrainerOptions, bool, Index, std::vector<std::optional<Stopping>>,
+                    std::optional<Index>, std::optional<Index>, std::optional<double>, bool, bool,
+                    bool, bool>())
       .def("stops", [](const RunPlan& self, const Architecture& architecture) {
         std::vector<std::pair<std::optional<Index>, Index>> stops;
         for (const Stop& stop : unlocked([&] { return self.stops(architecture); }))
           stops.emplace_back(stop.stopped_at, stop.updates);
         return stops;
       });
+
+  py::class_<Method, std::shared_ptr<Method>>(module, "Method")
+      .def_property_readonly("updates", &Method::updates)
+      .def("snapshot", [](Method& self) { return parts_of(self.snapshot()); });
 
   py::class_<Run>(module, "Run")
       .def(py::init([](const Network& network, const Dataset& data, const Dataset* validation,
@@ -79,6 +86,7 @@ inline void bind_runs(py::module_& module) {
           py::arg("poll"), py::arg("until") = most_iterations)
       .def("answer", &Run::answer)
       .def_property_readonly("trainer", &Run::trainer)
+      .def_property_readonly("method", &Run::method)
       .def_property_readonly("planned", &Run::planned)
       .def("history",
            [](Run& self, const py::object& poll) {

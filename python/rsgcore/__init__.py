@@ -41,6 +41,7 @@ from ._training._history import History
 from ._training._many import Job, train_many
 from ._training._pretrain import pretrain
 from ._training._run import Run
+from ._training._solve import solve
 from ._training._train import train
 from ._training._trainer import Trainer
 from ._workflow._fit import fit
@@ -81,6 +82,7 @@ __all__ = [
     "propose_designs",
     "reference",
     "schedules",
+    "solve",
     "stopping",
     "train",
     "train_many",

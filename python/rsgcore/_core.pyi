@@ -16,6 +16,7 @@ _Opened: TypeAlias = tuple[str, Any, TrainerState]  # a Network, or an ensemble'
 
 version: str
 most_threads: int
+most_iterations: int
 most_gpu_runs: int
 cuda_built: bool
 trainer_options: dict[str, tuple[str, list[str]]]  # the meaning, and the names to choose from
@@ -296,6 +297,8 @@ class RunPlan:
         alpha: float | None,
         scores: bool,
         pauses: bool,
+        solves: bool,
+        auto_decay: bool,
         /,
     ) -> None: ...
     def stops(self, architecture: Architecture, /) -> list[tuple[int | None, int]]: ...
@@ -308,13 +311,20 @@ class RunResult:
     validation_loss: float
     gradient_norm2: float | None
     loss: float | None
+    log_evidence: float | None
+    ended_by: str
     harm: str | None
     def take_snapshot(self) -> tuple[Network, str, TrainerState]: ...
+
+class Method:
+    updates: int
+    def snapshot(self) -> tuple[Network, str, TrainerState]: ...
 
 class Run:
     """Borrows the network and the data sets. See cpp/train/run.hpp."""
 
-    trainer: Trainer
+    trainer: Trainer  # None if it solves
+    method: Method
     planned: int
     def __init__(
         self,

@@ -339,6 +339,37 @@ RSG_TEST(api, a_cancelled_run_keeps_its_work_and_a_second_thread_is_refused) {
     expect(run.cancelled && run.network.parameters() == net.parameters(), "a flag that was set");
 }
 
+RSG_TEST(api, the_solver_has_the_same_bits_on_threads_and_can_be_cancelled) {
+  NetworkOptions shape;
+  shape.activation = "tanh";
+  const Network net({3, 19, 11, 2}, shape);
+  for (const Index rows : {60, 400}) {  // the dual and the primal matrix
+    const Table x(rows, 3);
+    const Table y(rows, 2);
+    const Table slopes(rows, 6);
+    const rsg_matrix in = x.view();
+    const rsg_matrix targets = y.view();
+    const rsg_jacobians jacobian{slopes.values.data(), RSG_F64, rows, 2, 3, 48, 24, 8};
+    const rsg_examples examples{
+        sizeof examples, &in, &targets, nullptr, rows > 100 ? &jacobian : nullptr, 0};
+    SolveOptions options;
+    options.iterations = 2;
+    const Run alone = solve(net, examples, options);
+    expect(alone.report.updates == 2 && alone.report.ended_by == RSG_BY_ITERATIONS, "the report");
+    expect(alone.report.weight_decay > 0 && alone.network.parameters() != net.parameters(),
+           "no work");
+    options.threads = 3;
+    expect(solve(net, examples, options).network.to_bytes() == alone.network.to_bytes(), "threads");
+
+    Cancel cancel;
+    cancel.set();
+    options.cancel = cancel.get();
+    const Run stopped = solve(net, in, targets, options);
+    expect(stopped.cancelled && stopped.report.ended_by == RSG_BY_INTERRUPTION,
+           "a flag that was set");
+  }
+}
+
 RSG_TEST(api, good_weights_rescue_a_trainer_that_diverged) {
   NetworkOptions shape;
   shape.output = "linear";

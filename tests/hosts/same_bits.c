@@ -40,7 +40,7 @@ static void whole_runs(const rsg_matrix* x, const rsg_matrix* y, const rsg_matri
   rsg_run_options run;
   check(rsg_run_options_init(&run, sizeof run));
   run.iterations = 200;
-  rsg_run_report report = {sizeof report, 0, 0, 0, 0, 0};
+  rsg_run_report report = {.size = sizeof report};
 
   rsg_network* nets[4];
   check(rsg_network_create(widths, 4, &shape, &nets[0]));

@@ -368,6 +368,13 @@ typedef struct rsg_run_options {
 
 rsg_status rsg_run_options_init(rsg_run_options* options, size_t size);
 
+typedef enum rsg_ending {
+  RSG_BY_ITERATIONS = 0,
+  RSG_BY_PATIENCE = 1,
+  RSG_BY_CONVERGENCE = 2,
+  RSG_BY_INTERRUPTION = 3
+} rsg_ending;
+
 /* Set `size` to its sizeof. From pretraining, R and the rate are the last layer's. */
 typedef struct rsg_run_report {
   size_t size;
@@ -376,6 +383,8 @@ typedef struct rsg_run_report {
   double learning_rate;   /* the largest of the layers' */
   int64_t worse;          /* 1 if the loss ended more than ten times higher than it began */
   double validation_loss; /* of the result; NaN without validation rows */
+  int64_t ended_by;       /* an rsg_ending */
+  double weight_decay;    /* the one that was given, or that the solver chose */
 } rsg_run_report;
 
 /* A whole run of RSG, and layer-wise denoising pretraining on rows with no labels. They give the
@@ -387,6 +396,28 @@ rsg_status rsg_train(const rsg_network* network, const rsg_matrix* x, const rsg_
 rsg_status rsg_pretrain(const rsg_network* network, const rsg_matrix* x,
                         const rsg_matrix* sample_weight, const rsg_trainer_options* options,
                         const rsg_run_options* run, rsg_network** result, rsg_run_report* report);
+
+typedef struct rsg_solve_options {
+  size_t size;
+  int64_t iterations;             /* -1, for no limit */
+  double weight_decay;            /* -1, for automatic */
+  double jacobian_weight;         /* 1 */
+  uint64_t seed;                  /* 0 */
+  int64_t threads;                /* 1 */
+  const rsg_cancel* cancel;       /* NULL */
+  const rsg_examples* validation; /* NULL, or rows to watch */
+  int64_t patience;               /* 0; as in `rsg_run_options` */
+  int64_t record_every;           /* 1 */
+} rsg_solve_options;
+
+rsg_status rsg_solve_options_init(rsg_solve_options* options, size_t size);
+
+/* Minimises the loss on all the examples by a second-order method, with the bits of Python's
+ * `solve`. `options` and `report` may be NULL. The report's `learning_rate` is 0. After
+ * RSG_CANCELLED too, `*result` is a network for the caller to free. */
+rsg_status rsg_solve(const rsg_network* network, const rsg_examples* examples,
+                     const rsg_solve_options* options, rsg_network** result,
+                     rsg_run_report* report);
 
 /* ---- For rsg.f90 ----
  * Programs do not need these, and they may change with that file.

@@ -73,6 +73,12 @@ struct RunOptions : rsg_run_options {
   }
 };
 
+struct SolveOptions : rsg_solve_options {
+  SolveOptions() : rsg_solve_options() {
+    check(rsg_solve_options_init(this, sizeof(rsg_solve_options)));
+  }
+};
+
 namespace detail {
 
 // What `function(arguments..., &handle)` makes.
@@ -352,6 +358,16 @@ Run run(Function function, Arguments... arguments) {
 inline Run train(const Network& network, const rsg_matrix& x, const rsg_matrix& y,
                  const RunOptions& run, const TrainerOptions& options = {}) {
   return detail::run(rsg_train, network.get(), &x, &y, nullptr, &options, &run);
+}
+
+inline Run solve(const Network& network, const rsg_examples& examples,
+                 const SolveOptions& options = {}) {
+  return detail::run(rsg_solve, network.get(), &examples, &options);
+}
+
+inline Run solve(const Network& network, const rsg_matrix& x, const rsg_matrix& y,
+                 const SolveOptions& options = {}) {
+  return solve(network, {sizeof(rsg_examples), &x, &y, nullptr, nullptr, 0}, options);
 }
 
 inline Run pretrain(const Network& network, const rsg_matrix& x, const RunOptions& run,

@@ -131,7 +131,7 @@ def propose_designs(
 
     held = np.random.default_rng(seed).permutation(len(data)) % _HELD_OUT == 0
     designs = candidates(rows.shape[1], outputs, depth, parameters)
-    brief = {"iterations": pilot, "record_every": pilot} | training
+    brief: dict[str, Any] = {"iterations": pilot, "record_every": pilot} | training
     jobs = [Job(each.network(**building), ~held, standardize, **brief) for each in designs]
     threads = training.get("threads")
     results = train_many(

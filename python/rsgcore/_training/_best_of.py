@@ -42,7 +42,7 @@ class BestOf(Generic[M]):
             checkpoint = (
                 _checkpoint.Checkpoint(path, plan, identity | {"run": number}) if path else None
             )
-            self.runs.append(SingleRun(plan, data, number, auto, checkpoint))
+            self.runs.append(SingleRun(plan.of_run(number), data, number, auto, checkpoint))
 
     @property
     def over(self) -> bool:
@@ -92,7 +92,11 @@ class BestOf(Generic[M]):
         return self._chosen(min(runs, key=self._score), runs) if self.plan.chooses else runs[0]
 
     def _score(self, run: Run[M]) -> float:
-        return math.inf if run.loss is None else float(getattr(run, SCORES[self.plan.select]))
+        if run.loss is None:
+            return math.inf
+        if self.plan.select == "evidence":
+            return -float(run.log_evidence or 0)
+        return float(getattr(run, SCORES[self.plan.select]))
 
     def _chosen(self, best: Run[M], runs: list[Run[M]]) -> Run[M]:
         return dataclasses.replace(best, seed=self.plan.options.seed, candidates=tuple(runs))

@@ -1,4 +1,4 @@
-"""`checkpoint=path`: a trainer's file, with what its run needs to go on. See docs/files.md."""
+"""`checkpoint=path`: a model's file, with what its run needs to go on. See docs/files.md."""
 
 import contextlib
 import json
@@ -52,6 +52,9 @@ def identity(plan: Plan[Any], data: Dataset) -> dict[str, Any]:
         "patience": plan.patience,
         "alpha": plan.alpha,
     }
+    if plan.solves:
+        entries["optimizer"] = "solve"
+        entries["weight_decay"] = "auto" if plan.auto_decay else plan.options.weight_decay
     del entries["threads"], entries["device"]
     plain: dict[str, Any] = json.loads(json.dumps(entries, default=_described))
     return plain

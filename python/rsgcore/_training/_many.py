@@ -34,8 +34,9 @@ class Job(Generic[M]):
     standardize : bool
         Start from ``net.standardized`` on the job's own rows, so that a fold learns nothing from
         the others. Targets are standardized too if they are values.
+    method : {"train", "solve"}
     **options
-        The options of `train`, but for `progress`.
+        The options of that function, but for `progress`.
     """
 
     __slots__ = ("_options", "_plan", "_rows", "_standardize")
@@ -45,10 +46,13 @@ class Job(Generic[M]):
         net: M,
         rows: ArrayLike | slice | None = None,
         standardize: bool = False,
+        *,
+        method: str = "train",
         **options: Any,
     ) -> None:
-        _arguments.check_keywords("Job", options, _plan.OPTIONS)
-        self._plan = _plan.plan("Job", net, options)
+        solves = _arguments.choice("method", method, _plan.METHODS) == "solve"
+        _arguments.check_keywords("Job", options, _plan.SOLVE_OPTIONS if solves else _plan.OPTIONS)
+        self._plan = _plan.METHODS[method]("Job", net, options)
         self._rows = (
             rows if rows is None or isinstance(rows, slice) else _arrays.own_copy("rows", rows)
         )
@@ -68,6 +72,10 @@ class Job(Generic[M]):
         return self._standardize
 
     @property
+    def method(self) -> str:
+        return "solve" if self._plan.solves else "train"
+
+    @property
     def options(self) -> Mapping[str, Any]:
         return types.MappingProxyType(self._options)
 
@@ -85,9 +93,12 @@ class Job(Generic[M]):
         """With the validation rows and the path as they were when it was made."""
         fixed = self._options.keys() & {"validation", "checkpoint"}
         options = self._options | {name: getattr(self._plan, name) for name in fixed}
+        options["method"] = self.method
         return functools.partial(type(self), **options), (self.net, self._rows, self._standardize)
 
     def __repr__(self) -> str:
+        if self._plan.solves:
+            return f"<Job that solves {self.net!r}>"
         return f"<Job of {self._plan.iterations} iterations on {self.net!r}>"
 
 
@@ -125,7 +136,7 @@ def train_many(
 ) -> list[Any]:
     """Make many runs at once, and return them in order.
 
-    Each core takes whole runs, and all share the rows. A run has the bits that `train` gives it.
+    Each core takes whole runs, and all share the rows. A run has the bits that it has alone.
     On a GPU, up to 64 runs of one shape share each launch.
 
     Parameters

@@ -1,4 +1,4 @@
-"""The arguments of `train`, checked."""
+"""The arguments of `train` and `solve`, checked."""
 
 import dataclasses
 import os
@@ -33,6 +33,20 @@ OPTIONS = [
     "checkpoint",
     *_TRAINER_OPTIONS,
 ]
+SOLVE_OPTIONS = [
+    "iterations",
+    "weight_decay",
+    "jacobian_weight",
+    "runs",
+    "record_every",
+    "validation",
+    "patience",
+    "callback",
+    "checkpoint",
+    "seed",
+    "threads",
+    "device",
+]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,6 +65,8 @@ class Plan(Generic[M]):
     checkpoint: str | None
     alpha: float | None = None  # stop once the squared projected gradient is this small
     may_extend: bool = True  # whether it may go on from the checkpoint of a shorter run
+    solves: bool = False  # then the rate stands in too
+    auto_decay: bool = False
 
     @property
     def chooses(self) -> bool:
@@ -67,6 +83,8 @@ class Plan(Generic[M]):
             self.alpha,
             self.chooses or self.alpha is not None,
             self.callback is not None or self.checkpoint is not None,
+            self.solves,
+            self.auto_decay,
         )
 
     def begin(self, data: Dataset, options: Options, checkpoint: bytes | None = None) -> _core.Run:
@@ -92,6 +110,12 @@ class Plan(Generic[M]):
 
     def options_of(self, run: int) -> Options:
         return dataclasses.replace(self.options, seed=_core.derived_seed(self.options.seed, run))
+
+    def of_run(self, run: int) -> "Plan[M]":
+        """The solver draws next to nothing, so its further runs start from other weights."""
+        if run == 0 or not self.solves:
+            return self
+        return dataclasses.replace(self, net=redrawn(self.net, self.options_of(run).seed))
 
 
 def plan(caller: str, net: M, given: Mapping[str, Any]) -> Plan[M]:
@@ -139,6 +163,30 @@ def plan(caller: str, net: M, given: Mapping[str, Any]) -> Plan[M]:
         callback,
         checkpoint,
     )
+
+
+def solver_plan(caller: str, net: M, given: Mapping[str, Any]) -> Plan[M]:
+    if auto_decay := isinstance(decay := given.get("weight_decay", "auto"), str):
+        _arguments.choice("weight_decay, if not a number,", decay, ["auto"])
+    unless_none = {"iterations": _core.most_iterations, "record_every": 1}
+    settled = {name: value for name, value in unless_none.items() if given.get(name) is None}
+    settled |= {"weight_decay": 0} if auto_decay else {}
+    made = plan(caller, net, {**given, **settled})
+    select = "validation" if made.validation else "evidence" if auto_decay else "loss"
+    return dataclasses.replace(
+        made, auto_rate=False, solves=True, auto_decay=auto_decay, select=select
+    )
+
+
+METHODS = {"train": plan, "solve": solver_plan}
+
+
+def redrawn(net: M, seed: int) -> M:
+    """With weights from this seed, but for zeros, such as those of a constant column."""
+    architecture = net._core.architecture
+    weights, biases, *_ = _core.Network.drawn(architecture.noted(seed, "{}", False)).parameters()
+    weights = [np.where(own == 0, 0, new) for own, new in zip(net.weights, weights, strict=True)]
+    return net.replace(weights=weights, biases=biases)
 
 
 def checkpoint_path(value: object) -> str | None:

@@ -60,7 +60,11 @@ def bar(
 ) -> contextlib.AbstractContextManager[_workers.Poll]:
     def look() -> _progress.State:
         done, planned, begun = total(tallies())
-        return label if begun else "choosing a learning rate", done, planned
+        return (
+            label if begun else "choosing a learning rate",
+            done,
+            planned if planned < _core.most_iterations else None,
+        )
 
     return _progress.bar(wanted, look, "step")
 

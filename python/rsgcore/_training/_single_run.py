@@ -5,7 +5,7 @@ import dataclasses
 import json
 import math
 import traceback
-from typing import Generic
+from typing import Any, Generic
 
 from .. import _core
 from .._models._dataset import Dataset
@@ -17,23 +17,31 @@ from ._auto_rate import AutoRate
 from ._base_trainer import Options
 from ._checkpoint import Checkpoint
 from ._plan import Plan
-from ._run import Run
+from ._run import Iterate, Run
 from ._trainer import Trainer
 
-_NO_GAIN = Message(
-    "the validation loss never fell, so the result is the network as it was given: lower ",
-    Option("learning_rate"),
-    " or ",
-    Option("record_every"),
-    ", or raise ",
-    Option("patience"),
-)
+
+def _no_gain(solves: bool) -> Message:
+    rates = ("lower ", Option("learning_rate"), " or ", Option("record_every"), ", or ")
+    return Message(
+        "the validation loss never fell, so the result is the network as it was given: ",
+        *(() if solves else rates),
+        "raise ",
+        Option("patience"),
+    )
 
 
 @dataclasses.dataclass(frozen=True)
 class Outcome(Generic[M]):
     run: Run[M]
     warnings: tuple[str, ...] = ()
+
+
+def _solved(run: Run[M], decay: float) -> Run[M]:
+    """Without what only a trainer has."""
+    return dataclasses.replace(
+        run, learning_rate=math.nan, weight_decay=float(decay), _options=None, _state=None
+    )
 
 
 class SingleRun(Generic[M]):
@@ -62,14 +70,14 @@ class SingleRun(Generic[M]):
         self.failure: Exception | None = None
         self.over = False
         self._core: _core.Run | None = None
-        self._trainer: _core.Trainer | None = None
+        self._method: _core.Method | None = None
         self._rescued: Run[M] | None = None
         self._done = 0
 
     @property
     def done(self) -> int:
-        trainer = self._trainer
-        return trainer.updates if trainer else self._done
+        method = self._method
+        return method.updates if method else self._done
 
     def work(self, threads: int, poll: Poll) -> None:
         try:
@@ -87,7 +95,7 @@ class SingleRun(Generic[M]):
         self.over = True
 
     def _release(self) -> None:
-        self._done, self._core, self._trainer = self.done, None, None
+        self._done, self._core, self._method = self.done, None, None
 
     def _begin(self, threads: int, poll: Poll) -> _core.Run:
         earlier = self._checkpoint.to_resume() if self._checkpoint else None
@@ -100,18 +108,25 @@ class SingleRun(Generic[M]):
 
     def _drive(self, run: _core.Run, poll: Poll) -> None:
         callback, checkpoint = self.plan.callback, self._checkpoint
+        trainer = None
         try:
             while (event := run.advance(poll)) != "finished":
                 if event != "point":
-                    self._trainer, self.planned, self.has_rate = run.trainer, run.planned, True
+                    self._method, self.planned, self.has_rate = run.method, run.planned, True
+                if event != "point" and not self.plan.solves:
                     options = self._options_in(run.trainer.describe())
                     trainer = Trainer._around(run.trainer, self.plan.net, options)
                 if event != "began":
                     run.answer(
                         callback is not None
-                        and bool(callback(trainer, _history.from_columns(run.history(poll))))
+                        and bool(
+                            callback(
+                                trainer or self._iterate(run),
+                                _history.from_columns(run.history(poll)),
+                            )
+                        )
                     )
-                if event == "resumed":  # it has had its say on these at this point
+                if event == "resumed" and trainer:  # it has had its say on these at this point
                     trainer._change(learning_rate=options.learning_rate, schedule=options.schedule)
                 if checkpoint and (event != "point" or checkpoint.due):
                     checkpoint.save(run)
@@ -128,15 +143,21 @@ class SingleRun(Generic[M]):
         if checkpoint:
             checkpoint.save(run)
 
+    def _iterate(self, run: _core.Run) -> Iterate:
+        core, options, state = run.method.snapshot()
+        network: Any = self.plan.net._template.around(core)
+        return Iterate(network, state.updates, float(json.loads(options)["weight_decay"]))
+
     def so_far(self) -> Run[M] | None:
         """Where it was cut short. After a divergence, only the best that `patience` kept."""
         result = self._core and self._core.so_far()
         return self._outcome(result).run if result else self._rescued
 
     def before_any_update(self) -> Run[M]:
-        return Run(
+        run = Run(
             network=self.plan.net,
             updates=0,
+            ended_by="interruption",
             stopping=self.plan.stoppings[0],
             stopped_at=self._stops[0][0],
             seed=self._options.seed,
@@ -144,6 +165,7 @@ class SingleRun(Generic[M]):
             history=_history.joined([]),
             _options=self._options if self.has_rate else None,
         )
+        return _solved(run, self._options.weight_decay) if self.plan.solves else run
 
     def _options_in(self, description: str) -> Options:
         """A restart or a callback may have changed these two."""
@@ -158,6 +180,7 @@ class SingleRun(Generic[M]):
         run = Run(
             network=plan.net._template.around(network),
             updates=state.updates,
+            ended_by=result.ended_by,
             stopping=plan.stoppings[result.stopping],
             stopped_at=result.stopped_at,
             seed=self._options.seed,
@@ -166,9 +189,12 @@ class SingleRun(Generic[M]):
             gradient_norm2=result.gradient_norm2,
             loss=result.loss,
             validation_loss=None if plan.validation is None else result.validation_loss,
+            log_evidence=result.log_evidence,
             _options=self._options_in(options),
             _state=state,
         )
+        if plan.solves:
+            run = _solved(run, json.loads(options)["weight_decay"])
         no_gain = plan.patience and run.updates == 0 < run.history.updates[-1]
-        warning = _NO_GAIN if no_gain else result.harm
+        warning = _no_gain(plan.solves) if no_gain else result.harm
         return Outcome(run, (warning,) if warning else ())

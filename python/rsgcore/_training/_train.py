@@ -99,14 +99,28 @@ def train(
         callback=callback,
         record_every=record_every,
         checkpoint=checkpoint,
-        seed=_checkpoint.seed(options.get("seed"), _plan.checkpoint_path(checkpoint)),
     )
-    plan = _plan.plan("train", net, options)
+    return whole_run("train", net, x, y, options, progress)
+
+
+def whole_run(
+    method: str,
+    net: M,
+    x: ArrayLike | Dataset,
+    y: ArrayLike | None,
+    options: dict[str, Any],
+    progress: bool | None,
+) -> Run[M]:
+    """For the function that is named `method`, whose caller gets the warnings."""
+    seed = _checkpoint.seed(options.get("seed"), _plan.checkpoint_path(options["checkpoint"]))
+    plan = _plan.METHODS[method](method, net, options | {"seed": seed})
     progress = _arguments.optional("progress", progress, _arguments.flag)
     training = BestOf(plan, as_dataset(x, y, net._core))
     with keeping("run", training.so_far):
-        run_here([training], plan.options.threads, progress, "training")
+        run_here(
+            [training], plan.options.threads, progress, "solving" if plan.solves else "training"
+        )
         outcome = training.outcome()
         for message in outcome.warnings:
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
+            warnings.warn(message, RuntimeWarning, stacklevel=3)
     return outcome.run

@@ -17,7 +17,7 @@ from .._workflow import _holdout
 from .._workflow._problem import Problem
 from ..bounds import AssumptionError, Bound, Finding, Report
 from ..bounds._proved.findings import cells, finding_of, gradient_lines, in_json, laid_out
-from . import _data, _flags, _models, _output, _plots, _recipe, _record
+from . import _data, _flags, _models, _output, _plots, _recipe, _record, _solving
 from ._messages import in_flags
 
 SUMMARY = "say what the theory bounds for a model, and with its data, compare with real runs"
@@ -65,6 +65,8 @@ def _capacity(net: Network | Autoencoder, record: _record.Record | None, x: Arra
 def _why_no_runs(record: _record.Record | None) -> str | None:
     if record is None:
         return "the model has no record from rsgcore train"
+    if _solving.is_chosen(record["options"]):
+        return "the model was solved for"
     for name in ("validation", "unlabeled"):
         if record["options"].get(name) == _record.FILE:
             return f"the model was trained with a file as --{name}"

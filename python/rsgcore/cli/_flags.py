@@ -45,11 +45,16 @@ TRAINING = {
     "schedule": (forms("schedule"), "NAME", named("schedule")),
     "batch_size": ("default: 32, or 128 from 10,000 rows", "N", one(int)),
     "sampling": (_choices("sampling"), "NAME", str),
-    "optimizer": (f"{forms('optimizer')} (default: adam)", "NAME", named("optimizer")),
+    "optimizer": (
+        f"{forms('optimizer')}, or solve for a smooth function (default: adam)",
+        "NAME",
+        lambda text: text if text == "solve" else named("optimizer")(text),
+    ),
     "weight_decay": (
-        "default: 0; 0.01 under adamw; for classes under adam, 1 / rows up to 0.001",
+        "default: 0; 0.01 under adamw; for classes under adam, 1 / rows up to 0.001; "
+        "auto under solve",
         "AMOUNT",
-        one(float),
+        one(float, "auto"),
     ),
     "jacobian_penalty": ("default: 0", "AMOUNT", one(float)),
     "jacobian_probes": ("a count (default: 1) or exact", "N", one(int, "exact")),

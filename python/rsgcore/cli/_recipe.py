@@ -20,7 +20,7 @@ from .._training._run import Run
 from .._training._trainer import Trainer
 from .._workflow import _holdout
 from .._workflow._table_model import MARK, RECORD
-from . import _flags, _values
+from . import _flags, _solving, _values
 from ._messages import in_flags
 
 Options = dict[str, Any]
@@ -50,6 +50,7 @@ def check(given: Mapping[str, Any]) -> None:
     if "effort" in given and (others := only(given, _flags.ONE_NETWORK)):
         other = _values.flag(next(iter(others)))
         raise ValueError(f"--effort is for the ensemble, and {other} asks for one network")
+    _solving.check(given)
     for name in _flags.PRETRAINING:
         if name in given and "pretrain" not in given:
             raise ValueError(f"{_values.flag(name)} is for pretraining: give --pretrain too")
@@ -72,10 +73,11 @@ def _needs_validation(options: Mapping[str, Any]) -> bool:
 def with_shares(given: Mapping[str, Any], has_test: bool) -> Options:
     """The defaults that decide how the rows are split. None is a data set's own test rows."""
     options = {"test": None if has_test else _holdout.TEST, **given}
-    if "stopping" not in given and given.get("validation") != 0:
+    solves = _solving.is_chosen(given)
+    if "stopping" not in given and given.get("validation") != 0 and not solves:
         options.setdefault("patience", _PATIENCE)
     options.setdefault("validation", _VALIDATION if _needs_validation(options) else 0.0)
-    if options["validation"] and options.get("runs", 1) > 1:
+    if options["validation"] and options.get("runs", 1) > 1 and not solves:
         options.setdefault("select", "validation")
     return options
 
@@ -87,7 +89,7 @@ def with_defaults(given: Mapping[str, Any], task: str, rows: int, built_in: bool
         "activation": "relu",
         "standardize": not built_in,
         "optimizer": "adam",
-        "batch_size": 32 if rows < _MANY_ROWS else 128,
+        **(_solving.DEFAULTS if _solving.is_chosen(given) else {}),
         **given,
     }
     for name, word in (("loss", "poisson"), ("output", "exp")):
@@ -101,6 +103,9 @@ def with_defaults(given: Mapping[str, Any], task: str, rows: int, built_in: bool
         and ("softmax", loss) not in _core.objectives
     ):
         raise ValueError(f"--loss {loss} is for values, and not for classes: see --task")
+    if _solving.is_chosen(options):
+        return options
+    options.setdefault("batch_size", 32 if rows < _MANY_ROWS else 128)
     options.setdefault("keep", [1.0] + [_KEEP[task]] * len(options["hidden"]))
     is_adam = options["optimizer"].startswith("adam")
     options.setdefault("learning_rate", _ADAM_RATE if is_adam else "auto")
@@ -151,7 +156,9 @@ def network(options: Options, examples: _tables.Examples, training: Dataset) -> 
 
 
 def training(options: Options, validation: Dataset | None = None) -> dict[str, Any]:
-    """The keywords of `train`, but for `checkpoint` and `progress`."""
+    """The keywords of `train` or `solve`, but for `checkpoint` and `progress`."""
+    if _solving.is_chosen(options):
+        return _solving.keywords(options) | {"validation": validation}
     keywords = only(options, _flags.TRAINING | _flags.MACHINE)
     keywords["validation"] = validation
     for name in keywords.keys() & {"optimizer", "schedule"}:

@@ -17,7 +17,7 @@ from ..bounds._proved.measuring import gradient_norm2
 from ..bounds._proved.one_layer import proved_for
 from ..bounds._proved.printed import Alpha, published_for
 from ..bounds._proved.setting import Setting
-from . import _flags, _output, _scores
+from . import _flags, _output, _scores, _solving
 
 Record = dict[str, Any]
 
@@ -93,7 +93,13 @@ def of(net: Network | Autoencoder) -> Record | None:
 
 def facts(record: Record) -> list[tuple[str, str]]:
     used, rows = record["options"], record["rows"]
-    rates = ",".join(f"{rate:.3g}" for rate in np.atleast_1d(record["learning_rate"]))
+    if _solving.is_chosen(used):
+        method = f"solve at weight decay {record['weight_decay']:.3g}"
+        limit = f", ended by {record['ended_by']}"
+    else:
+        rates = ",".join(f"{rate:.3g}" for rate in np.atleast_1d(record["learning_rate"]))
+        method = f"{used['optimizer']} at rate {rates}, batches of {used['batch_size']:,}"
+        limit = f" of at most {used['iterations']:,}"
     stop = ""
     if used.get("patience") is not None:
         stop = ", where the validation loss was least"
@@ -101,8 +107,8 @@ def facts(record: Record) -> list[tuple[str, str]]:
         stop = ", by a random stop"
     lines = [
         ("rows", ", ".join(f"{count:,} {part}" for part, count in sorted(rows.items(), key=_use))),
-        ("training", f"{used['optimizer']} at rate {rates}, batches of {used['batch_size']:,}"),
-        ("updates", f"{record['updates']:,} of at most {used['iterations']:,}{stop}"),
+        ("training", method),
+        ("updates", f"{record['updates']:,}{limit}{stop}"),
         ("seed", str(used["seed"])),
     ]
     if record["score"] is None:

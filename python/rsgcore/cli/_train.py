@@ -15,10 +15,23 @@ from .._support import _arguments
 from .._support._arrays import Array
 from .._training import _plan
 from .._training._run import Run
+from .._training._solve import solve
 from .._training._train import train
 from .._training._trainer import load
 from .._workflow import _holdout
-from . import _data, _fit, _flags, _models, _output, _plots, _recipe, _record, _scores, _values
+from . import (
+    _data,
+    _fit,
+    _flags,
+    _models,
+    _output,
+    _plots,
+    _recipe,
+    _record,
+    _scores,
+    _solving,
+    _values,
+)
 from ._messages import in_flags
 from ._resume import Folder, fresh_seed
 
@@ -118,8 +131,13 @@ def _trained(
         first = _recipe.pretrained(net, rows.unlabeled, options, checkpoint=path, progress=bar)
         net, alpha = first.network, _recipe.alpha_reached(first)
     path = folder.file("train") if folder else None
-    run = train(net, rows.training, checkpoint=path, progress=bar, **keywords)
-    keywords["learning_rate"] = run.learning_rate
+    if _solving.is_chosen(options):
+        run = solve(net, rows.training, checkpoint=path, progress=bar, **keywords)
+        own = _solving.record(run)
+    else:
+        run = train(net, rows.training, checkpoint=path, progress=bar, **keywords)
+        own = {"learning_rate": run.learning_rate}
+        own["bounds"] = _record.gradient_bounds(net, rows.training, keywords | own, alpha)
     return run, {
         "options": _record.options(options),
         "rows": {
@@ -129,9 +147,8 @@ def _trained(
         },
         "updates": run.updates,
         "stopped_at": run.stopped_at,
-        "learning_rate": run.learning_rate,
         "radius": _record.radius(run.network, rows.examples.x, rows.chosen),
-        "bounds": _record.gradient_bounds(net, rows.training, keywords, alpha),
+        **own,
     }
 
 
@@ -155,7 +172,8 @@ def _run(arguments: argparse.Namespace) -> None:
         options = _recipe.with_defaults(options, examples.task, len(rows.training), built_in)
         net = _recipe.network(options, examples, rows.training)
         keywords = _recipe.training(options, rows.validation)
-        _plan.plan("train", net, keywords).check_for(rows.training)
+        method = "solve" if _solving.is_chosen(options) else "train"
+        _plan.METHODS[method](method, net, keywords).check_for(rows.training)
         if rows.test:
             with _arguments.blaming("the test rows"):
                 net.predict(rows.test[0])

@@ -17,6 +17,7 @@ from ._measures import (
 )
 from ._pretrain import pretrain
 from ._rates import choose_rate
+from ._solve import log_evidence, solve
 from ._trainer import Trainer
 
 __all__ = [
@@ -28,9 +29,11 @@ __all__ = [
     "jacobian",
     "jvp",
     "local_optimality",
+    "log_evidence",
     "predict_samples",
     "pretrain",
     "projected_gradient",
     "smoothness",
+    "solve",
     "vjp",
 ]

@@ -320,3 +320,22 @@ def test_fortran_gets_pythons_derivatives(optimisation):
     assert [line.tolist() for line in printed] == [np.ravel(each).tolist() for each in expected]
     assert no_logarithm.startswith("x has 0 at row 3, column 2, which has no logarithm")
     assert no_slope.startswith("jacobian has NaN at column 4, output 2, input 3")
+
+
+def test_fortran_solves_with_the_bits_of_python():
+    compile_host("solve.f90")
+    printed = [list(map(float, line.split())) for line in call("./host").splitlines()]
+    x = (np.arange(60) ** 2 % 61 / 32 - 1).reshape(30, 2)
+    y = x[:, 0] * x[:, 1]
+    net = rsg.Network([2, 5, 1], activation="tanh", output="linear", dtype="float64", seed=1)
+    automatic = rsg.solve(net, x, y)
+    data = rsg.Dataset(x, y, 1 + x[:, 0], jacobian=x[:, ::-1])
+    options = {"weight_decay": 1e-3, "jacobian_weight": 0.5, "patience": 2}
+    given = rsg.solve(net, data, validation=(x, y / 2), **options)
+    assert Path("automatic").read_bytes() == automatic.network.to_bytes()
+    assert Path("given").read_bytes() == given.network.to_bytes()
+    assert printed == [
+        [automatic.updates, 1, automatic.weight_decay],
+        [given.updates, 1, given.validation_loss],
+        [1],
+    ]
