@@ -39,6 +39,10 @@ set(flags -ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND NOT APPLE)
   list(APPEND flags -fno-gnu-unique) # such symbols could not be hidden in librsg.a
 endif()
+if(MINGW AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # There GCC spills wide vectors to a stack that it has not aligned for them (its bug 54412).
+  list(APPEND flags -Wa,-muse-unaligned-vector-move)
+endif()
 if(RSG_WERROR)
   list(APPEND flags -Werror)
 endif()

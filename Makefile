@@ -8,7 +8,7 @@ IN_VENV := PATH="$(BIN):$$PATH"
 CXX_FILES = $(shell find cpp cuda python/bindings tests examples benchmarks \
   -name '*.cpp' -o -name '*.hpp' -o -name '*.c' -o -name '*.h' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: demo test test-gpu install lint format benchmark clean
+.PHONY: demo test test-gpu test-windows install wheel lint format benchmark clean
 
 demo:
 	$(PYTHON) -m venv .venv-demo
@@ -29,6 +29,10 @@ test-gpu: $(VENV)/ready
 	$(IN_VENV) tests/on_gpu.sh python
 endif
 
+# It needs MinGW-w64 and Wine too.
+test-windows: $(VENV)/ready
+	$(IN_VENV) .ci/windows
+
 $(VENV)/ready: requirements/test.txt
 	$(PYTHON) -m venv $(VENV)
 	$(IN_VENV) python -m pip install --quiet -r $<
@@ -43,6 +47,13 @@ install: $(VENV)/ready
 	$(IN_VENV) python -m pip install --quiet --no-build-isolation . \
 	  --config-settings build-dir=build/python \
 	  --config-settings cmake.define.RSG_TESTS=ON
+
+# For Linux. The wheel is left in build/wheel/manylinux.
+wheel: $(VENV)/ready
+	rm -rf build/wheel
+	$(IN_VENV) python -m pip install --quiet -r requirements/wheel.txt
+	$(IN_VENV) python -m build --quiet --outdir build/wheel
+	.ci/wheel "$(CURDIR)"/build/wheel/*.whl "$(CURDIR)/build/wheel"
 
 # clang-tidy takes the files that this processor's build compiles, and the programs that use librsg.
 lint: $(VENV)/lint-ready

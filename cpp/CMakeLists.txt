@@ -30,12 +30,17 @@ set(solver_sources
   cpu/solver/cholesky.cpp
   cpu/solver/gram.cpp
   cpu/solver/residuals.cpp)
+set(system posix)
+if(WIN32)
+  set(system windows)
+endif()
 add_library(rsg_host OBJECT
   ${solver_sources}
   base/buffer.cpp
   base/device_id.cpp
   base/matrix.cpp
   base/message.cpp
+  base/os_${system}.cpp
   base/remote.cpp
   data/batch.cpp
   data/dataset.cpp
@@ -79,6 +84,7 @@ target_include_directories(rsg_host PRIVATE . ..)
 # What is inlined into a step should not depend on how much else is compiled with it.
 set_source_files_properties(cpu/backend.cpp cpu/threads.cpp ${solver_sources}
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(base/os_windows.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # macros
 set_source_files_properties(cpu/machine.cpp PROPERTIES COMPILE_DEFINITIONS "${kernels}")
 
 # The insides, for the extension and the tests.

@@ -1,25 +1,16 @@
 #include "base/buffer.hpp"
 
-#include <sys/mman.h>
-
 #include <cstring>
 
-#include "base/errors.hpp"
+#include "base/os.hpp"
 
 namespace rsg {
 
-Buffer::Buffer(Index bytes) : bytes_(bytes) {
-  // A step jumps between rows of large layers. On small pages, each jump would miss the TLB.
-  constexpr Index huge_page = Index{2} << 20;
-  const bool huge = bytes >= huge_page;
-  const auto size = static_cast<std::size_t>(bytes);
-  void* memory = nullptr;
-  if (posix_memalign(&memory, huge ? huge_page : cache_line, size) != 0) throw OutOfMemory(bytes);
-  memory_.reset(memory);
-#ifdef MADV_HUGEPAGE
-  if (huge) madvise(memory, size - size % huge_page, MADV_HUGEPAGE);  // only a hint
-#endif
-  if (size > 0) std::memset(memory, 0, size);
+Buffer::Buffer(Index bytes) : memory_(os::allocate(bytes)), bytes_(bytes) {
+  if (!memory_) throw OutOfMemory(bytes);
+  std::memset(memory_.get(), 0, static_cast<std::size_t>(bytes));
 }
+
+void Buffer::Free::operator()(void* memory) const { os::release(memory); }
 
 }  // namespace rsg

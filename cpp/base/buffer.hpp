@@ -22,7 +22,7 @@ class Buffer {
 
  private:
   struct Free {
-    void operator()(void* memory) const { std::free(memory); }
+    void operator()(void* memory) const;
   };
   std::unique_ptr<void, Free> memory_;
   Index bytes_ = 0;

@@ -20,9 +20,9 @@ target_link_libraries(rsg PRIVATE ${core_libraries})
 if(APPLE)
   target_link_options(rsg PRIVATE "LINKER:-exported_symbol,_rsg_*")
 else()
-  # The pool's threads outlive a dlclose, so their code must too.
-  target_link_options(rsg PRIVATE
-    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map" "LINKER:-z,nodelete")
+  # A DLL carries its C++ runtime. The pool's threads outlive a dlclose, so their code must too.
+  target_link_options(rsg PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
+    "$<IF:$<BOOL:${WIN32}>,-static,LINKER:-z$<COMMA>nodelete>")
 endif()
 
 # The archive is one object in which only the C API is global, where the tools can make it so.
@@ -31,7 +31,7 @@ set(cuda_runtime "")
 if(RSG_WITH_CUDA)
   get_target_property(cuda_runtime CUDA::cudart_static IMPORTED_LOCATION)
 endif()
-if(RSG_MERGES_GROUPS AND CMAKE_OBJCOPY)
+if(RSG_MERGES_GROUPS AND CMAKE_OBJCOPY AND NOT WIN32)
   add_custom_command(OUTPUT rsg.o
     COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib -Wl,--force-group-allocation ${objects}
             ${cuda_runtime} -o rsg.o

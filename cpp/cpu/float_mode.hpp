@@ -29,6 +29,14 @@ class FloatMode {
 
  private:
   unsigned saved_;
+#ifdef _WIN32
+  // MinGW's exp, log and pow run on the x87 unit, which has a mode and flags of its own.
+  struct X87 {
+    X87() { asm volatile("fnstenv %0\n\tfninit" : "=m"(saved) : : "memory"); }
+    ~X87() { asm volatile("fldenv %0" : : "m"(saved) : "memory"); }
+    std::uint32_t saved[7];
+  } x87_;
+#endif
 #elif defined(__aarch64__)
   explicit FloatMode(Subnormals subnormals = Subnormals::flush) {
     const std::uint64_t flush = subnormals == Subnormals::flush ? std::uint64_t{1} << 24 : 0;

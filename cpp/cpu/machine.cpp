@@ -1,14 +1,12 @@
 #include "cpu/machine.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
 #include <fstream>
 #include <string_view>
-#include <thread>
 
+#include "base/os.hpp"
 #include "train/options.hpp"
 
 namespace rsg::cpu {
@@ -64,14 +62,6 @@ std::optional<Index> group_quota(const std::string& folder) {
   return divide_up(quota, period);
 }
 
-Index affinity_cores() {
-#ifdef __linux__
-  cpu_set_t set;
-  if (sched_getaffinity(0, sizeof set, &set) == 0) return CPU_COUNT(&set);
-#endif
-  return std::thread::hardware_concurrency();
-}
-
 }  // namespace
 
 const std::vector<const InstructionSet*>& available_instruction_sets() {
@@ -103,7 +93,7 @@ std::optional<Index> quota_cores(const std::string& membership_file, const std::
 Index available_cores() {
   static const Index quota =
       quota_cores("/proc/self/cgroup", "/sys/fs/cgroup").value_or(most_threads);
-  return std::clamp<Index>(std::min(affinity_cores(), quota), 1, most_threads);
+  return std::clamp<Index>(std::min(os::allowed_cores(), quota), 1, most_threads);
 }
 
 Machine Machine::from_environment() {

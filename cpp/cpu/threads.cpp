@@ -1,16 +1,16 @@
 #include "cpu/threads.hpp"
 
-#include <pthread.h>
-
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
-#include <csignal>
 #include <exception>
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
+
+#include "base/os.hpp"
 
 namespace rsg::cpu {
 namespace {
@@ -61,22 +61,6 @@ class Waiter {
   std::condition_variable alarm_;
 };
 
-// Threads started while this lives take no signals: those are the host's.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &saved_);
-  }
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &saved_, nullptr); }
-
- private:
-  sigset_t saved_{};
-};
-
 }  // namespace
 
 // Each thread starts on its own share of the tasks, where its cache is warm, then takes from the
@@ -123,8 +107,8 @@ class Team {  // NOLINT(clang-analyzer-optin.performance.Padding): the door has 
       members_.reserve(threads);
       while (std::ssize(members_) < threads) {
         auto member = std::make_unique<Member>();
-        const SignalsBlocked blocked;
-        std::thread(&Team::serve, this, member.get(), std::ssize(members_)).detach();
+        os::start_thread(
+            [this, self = member.get(), at = std::ssize(members_)] { serve(self, at); });
         members_.push_back(std::move(member));
       }
     } catch (const std::exception&) {
@@ -171,24 +155,16 @@ class Team {  // NOLINT(clang-analyzer-optin.performance.Padding): the door has 
 namespace {
 
 // The teams that no call is using. A forked child has none of their threads, and forgets them.
-pthread_mutex_t idle_mutex = PTHREAD_MUTEX_INITIALIZER;
 Team* idle_teams = nullptr;
 
-void lock_idle() { pthread_mutex_lock(&idle_mutex); }
-void unlock_idle() { pthread_mutex_unlock(&idle_mutex); }
-void forget_idle() {
-  idle_teams = nullptr;
-  unlock_idle();
-}
+void forget_idle() { idle_teams = nullptr; }
 
 Team* borrow_team() {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, [] { pthread_atfork(lock_idle, unlock_idle, forget_idle); });
-  lock_idle();
-  Team* team = idle_teams;
-  if (team != nullptr) idle_teams = team->next_idle;
-  unlock_idle();
-  return team != nullptr ? team : new Team;
+  {
+    const os::ProcessLock lock(forget_idle);
+    if (idle_teams != nullptr) return std::exchange(idle_teams, idle_teams->next_idle);
+  }
+  return new Team;
 }
 
 }  // namespace
@@ -200,10 +176,9 @@ void ThreadPool::share(const Job& job) {
 
 ThreadPool::~ThreadPool() {
   if (team_ == nullptr) return;
-  lock_idle();
+  const os::ProcessLock lock(forget_idle);
   team_->next_idle = idle_teams;
   idle_teams = team_;
-  unlock_idle();
 }
 
 }  // namespace rsg::cpu

@@ -1,155 +1,36 @@
 #include "io/disk.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-#ifdef __linux__
-#include <linux/limits.h>
-#include <sys/xattr.h>
-#endif
-
 #include <cerrno>
-#include <filesystem>
-#include <memory>
-#include <tuple>
 
 namespace rsg::io {
 namespace {
-
-namespace fs = std::filesystem;
-
-constexpr Index most_at_once = Index{1} << 30;  // some systems refuse more
-constexpr int most_links = 40;
-
-// Makes a system call, again if a signal interrupts it.
-template <class Call>
-auto checked(const std::string& path, const Call& call) {
-  for (;;) {
-    const auto result = call();
-    if (result >= 0) return result;
-    if (errno != EINTR) throw FileError(errno, path);
-  }
-}
-
-struct Descriptor {
-  explicit Descriptor(int opened) : number(opened) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (number >= 0) close(number);
-  }
-  int number;
-};
 
 void check_name(const std::string& path) {
   if (path.find('\0') != std::string::npos) refuse("path has a null character");
   if (path.empty()) throw FileError(ENOENT, path);
 }
 
-void check_regular(const std::string& path, const struct stat& status) {
-  if (S_ISDIR(status.st_mode)) throw FileError(EISDIR, path);
-  if (!S_ISREG(status.st_mode)) refuse(path, " is a pipe or a device, not a file");
-}
-
-fs::path behind_links(const std::string& path) {
-  fs::path target = path;
-  for (int links = 0; links < most_links; ++links) {
-    std::error_code no_link;
-    const fs::path next = fs::read_symlink(target, no_link);
-    if (no_link) return target;
-    target = target.parent_path() / next;
-  }
-  throw FileError(ELOOP, path);
-}
-
-int create_temporary(const fs::path& folder, mode_t mode, fs::path& name) {
-  for (Index attempt = 0;; ++attempt) {
-    name = folder / text(".rsg-", getpid(), '-', attempt, ".tmp");
-    const int number = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    if (number >= 0 || errno != EEXIST) return number;
-  }
-}
-
-// Without the old file's list, the mode's bits for the group would mean something else.
-void copy_access_list([[maybe_unused]] const std::string& path, [[maybe_unused]] int file) {
-#ifdef __linux__
-  constexpr const char* name = "system.posix_acl_access";
-  std::string list(XATTR_SIZE_MAX, '\0');
-  const ssize_t size = getxattr(path.c_str(), name, list.data(), list.size());
-  if (size > 0) {
-    fsetxattr(file, name, list.data(), size, 0);
-  } else {
-    fremovexattr(file, name);  // one that the folder passed on
-  }
-#endif
-}
-
-// Each as far as the system allows: a user can give a file only to a group of theirs, and only root
-// can give it away. The owner comes last, since the rest may need the file to be ours.
-void copy_access(const std::string& path, const struct stat& old, int file) {
-  const bool same_group = fchown(file, static_cast<uid_t>(-1), old.st_gid) == 0;
-  copy_access_list(path, file);
-  // Another group must not gain what only the old one had.
-  const mode_t allowed = same_group ? 0777 : 0707 | (old.st_mode & S_IRWXO) << 3;
-  fchmod(file, old.st_mode & allowed);
-  std::ignore = fchown(file, old.st_uid, static_cast<gid_t>(-1));
-}
-
-// Not every file system can sync.
-int sync_if_possible(int number) { return fsync(number) == 0 || errno == EINVAL ? 0 : -1; }
-
 }  // namespace
 
 Source open_file(const std::string& path) {
   check_name(path);
-  const auto file = std::make_shared<Descriptor>(
-      checked(path, [&] { return open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK); }));
-  struct stat status{};
-  checked(path, [&] { return fstat(file->number, &status); });
-  check_regular(path, status);
-  const auto read = [file, path](Index offset, Index count) {
+  const os::OpenFile file = os::open_file(path);
+  const auto read = [file](Index offset, Index count) {
     std::string bytes(count, '\0');
     for (Index done = 0; done < count;) {
-      const Index got = checked(path, [&] {
-        return pread(file->number, &bytes[done], smaller(count - done, most_at_once),
-                     offset + done);
-      });
+      const Index got =
+          file.read(offset + done, &bytes[done], smaller(count - done, os::most_at_once));
       if (got == 0) refuse("it was cut short while it was being read");
       done += got;
     }
     return bytes;
   };
-  return {status.st_size, read};
+  return {file.size, read};
 }
 
 void write_file(const std::string& path, std::string_view bytes) {
   check_name(path);
-  struct stat old{};
-  const bool replacing = stat(path.c_str(), &old) == 0;
-  if (replacing) {
-    check_regular(path, old);
-    checked(path, [&] { return access(path.c_str(), W_OK); });
-  }
-  const fs::path target = behind_links(path);
-  const fs::path folder = target.has_parent_path() ? target.parent_path() : ".";
-  fs::path temporary;
-  const mode_t mode = replacing ? 0600 : 0666;
-  const Descriptor file(checked(path, [&] { return create_temporary(folder, mode, temporary); }));
-  try {
-    if (replacing) copy_access(path, old, file.number);
-    while (!bytes.empty()) {
-      bytes.remove_prefix(checked(path, [&] {
-        return write(file.number, bytes.data(), smaller(std::ssize(bytes), most_at_once));
-      }));
-    }
-    checked(path, [&] { return sync_if_possible(file.number); });
-    checked(path, [&] { return rename(temporary.c_str(), target.c_str()); });
-  } catch (...) {
-    unlink(temporary.c_str());
-    throw;
-  }
-  const Descriptor listing(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (listing.number >= 0) checked(path, [&] { return sync_if_possible(listing.number); });
+  os::replace_file(path, bytes);
 }
 
 }  // namespace rsg::io

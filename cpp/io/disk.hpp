@@ -1,22 +1,12 @@
 // Reading files, and writing them so that a crash loses nothing.
 #pragma once
 
-#include <system_error>
-
+#include "base/os.hpp"
 #include "io/archive.hpp"
 
 namespace rsg::io {
 
-// The system refused. `code` has its errno.
-class FileError : public std::system_error {
- public:
-  FileError(int number, const std::string& path)
-      : std::system_error(number, std::generic_category(), path), path_(path) {}
-  [[nodiscard]] const char* path() const { return path_.what(); }
-
- private:
-  std::runtime_error path_;  // a string whose copy cannot throw
-};
+using os::FileError;
 
 Source open_file(const std::string& path);
 

@@ -14,7 +14,7 @@ std::vector<std::string> fixtures() {
   std::vector<std::string> files;
   for (const auto& entry : std::filesystem::directory_iterator(RSG_FIXTURES)) {
     if (entry.path().extension() != ".safetensors") continue;
-    const io::Source source = io::open_file(entry.path());
+    const io::Source source = io::open_file(entry.path().string());
     files.push_back(source.read(0, source.size));
   }
   std::ranges::sort(files);

@@ -1,5 +1,7 @@
 // Being a good guest in another program: its heap, its memory, its floating-point mode, its cores.
+#ifndef _WIN32
 #include <sys/mman.h>
+#endif
 #include <unistd.h>
 
 #include <cfenv>
@@ -36,6 +38,7 @@ RSG_TEST(host, steps_allocate_nothing) {
   });
 }
 
+#ifndef _WIN32
 RSG_TEST(host, nothing_is_read_beyond_the_callers_rows) {
   const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   void* memory =
@@ -56,6 +59,7 @@ RSG_TEST(host, nothing_is_read_beyond_the_callers_rows) {
   }
   munmap(memory, 2 * page);
 }
+#endif
 
 RSG_TEST(host, the_hosts_floating_point_mode_is_neither_used_nor_changed) {
   Problem problem({.widths = {5, 9, 3}, .keep = 0.8}, 3);
@@ -113,7 +117,9 @@ RSG_TEST(host, a_containers_quota_limits_the_cores) {
     fs::create_directories((root / name).parent_path());
     std::ofstream(root / name) << content;
   };
-  const auto cores = [&] { return cpu::quota_cores(root / "membership", root); };
+  const auto cores = [&] {
+    return cpu::quota_cores((root / "membership").string(), root.string());
+  };
 
   write("membership", "0::/outer/inner\n");
   write("outer/inner/cpu.max", "max 100000\n");

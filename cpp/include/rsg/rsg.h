@@ -15,7 +15,9 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#ifndef _WIN32
 #pragma GCC visibility push(default)
+#endif
 
 /* ---- Errors ---- */
 
@@ -450,7 +452,9 @@ rsg_status rsg_trainer_back_up(rsg_trainer* trainer, void* bytes, int64_t capaci
 rsg_status rsg_trainer_restore(const void* file, int64_t file_size, const void* backup,
                                int64_t backup_size, rsg_trainer** trainer);
 
+#ifndef _WIN32
 #pragma GCC visibility pop
+#endif
 #ifdef __cplusplus
 }
 #endif
