@@ -72,5 +72,8 @@ def test_each_method_of_the_race_learns_from_slopes(method, needs, tmp_path, cap
     pytest.importorskip(needs)
     flags = ["--problems", "circuit-slopes", "--seconds", "0.4", "--chart", str(tmp_path / "a.png")]
     surrogates.main([*flags, "--methods", method])
-    assert float(capsys.readouterr().out.splitlines()[1].split()[3]) < 0.5
+    problem = surrogates.PROBLEMS["circuit-slopes"]()
+    assert float(capsys.readouterr().out.splitlines()[1].split()[3]) < 0.9 * problem.error(
+        problem.net
+    )
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")

@@ -220,7 +220,8 @@ class CpuResiduals final : public Residuals {
     for (Index e = 0; e < rows.count; ++e) {
       const double curvature =
           input < 0 ? output_curvature_(work.predictions.row(e), work.targets.row(e), output)
-          : std::isnan(examples.jacobian->of_output(output).at(rows[e], input))
+          : !examples.jacobian ||
+                  std::isnan(examples.jacobian->of_output(output).at(rows[e], input))
               ? 0
               : 2 * jacobian_weight_;
       scales[e] = std::sqrt(curvature * sample.batch.weight(rows[e]) * share);

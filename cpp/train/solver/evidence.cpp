@@ -27,7 +27,8 @@ Likelihood Likelihood::of(const Architecture& architecture, const Dataset& data,
   const Batch& batch = data.batch();
   Index observed = count_observed(batch.examples.y, batch);
   if (batch.examples.y.columns != architecture.outputs()) observed *= architecture.outputs();
-  for (Index output = 0; slopes && output < architecture.outputs(); ++output)
+  for (Index output = 0; slopes && batch.examples.jacobian && output < architecture.outputs();
+       ++output)
     observed += count_observed(batch.examples.jacobian->of_output(output), batch);
   if (observed == 0) refuse("there is nothing to fit: no value and no weighted slope was observed");
   const bool labels = !architecture.predicts_values() && data.targets().whole && !slopes;

@@ -83,6 +83,7 @@ Solver::Solver(const Network& network, const Dataset& data, const TrainerOptions
   residuals_ = device.make_residuals(architecture, jacobian_weight(), options.threads);
   likelihood_ = Likelihood::of(architecture, data, jacobian_weight() > 0);
   least_loss_ = least_loss(architecture, data.batch());
+  const bool resumes = earlier.has_value();
   if (earlier) {
     check_state(*earlier, decays_.size(), data.batch().rows.count, auto_decay);
     state_ = *std::move(earlier);
@@ -93,7 +94,7 @@ Solver::Solver(const Network& network, const Dataset& data, const TrainerOptions
   }
   updates_ = state_.iterations;
   at_ = differentiate(state_, pacer);
-  if (earlier || !auto_decay) return;
+  if (resumes || !auto_decay) return;
   // The decay starts as a small share of the objective, so that it cannot undo a good fit.
   const DecayedLoss plain = objective(data.batch(), 0, pacer);
   const double norm2 = std::max(plain.norm2(state_.weights), 1.0);

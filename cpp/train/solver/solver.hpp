@@ -76,8 +76,8 @@ class Solver final : public Method {
   };
   Linearized linearize(const Batch& batch, const Doubles& weights, Index iteration, Pacer& pacer);
   [[nodiscard]] double seen_share(const Linearized& matrix, double freedom) const;
-  double log_evidence(const Linearized& matrix, const DecayedLoss& decayed,
-                      const Iterate& at) const;
+  [[nodiscard]] double log_evidence(const Linearized& matrix, const DecayedLoss& decayed,
+                                    const Iterate& at) const;
 
   const Network& start_;
   const Dataset& data_;

@@ -62,6 +62,7 @@ class Anderson {
 Doubles two_loops(const DecayedLoss& objective, Curvature& curvature,
                   const std::vector<Secant>& memory, Doubles direction) {
   std::vector<Doubles> changes;
+  changes.reserve(memory.size());
   for (const Secant& each : memory) changes.push_back(objective.gradient(each.move, each.change));
   Doubles products(memory.size());
   Doubles factors(memory.size());
