@@ -371,7 +371,7 @@ class GpuBackend final : public Backend {
   }
 
   static Progress progress_of(const Job& job) {
-    if (job.spoilt < job.halted) return {job.spoilt, job.loss, Fault::weights};
+    if (job.overflowed < job.halted) return {job.overflowed, job.loss, Fault::weights};
     if (job.halted != Job::never) return {job.halted, job.loss, Fault::loss};
     return {job.steps, job.loss, Fault::none};
   }

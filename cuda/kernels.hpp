@@ -16,7 +16,7 @@ constexpr int tile_edge(int size) { return 16 << size; }
 
 struct Kernels {
   Kernel draw_masks, gather;
-  Kernel pass[tile_sizes], turned_pass[tile_sizes];
+  Kernel pass[tile_sizes], transposed_pass[tile_sizes];
   Kernel fused_layers;
   Kernel update[tile_sizes];
   Kernel embed, update_embedding;

@@ -71,8 +71,8 @@ void Program::step(const TrainerOptions& options) {
 Program::Launches Program::apply(const TrainerOptions& options) {
   optimizer_ = options.optimizer.index;
   draw(1, Seed::none);
-  share_out(kernels_.descend, 0, layout_.depth(),
-            [&](Index l) { return blocks_for((usual_count(l) + 1) * usual_count(l + 1)); });
+  launch_for_layers(kernels_.descend, 0, layout_.depth(),
+                    [&](Index l) { return blocks_for((usual_count(l) + 1) * usual_count(l + 1)); });
   update_embedding();
   limit_norms(0, layout_.depth());
   return launches_;
@@ -151,28 +151,28 @@ void Program::draw(int slots, Seed seed) {
     if (level.masking == Masking::per_row) return blocks_for(layout_.rows * level.stride / 4);
     return level.masking == Masking::shared ? 1 : 0;
   };
-  share_out(kernels_.draw_masks, 0, layout_.depth(), blocks, slots);
+  launch_for_layers(kernels_.draw_masks, 0, layout_.depth(), blocks, slots);
   Task ends = inputs_task();
   ends.levels[1] = layout_.levels.back();
   ends.seed = seed;
   launches_.push_back({kernels_.gather, grid(divide_up(layout_.rows, block_warps), slots), ends});
 }
 
-// Up through all layers, and then down through the last `descents` of them.
-void Program::sweep(Seed seed, Index descents) {
+// Up through all layers, and then down through the last `layers_down` of them.
+void Program::sweep(Seed seed, Index layers_down) {
   const Index depth = layout_.depth();
   const Index first = first_fused_layer();
   embed(Flow::values);
   for (Index l = 0; l < first; ++l) pass(l, Flow::values);
-  fuse(first, seed, std::min(descents, depth - first));
-  for (Index l = first - 1; l >= depth - descents; --l) pass(l, Flow::errors);
+  fuse(first, seed, std::min(layers_down, depth - first));
+  for (Index l = first - 1; l >= depth - layers_down; --l) pass(l, Flow::errors);
 }
 
 // The layers from `first` on, the seed, and the way down through some of them, in one launch.
-void Program::fuse(Index first, Seed seed, Index descents) {
+void Program::fuse(Index first, Seed seed, Index layers_down) {
   Task top = task(first, layout_.depth() - first + 1);
   top.seed = seed;
-  top.descents = static_cast<int>(descents);
+  top.layers_down = static_cast<int>(layers_down);
   launches_.push_back({kernels_.fused_layers, grid(divide_up(layout_.rows, fused_rows)), top});
 }
 
@@ -182,10 +182,10 @@ void Program::pass(Index l, Flow flow) {
   const int size = predicting_
                        ? (units > tile_edge(1) ? 2 : 1)
                        : size_for([&](int each) { return tiles(layout_.rows, units, each); });
-  const bool turned = down != architecture_.layers[l].transposed;
+  const bool transposed = down != architecture_.layers[l].transposed;
   Task layer = task(l, 2);
   layer.flow = flow;
-  launches_.push_back({(turned ? kernels_.turned_pass : kernels_.pass)[size],
+  launches_.push_back({(transposed ? kernels_.transposed_pass : kernels_.pass)[size],
                        grid(std::min(tiles(layout_.rows, units, size), most_blocks)), layer});
 }
 
@@ -199,21 +199,22 @@ void Program::update(Index first, Index end) {
     for (Index l = first; l < end; ++l) count += tiles_of(l, each);
     return count;
   });
-  share_out(kernels_.update[size], first, end,
-            [&](Index l) { return std::min(tiles_of(l, size), most_blocks); });
+  launch_for_layers(kernels_.update[size], first, end,
+                    [&](Index l) { return std::min(tiles_of(l, size), most_blocks); });
 }
 
 void Program::limit_norms(Index first, Index end) {
-  share_out(kernels_.limit_norms, first, std::min(end, architecture_.matrices()), [&](Index l) {
-    const TensorInfo& weights = architecture_.weights_of(l);
-    return std::isfinite(weights.max_norm) ? divide_up(weights.outputs, warp_threads) : 0;
-  });
+  launch_for_layers(
+      kernels_.limit_norms, first, std::min(end, architecture_.matrices()), [&](Index l) {
+        const TensorInfo& weights = architecture_.weights_of(l);
+        return std::isfinite(weights.max_norm) ? divide_up(weights.outputs, warp_threads) : 0;
+      });
 }
 
 int Program::projected_norms() {
   const std::size_t before = launches_.size();
-  share_out(kernels_.projected_norms, 0, layout_.depth(),
-            [&](Index l) { return divide_up(layout_.levels[l + 1].width, warp_threads); });
+  launch_for_layers(kernels_.projected_norms, 0, layout_.depth(),
+                    [&](Index l) { return divide_up(layout_.levels[l + 1].width, warp_threads); });
   int strips = 0;
   for (Launch& launch : std::span(launches_).subspan(before)) {
     launch.task.norms += strips * bytes_of<double>;
@@ -284,8 +285,8 @@ Index Program::first_fused_layer() const {
 }
 
 template <class Blocks>
-void Program::share_out(const Kernel& kernel, Index first, Index end, const Blocks& blocks,
-                        int slots) {
+void Program::launch_for_layers(const Kernel& kernel, Index first, Index end, const Blocks& blocks,
+                                int slots) {
   for (; first < end; first += Task::most_levels - 1) {
     const Index layers = smaller(Task::most_levels - 1, end - first);
     Task some = task(first, layers + 1);

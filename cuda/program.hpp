@@ -31,8 +31,8 @@ class Program {
  private:
   void draw(int slots, Seed seed);
   void step(const TrainerOptions& options);
-  void sweep(Seed seed, Index descents);
-  void fuse(Index first, Seed seed, Index descents);
+  void sweep(Seed seed, Index layers_down);
+  void fuse(Index first, Seed seed, Index layers_down);
   void pass(Index l, Flow flow);
   void update(Index first, Index end);
   void limit_norms(Index first, Index end);
@@ -54,7 +54,8 @@ class Program {
 
   // One launch for every few of these layers, with `blocks(l)` for each.
   template <class Blocks>
-  void share_out(const Kernel& kernel, Index first, Index end, const Blocks& blocks, int slots = 1);
+  void launch_for_layers(const Kernel& kernel, Index first, Index end, const Blocks& blocks,
+                         int slots = 1);
 
   const Architecture& architecture_;
   const Layout& layout_;

@@ -64,9 +64,9 @@ struct Job {
   Pointer settings;  // for each layer
   int rows = 0;
   int steps = 1;
-  int done = 0;        // only the tally advances it
-  int halted = never;  // the first step whose loss was not finite; only the score sets it
-  int spoilt = never;  // the first step whose update overflowed; no step reads it
+  int done = 0;            // only the tally advances it
+  int halted = never;      // the first step whose loss was not finite; only the score sets it
+  int overflowed = never;  // the first step whose update overflowed; no step reads it
 
   double loss = 0;  // each step's is added
   double gradient_norm2 = 0;
@@ -149,7 +149,7 @@ struct Task {
   int count;  // of the levels here
   int depth;  // of the network
   int activation, objective, optimizer;
-  int descents;  // how many layers `fused_layers` passes the error down through
+  int layers_down;  // how many layers `fused_layers` passes the error down through
   Seed seed;
   bool bias;
   Flow flow;

@@ -39,10 +39,10 @@ struct InFortran {
 
   std::string operator()(const Place& place) const {
     if (place.flat && place.row) return text("element ", *place.row + 1);
-    Place turned;
-    if (place.column) turned.row = *place.column + 1;
-    if (place.row) turned.column = *place.row + 1;
-    return InC()(turned);
+    Place transposed;
+    if (place.column) transposed.row = *place.column + 1;
+    if (place.row) transposed.column = *place.row + 1;
+    return InC()(transposed);
   }
 
   std::string operator()(const Shape& shape) const {

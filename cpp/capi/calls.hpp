@@ -94,14 +94,14 @@ inline Device device_for(const Architecture& architecture, const TrainerOptions&
 }
 
 // Holds a handle for the length of one call.
-class Turn {
+class ExclusiveUse {
  public:
-  Turn(std::atomic<bool>& in_use, const char* what) : in_use_(in_use) {
+  ExclusiveUse(std::atomic<bool>& in_use, const char* what) : in_use_(in_use) {
     if (in_use.exchange(true, std::memory_order_acquire)) throw Busy(what);
   }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() { in_use_.store(false, std::memory_order_release); }
+  ExclusiveUse(const ExclusiveUse&) = delete;
+  ExclusiveUse& operator=(const ExclusiveUse&) = delete;
+  ~ExclusiveUse() { in_use_.store(false, std::memory_order_release); }
 
  private:
   std::atomic<bool>& in_use_;

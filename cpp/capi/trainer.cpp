@@ -25,14 +25,14 @@ struct rsg_trainer {  // NOLINT(readability-identifier-naming): the name is C's
 namespace {
 
 template <class Work>
-auto with_turn(rsg_trainer* trainer, const Work& work) {
-  const Turn turn(given("trainer", trainer).in_use, "trainer");
+auto exclusively(rsg_trainer* trainer, const Work& work) {
+  const ExclusiveUse use(given("trainer", trainer).in_use, "trainer");
   return work(trainer->core);
 }
 
 template <class Work>
 rsg_status using_core(rsg_trainer* trainer, const Work& work) {
-  return guarded([&] { with_turn(trainer, work); });
+  return guarded([&] { exclusively(trainer, work); });
 }
 
 std::unique_ptr<rsg_trainer> resumed(const io::Contents& contents, Index threads) {
@@ -164,7 +164,7 @@ rsg_status rsg_trainer_predict(rsg_trainer* trainer, const rsg_matrix* x, const 
 
 rsg_status rsg_trainer_network(rsg_trainer* trainer, rsg_network** network) {
   return making(network, [&] {
-    return with_turn(trainer, [](Trainer& core) { return handle_for(core.network()); });
+    return exclusively(trainer, [](Trainer& core) { return handle_for(core.network()); });
   });
 }
 

@@ -41,7 +41,7 @@ rsg_status evaluating(const rsg_network* network, rsg_workspace* workspace, cons
     const Network& own = network_of(network);
     if (given("workspace", workspace).network.get() != &own || workspace->ensemble)
       refuse("the workspace was made for another network");
-    const Turn turn(workspace->in_use, "workspace");
+    const ExclusiveUse use(workspace->in_use, "workspace");
     work(*workspace->evaluator, own.architecture, inputs_for(own.architecture, x));
   });
 }
@@ -54,7 +54,7 @@ rsg_status combining(const rsg_network* network, rsg_workspace* workspace, const
     if (!given("network", network).ensemble) refuse("this call takes an ensemble, not one network");
     if (given("workspace", workspace).ensemble != network->ensemble)
       refuse("the workspace was made for another network");
-    const Turn turn(workspace->in_use, "workspace");
+    const ExclusiveUse use(workspace->in_use, "workspace");
     const Architecture& first = network->ensemble->first();
     work(*workspace->members, first, inputs_for(first, x));
   });
@@ -77,14 +77,14 @@ rsg_status rsg_workspace_create(const rsg_network* network, int64_t max_rows,
 
 rsg_status rsg_workspace_set_threads(rsg_workspace* workspace, int64_t threads) {
   return guarded([&] {
-    const Turn turn(given("workspace", workspace).in_use, "workspace");
+    const ExclusiveUse use(given("workspace", workspace).in_use, "workspace");
     workspace->use(workspace->device, threads);
   });
 }
 
 rsg_status rsg_workspace_set_device(rsg_workspace* workspace, const char* device) {
   return guarded([&] {
-    const Turn turn(given("workspace", workspace).in_use, "workspace");
+    const ExclusiveUse use(given("workspace", workspace).in_use, "workspace");
     workspace->use(DeviceId::named(&given("device", device)), workspace->threads);
   });
 }

@@ -181,7 +181,8 @@ class CpuBackend final : public Backend {
 
   void reserve(Index rows, bool derivatives) override {
     most_predicted_ = std::min(rows, usual_chunk(rows));
-    make_room(derivatives ? room_to_differentiate(most_predicted_) : Room{.rows = most_predicted_});
+    make_room(derivatives ? room_to_differentiate(most_predicted_)
+                          : Capacity{.rows = most_predicted_});
   }
 
   void set_parameters(const Parameters& parameters) override {
@@ -286,7 +287,7 @@ class CpuBackend final : public Backend {
     return network_.architecture.mask_per == MaskPer::weight && masks.source != Masks::Source::none;
   }
 
-  [[nodiscard]] Room room_for(Index rows, const Masks& masks) const {
+  [[nodiscard]] Capacity room_for(Index rows, const Masks& masks) const {
     return {
         .rows = rows,
         .connected_rows = connected(masks) ? (masks.sharing == Masks::Sharing::all ? 1 : rows) : 0,
@@ -295,27 +296,28 @@ class CpuBackend final : public Backend {
   }
 
   // One row's Jacobian takes a row for each output.
-  [[nodiscard]] Room room_to_differentiate(Index rows) const {
+  [[nodiscard]] Capacity room_to_differentiate(Index rows) const {
     const Architecture& architecture = network_.architecture;
     return {.rows = std::max(rows, std::min(architecture.outputs(), prediction_rows)),
             .tangents = true,
-            .turned_weights = !own_ && architecture.weights() <= most_turned_weights};
+            .transposed_weights = !own_ && architecture.weights() <= most_transposed_weights};
   }
 
   void make_room_for_slopes(const Batch& batch) {
     if (fits_slopes(batch)) make_room({.tangents = true, .tangent_gradient = true});
   }
 
-  void make_room(const Room& wanted) {
-    const Room room = work_.room.with(wanted);
+  void make_room(const Capacity& wanted) {
+    const Capacity room = work_.room.with(wanted);
     if (room == work_.room) return;
     const Architecture& architecture = network_.architecture;
     work_ = Workspace<T>(architecture, room, threads_for(room.rows));
-    for (Index l = 0; room.turned_weights && l < architecture.matrices(); ++l) {
-      const Block<T> turned = work_.levels[l].turned_weights;
+    for (Index l = 0; room.transposed_weights && l < architecture.matrices(); ++l) {
+      const Block<T> transposed = work_.levels[l].transposed_weights;
       const Matrix weights = network_.weights(l);
-      copy_elements(weights, {reinterpret_cast<std::byte*>(turned.data), weights.type, weights.rows,
-                              weights.columns, turned.stride * bytes_of<T>, bytes_of<T>});
+      copy_elements(weights,
+                    {reinterpret_cast<std::byte*>(transposed.data), weights.type, weights.rows,
+                     weights.columns, transposed.stride * bytes_of<T>, bytes_of<T>});
     }
   }
 

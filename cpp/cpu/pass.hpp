@@ -79,16 +79,16 @@ struct Pass {
   [[nodiscard]] RSG_INLINE Block<const T> weights(Index l, Range inputs, Range outputs,
                                                   const Scratch<T>& scratch) const {
     if (!layer(l).transposed) return stored(l, inputs, outputs, scratch);
-    return turned(l - 1, outputs, inputs, scratch.weights);
+    return transposed(l - 1, outputs, inputs, scratch.weights);
   }
 
   // The same, with a row for each output.
-  [[nodiscard]] RSG_INLINE Block<const T> turned_weights(Index l, Range inputs, Range outputs,
-                                                         const Scratch<T>& scratch) const {
+  [[nodiscard]] RSG_INLINE Block<const T> transposed_weights(Index l, Range inputs, Range outputs,
+                                                             const Scratch<T>& scratch) const {
     if (layer(l).transposed) return stored(l - 1, outputs, inputs, scratch);
-    if (work.room.turned_weights && masks.source == Masks::Source::none)
-      return work.levels[l].turned_weights.at(outputs.first, inputs.first);
-    return turned(l, inputs, outputs, scratch.turned);
+    if (work.room.transposed_weights && masks.source == Masks::Source::none)
+      return work.levels[l].transposed_weights.at(outputs.first, inputs.first);
+    return transposed(l, inputs, outputs, scratch.transposed);
   }
 
   // The memory of a block of weights, unless the layer is small enough to be in the cache anyway.
@@ -146,8 +146,8 @@ struct Pass {
     return block_of(rows_of(parameters, l, inputs), l, outputs, scratch.weights);
   }
 
-  [[nodiscard]] RSG_INLINE Block<const T> turned(Index l, Range inputs, Range outputs,
-                                                 Block<T> to) const {
+  [[nodiscard]] RSG_INLINE Block<const T> transposed(Index l, Range inputs, Range outputs,
+                                                     Block<T> to) const {
     kernels.transpose(rows_of(parameters, l, inputs), work.levels[l + 1].columns(outputs), to);
     return to;
   }

@@ -122,7 +122,7 @@ RSG_INLINE void pass_down(const Pass<T>& pass, const InputBlock<T>& block, Block
                            .depth = outputs.size(),
                            .left = errors.at(0, outputs.first),
                            .left_transposed = false,
-                           .right = pass.turned_weights(l, inputs, outputs, scratch),
+                           .right = pass.transposed_weights(l, inputs, outputs, scratch),
                            .start = outputs.first == 0 ? pass.work.zeros : scratch.errors,
                            .out = scratch.errors},
                           ahead);
@@ -160,7 +160,7 @@ RSG_INLINE void form_gradient(const Pass<T>& pass, const InputBlock<T>& block, R
   if (turn) {
     std::swap(product.left, product.right);
     product.shape = {shape.columns, shape.rows};
-    product.out = block.scratch.turned;
+    product.out = block.scratch.transposed;
   }
   pass.kernels.multiply(product, ahead);
   if (!turn) return;

@@ -9,14 +9,6 @@
 
 namespace rsg::cpu {
 
-// An observed slope in standard units, or NaN.
-inline double standard_slope(const Architecture& architecture, const Examples& examples, Index row,
-                             Index output, Index input) {
-  return examples.jacobian->of_output(output).at(row, input) *
-         standard_by_user(architecture.y_scaling.get(), examples.y, row, output) *
-         user_by_standard(architecture.x_scaling.get(), examples.x, row, input);
-}
-
 template <class T>
 class SlopeLoss {
  public:

@@ -29,7 +29,7 @@ constexpr Index outputs_worth_a_copy = 64;
 constexpr Index few_outputs = 4;
 
 // A network that only evaluates keeps its weights transposed too, if it has at most this many.
-constexpr Index most_turned_weights = Index{1} << 18;
+constexpr Index most_transposed_weights = Index{1} << 18;
 
 // Layers smaller than this stay in the cache by themselves, and are not fetched ahead.
 constexpr Index prefetch_bytes = Index{128} << 10;

@@ -35,8 +35,8 @@ struct Level {
   Block<T> tangents{};      // derivatives along a direction, and on the way back their errors
   Block<T> sum_tangents{};  // in their place, as `sums` are in that of the values
   Block<T> second_order_errors{};
-  Block<T> turned_weights{};    // of the layer above, a row for each output, if they never change
-  Block<T> tangent_gradient{};  // of the weights in use above, by way of the tangents
+  Block<T> transposed_weights{};  // of the layer above, a row for each output, if they never change
+  Block<T> tangent_gradient{};    // of the weights in use above, by way of the tangents
 
   Index count = 0;         // units in use
   bool packed = false;     // a batch mask: only the units in `list` exist
@@ -81,27 +81,27 @@ struct EmbeddingWork {
 // One thread's own blocks.
 template <class T>
 struct Scratch {
-  Block<T> weights;  // gathered weights, and later their gradient
-  Block<T> turned;   // the same weights, transposed
-  Block<T> errors;   // the errors of a block of inputs, for all examples
-  Block<T> values;   // and a copy of their values
+  Block<T> weights;     // gathered weights, and later their gradient
+  Block<T> transposed;  // the same weights, transposed
+  Block<T> errors;      // the errors of a block of inputs, for all examples
+  Block<T> values;      // and a copy of their values
   T* biases;
 };
 
 // What a workspace has room for.
-struct Room {
+struct Capacity {
   Index rows = 0;
   Index connected_rows = 0;  // with masks for each weight
   bool tangents = false;
   bool tangent_gradient = false;
-  bool turned_weights = false;
+  bool transposed_weights = false;
 
-  bool operator==(const Room&) const = default;
+  bool operator==(const Capacity&) const = default;
 
-  [[nodiscard]] Room with(const Room& other) const {
+  [[nodiscard]] Capacity with(const Capacity& other) const {
     return {std::max(rows, other.rows), std::max(connected_rows, other.connected_rows),
             tangents || other.tangents, tangent_gradient || other.tangent_gradient,
-            turned_weights || other.turned_weights};
+            transposed_weights || other.transposed_weights};
   }
 };
 
@@ -110,7 +110,7 @@ class Workspace {
  public:
   Workspace() = default;
 
-  Workspace(const Architecture& architecture, const Room& wanted, Index most_threads)
+  Workspace(const Architecture& architecture, const Capacity& wanted, Index most_threads)
       : room(wanted), levels(architecture.depth() + 1), scratch(most_threads) {
     lay_out(architecture);  // with no memory yet, this only measures
     memory_ = Buffer(used_);
@@ -118,7 +118,7 @@ class Workspace {
     if (architecture.embedding) load_knots(*architecture.embedding);
   }
 
-  Room room;
+  Capacity room;
   std::vector<Level<T>> levels;
   std::vector<Scratch<T>> scratch;
   EmbeddingWork<T> embedding{};
@@ -154,7 +154,7 @@ class Workspace {
     level.bits_per_input = round_up(outputs, connection_grain);
     level.weight_bits = bit_rows(room.connected_rows, width * level.bits_per_input);
     if (room.tangent_gradient) level.tangent_gradient = block(width, outputs);
-    if (room.turned_weights) level.turned_weights = block(outputs, width);
+    if (room.transposed_weights) level.transposed_weights = block(outputs, width);
     return level;
   }
 

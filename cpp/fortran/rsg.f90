@@ -717,7 +717,7 @@ contains
     logical, intent(in), optional :: skip_missing
     type(matrix), intent(in), optional :: weights
     rows = examples(x, beside(x, y), maybe64(), slopes, 0)
-    if (present(weights)) rows%weights = turned(weights)
+    if (present(weights)) rows%weights = transposed(weights)
     if (present(skip_missing)) rows%skip_missing = merge(1, 0, skip_missing)
   end function
 
@@ -734,16 +734,16 @@ contains
     if (rows%slopes%type /= absent) for_c%slopes = c_loc(rows%slopes)
   end function
 
-  type(matrix) function turned(m)
+  type(matrix) function transposed(m)
     type(matrix), intent(in) :: m
-    turned = matrix(m%data, m%type, m%columns, m%rows, m%column_stride, m%row_stride)
+    transposed = matrix(m%data, m%type, m%columns, m%rows, m%column_stride, m%row_stride)
   end function
 
   ! Beside several examples, a list has one value for each.
   type(matrix) function beside(x, y)
     type(matrix), intent(in) :: x, y
     beside = y
-    if (x%rows /= 1 .and. y%rows == 1) beside = turned(y)
+    if (x%rows /= 1 .and. y%rows == 1) beside = transposed(y)
   end function
 
   ! ---- Options ----
@@ -1452,7 +1452,7 @@ contains
     real(c_float), intent(in), target :: x(:)
     real(c_float), intent(inout), target :: slopes(:, :)
     integer, intent(out), optional :: stat
-    call jacobian(self, view(x), turned(view(slopes)), stat)
+    call jacobian(self, view(x), transposed(view(slopes)), stat)
   end subroutine
 
   subroutine jacobian64(self, x, slopes, stat)
@@ -1460,7 +1460,7 @@ contains
     real(c_double), intent(in), target :: x(:)
     real(c_double), intent(inout), target :: slopes(:, :)
     integer, intent(out), optional :: stat
-    call jacobian(self, view(x), turned(view(slopes)), stat)
+    call jacobian(self, view(x), transposed(view(slopes)), stat)
   end subroutine
 
   subroutine jacobians_into(self, x, slopes, stat)

@@ -96,7 +96,8 @@ void check_slopes_suit(const Architecture& architecture, const Jacobians& slopes
     refuse(Option{"jacobian"}, " and y have ", slopes.outputs, " outputs, but the network has ",
            architecture.outputs());
   }
-  architecture.refuse_embedding(Message::of("training on a ", Option{"jacobian"}));
+  if (architecture.embedding)
+    architecture.refuse_embedding(Message::of("training on a ", Option{"jacobian"}));
   if (architecture.layers[0].keep < 1)
     refuse("an input that is dropped has no slope: with a jacobian, the first keep must be 1");
 }
@@ -160,7 +161,8 @@ void check_targets(const Architecture& architecture, const Batch& batch,
 }
 
 void check_masks(const Architecture& architecture, std::span<const Matrix> masks, Index rows) {
-  architecture.refuse_embedding(Message::of("a step or gradient under given ", Option{"masks"}));
+  if (architecture.embedding)
+    architecture.refuse_embedding(Message::of("a step or gradient under given ", Option{"masks"}));
   if (std::ssize(masks) != architecture.matrices()) {
     refuse("masks needs ", architecture.matrices(), " arrays, one for each layer's input, but has ",
            masks.size());

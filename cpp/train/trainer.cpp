@@ -22,26 +22,26 @@ Snapshot Snapshot::copy() const {
 }
 
 // Holds the trainer for the length of one call.
-class Trainer::Turn {
+class Trainer::ExclusiveUse {
  public:
   enum class Need : std::uint8_t { change, look, no_weights };
 
-  explicit Turn(Trainer& trainer, Need need = Need::change) : trainer_(trainer) {
+  explicit ExclusiveUse(Trainer& trainer, Need need = Need::change) : trainer_(trainer) {
     std::thread::id user;
     if (!trainer.user_.compare_exchange_strong(user, std::this_thread::get_id())) {
       // A thread can come back in only from its own run's poll, which is between two steps.
       nested_ = need == Need::look && user == std::this_thread::get_id();
       if (!nested_) throw Busy();
     }
-    if (trainer.spoilt_ && need != Need::no_weights) {
+    if (trainer.overflowed_ && need != Need::no_weights) {
       const Index iteration = trainer.updates_ + 1;
       leave();
       throw Divergence(iteration, "the weights");
     }
   }
-  Turn(const Turn&) = delete;
-  Turn& operator=(const Turn&) = delete;
-  ~Turn() { leave(); }
+  ExclusiveUse(const ExclusiveUse&) = delete;
+  ExclusiveUse& operator=(const ExclusiveUse&) = delete;
+  ~ExclusiveUse() { leave(); }
 
  private:
   void leave() {
@@ -78,7 +78,7 @@ void Trainer::run(const Dataset& data, Index iterations) {
 }
 
 void Trainer::run(const Dataset& data, Index iterations, Pacer& pacer, Losses& losses) {
-  const Turn turn(*this);
+  const ExclusiveUse use(*this);
   check_range("iterations", iterations, 0, most_iterations - updates_);
   options_.schedule.check_reaches(updates_, iterations);
   check_dataset(architecture_, data);
@@ -92,7 +92,7 @@ void Trainer::run(const Dataset& data, Index iterations, Pacer& pacer, Losses& l
 
 EpochSums Trainer::epoch(const Dataset& data, std::span<const Index> order, double alpha,
                          Pacer& pacer) {
-  const Turn turn(*this);
+  const ExclusiveUse use(*this);
   check_dataset(architecture_, data);
   for (const Index position : order) check_range("order", position, 0, data.size() - 1);
   const Examples& examples = data.batch().examples;
@@ -120,7 +120,7 @@ EpochSums Trainer::epoch(const Dataset& data, std::span<const Index> order, doub
 }
 
 double Trainer::step(const Examples& examples, const GivenMasks& masks) {
-  const Turn turn(*this);
+  const ExclusiveUse use(*this);
   const Batch batch = checked_batch(architecture_, examples, weighted_rows_);
   options_.schedule.check_reaches(updates_, 1);
   Masks chosen = coming_masks();
@@ -136,7 +136,7 @@ double Trainer::step(const Examples& examples, const GivenMasks& masks) {
 }
 
 double Trainer::gradient(const Examples& examples, Parameters& gradient) {
-  const Turn turn(*this);
+  const ExclusiveUse use(*this);
   check_shape(gradient);
   if (examples.x.rows == 0 && examples.y.rows == 0) {
     check_inputs(architecture_, examples.x, {});
@@ -153,7 +153,7 @@ double Trainer::gradient(const Examples& examples, Parameters& gradient) {
 
 void Trainer::backward(const Matrix& x, const Matrix& u, Parameters& gradient,
                        const OutputMatrix* inputs, Pacer& pacer) {
-  const Turn turn(*this);
+  const ExclusiveUse use(*this);
   const Evaluator::Paced paced(*backend_, pacer);
   check_shape(gradient);
   rsg::backward(*backend_, architecture_, x, u, gradient, inputs);
@@ -162,7 +162,7 @@ void Trainer::backward(const Matrix& x, const Matrix& u, Parameters& gradient,
 }
 
 void Trainer::apply(const Parameters& gradient, bool unmasked) {
-  const Turn turn(*this);
+  const ExclusiveUse use(*this);
   check_shape(gradient);
   if (options_.update == Update::sequential)
     refuse(R"(update="sequential" has no one gradient to apply)");
@@ -176,7 +176,7 @@ void Trainer::apply(const Parameters& gradient, bool unmasked) {
 
 Measurement Trainer::measure(const Batch& batch, std::uint64_t seed, Parameters& projected,
                              Pacer& pacer) {
-  const Turn turn(*this);
+  const ExclusiveUse use(*this);
   const Evaluator::Paced paced(*backend_, pacer);
   check_shape(projected);
   const double loss = backend_->gradient(batch, Masks::for_measuring(seed), projected);
@@ -188,7 +188,7 @@ Measurement Trainer::measure(const Batch& batch, std::uint64_t seed, Parameters&
 Measurement Trainer::measure_norm(const Batch& batch, std::optional<Parameters>& scratch,
                                   Pacer& pacer) {
   {
-    const Turn turn(*this);
+    const ExclusiveUse use(*this);
     const Evaluator::Paced paced(*backend_, pacer);
     if (const auto measured = backend_->measure(batch, rates_)) return unless_overflowed(*measured);
   }
@@ -197,7 +197,7 @@ Measurement Trainer::measure_norm(const Batch& batch, std::optional<Parameters>&
 }
 
 double Trainer::sampled_loss(const Dataset& data, Index most_rows, Pacer& pacer) {
-  const Turn turn(*this);
+  const ExclusiveUse use(*this);
   const Evaluator::Paced paced(*backend_, pacer);
   return rsg::sampled_loss(*backend_, architecture_, data, most_rows);
 }
@@ -208,13 +208,13 @@ void Trainer::predict(const Matrix& x, const OutputMatrix& out) {
 }
 
 void Trainer::predict(const Matrix& x, const OutputMatrix& out, Pacer& pacer) {
-  const Turn turn(*this, Turn::Need::look);
+  const ExclusiveUse use(*this, ExclusiveUse::Need::look);
   const Evaluator::Paced paced(*backend_, pacer);
   rsg::predict(*backend_, architecture_, x, architecture_.depth(), out);
 }
 
 Network Trainer::network() {
-  const Turn turn(*this, Turn::Need::look);
+  const ExclusiveUse use(*this, ExclusiveUse::Need::look);
   return live_network();
 }
 
@@ -226,7 +226,7 @@ Network Trainer::live_network() const {
 }
 
 Snapshot Trainer::snapshot() {
-  const Turn turn(*this, Turn::Need::look);
+  const ExclusiveUse use(*this, ExclusiveUse::Need::look);
   TrainerState state;
   state.updates = updates_;
   for (const Parameters& moment : backend_->moments()) state.moments.push_back(moment.copy());
@@ -234,19 +234,19 @@ Snapshot Trainer::snapshot() {
 }
 
 void Trainer::set_parameters(const Parameters& parameters) {
-  const Turn turn(*this, Turn::Need::no_weights);
+  const ExclusiveUse use(*this, ExclusiveUse::Need::no_weights);
   check_shape(parameters);
-  if (spoilt_) {
+  if (overflowed_) {
     std::vector<Parameters> zeros;
     while (std::ssize(zeros) < options_.optimizer.moments) zeros.emplace_back(architecture_);
     backend_->set_moments(zeros);
   }
   backend_->set_parameters(parameters);
-  spoilt_ = false;
+  overflowed_ = false;
 }
 
 void Trainer::scale_moments(double factor) {
-  const Turn turn(*this);
+  const ExclusiveUse use(*this);
   std::vector<Parameters> scaled;
   for (const Parameters& moment : backend_->moments()) {
     scaled.push_back(moment.copy());
@@ -258,7 +258,7 @@ void Trainer::scale_moments(double factor) {
 }
 
 void Trainer::move_to(DeviceId device, const BackendFactory& make_backend) {
-  const Turn turn(*this);
+  const ExclusiveUse use(*this);
   TrainerOptions options = options_;
   options.device = device;
   check_options(architecture_, options);
@@ -269,18 +269,18 @@ void Trainer::move_to(DeviceId device, const BackendFactory& make_backend) {
 }
 
 void Trainer::predict_in_batches() {
-  const Turn turn(*this);
+  const ExclusiveUse use(*this);
   backend_->reserve(options_.batch_size, false);
 }
 
 void Trainer::set_learning_rate(const PerLayer& learning_rate) {
-  const Turn turn(*this, Turn::Need::no_weights);
+  const ExclusiveUse use(*this, ExclusiveUse::Need::no_weights);
   rates_ = layer_rates(architecture_, learning_rate);
   options_.learning_rate = learning_rate;
 }
 
 void Trainer::set_schedule(const Schedule& schedule) {
-  const Turn turn(*this, Turn::Need::no_weights);
+  const ExclusiveUse use(*this, ExclusiveUse::Need::no_weights);
   options_.schedule = schedule;
 }
 
@@ -294,8 +294,8 @@ void Trainer::record(const Progress& progress) {
   updates_ += progress.steps;
   if (progress.steps > 0) after_backward_ = false;
   if (progress.fault == Fault::none) return;
-  spoilt_ = progress.fault == Fault::weights;
-  throw Divergence(updates_ + 1, spoilt_ ? "the weights" : "the loss");
+  overflowed_ = progress.fault == Fault::weights;
+  throw Divergence(updates_ + 1, overflowed_ ? "the weights" : "the loss");
 }
 
 }  // namespace rsg

@@ -114,7 +114,7 @@ class Trainer {
   [[nodiscard]] Backend& backend() { return *backend_; }
 
  private:
-  class Turn;
+  class ExclusiveUse;
 
   void check_shape(const Parameters& gradient) const;
   [[nodiscard]] Masks coming_masks() const;
@@ -130,7 +130,7 @@ class Trainer {
   std::vector<Index> weighted_rows_;
   std::atomic<Index> updates_;
   std::atomic<std::thread::id> user_;
-  bool spoilt_ = false;
+  bool overflowed_ = false;
   bool after_backward_ = false;  // since the last update
 };
 

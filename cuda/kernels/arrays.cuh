@@ -113,7 +113,7 @@ RSG_DEVICE void gather_targets(const Run<T>& run, int example, Index position) {
 // Fills many steps' slots at once, a warp for each example. The task has the first level and the
 // last.
 template <class T>
-__global__ void __launch_bounds__(block_threads) gather(const __grid_constant__ Task task) {
+__global__ void __launch_bounds__(block_threads, 1) gather(const __grid_constant__ Task task) {
   const Run<T> run(task);
   if (run.over) return;
   const Job& job = run.job;

@@ -86,7 +86,7 @@ class Feature {
 
 // Values or tangents up, or errors down. The first level's sums are the features before their gain.
 template <class T>
-__global__ void __launch_bounds__(block_threads) embed(const __grid_constant__ Task task) {
+__global__ void __launch_bounds__(block_threads, 1) embed(const __grid_constant__ Task task) {
   const Run<T> run(task);
   if (run.over) return;
   const Level& inputs = task.embedding.inputs;

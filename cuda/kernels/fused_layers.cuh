@@ -20,9 +20,9 @@ RSG_DEVICE void add_slice(const LayerPass<T>& layer, int first_row, int unit, in
   constexpr int together = 8;  // loads in flight
   const View<T>& weights = layer.weights;
   const View<T>& from = layer.from;
-  const Kept depth = layer.turned ? weights.columns : weights.rows;
-  const int depth_stride = layer.turned ? 1 : weights.stride;
-  const T* line = stepped(weights.data, layer.units[unit], layer.turned ? weights.stride : 1);
+  const Kept depth = layer.transposed ? weights.columns : weights.rows;
+  const int depth_stride = layer.transposed ? 1 : weights.stride;
+  const T* line = stepped(weights.data, layer.units[unit], layer.transposed ? weights.stride : 1);
   const T* rows[fused_rows];
 #pragma unroll
   for (int r = 0; r < fused_rows; ++r)
@@ -67,8 +67,8 @@ RSG_DEVICE void pass_rows(const LayerPass<T>& layer, int first_row) {
   const int span = 1 << bits;
   const int slices = block_threads >> bits;
   // Neighbouring threads read neighbouring weights.
-  const int own = layer.turned ? thread() * span / block_threads : thread() & (span - 1);
-  const int slice = layer.turned ? thread() & (slices - 1) : thread() >> bits;
+  const int own = layer.transposed ? thread() * span / block_threads : thread() & (span - 1);
+  const int slice = layer.transposed ? thread() & (slices - 1) : thread() >> bits;
   for (int first = 0; first < units; first += span) {
     T sums[fused_rows] = {};
     if (first + own < units) add_slice(layer, first_row, first + own, slice, slices, sums);
@@ -97,7 +97,7 @@ __global__ void __launch_bounds__(block_threads, 1)
   const int top = task.count - 1;
   // One loop for both ways, because fetching a second copy of the code takes as long as a layer.
 #pragma unroll 1
-  for (int stage = 0; stage <= top + task.descents; ++stage) {
+  for (int stage = 0; stage <= top + task.layers_down; ++stage) {
     if (stage != top) {
       pass_rows(LayerPass<T>(run, stage < top ? stage : 2 * top - stage,
                              stage > top ? Flow::errors : Flow::values),

@@ -71,7 +71,7 @@ __global__ void __launch_bounds__(block_threads) limit_norms(const __grid_consta
     scratch.factors[lane()] = norm_factor<T>(squares, column.inputs, column.settings.max_norm);
   __syncthreads();
   const T factor = scratch.factors[lane()];
-  if (factor == 0) atomicMin(&run.job.spoilt, run.step);
+  if (factor == 0) atomicMin(&run.job.overflowed, run.step);
   if (factor < 1) column.for_own_inputs([&](Index place) { weights[place] *= factor; });
 }
 

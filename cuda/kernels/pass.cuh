@@ -32,7 +32,7 @@ class LayerPass {
     const Kept outputs = run.kept(above);
     weights = {parameters + below.weights, below.weight_stride, below.transposed ? outputs : inputs,
                below.transposed ? inputs : outputs};
-    turned = down != below.transposed;
+    transposed = down != below.transposed;
     units = down ? inputs : outputs;
     biases_ = parameters + below.biases;
     hidden_ = down ? task.first + l > 0 : task.first + l + 1 < task.depth;
@@ -67,8 +67,8 @@ class LayerPass {
   }
 
   View<T> from, weights;
-  bool turned;  // the sum runs along the rows of `weights`
-  Kept units;   // that it arrives at
+  bool transposed;  // the sum runs along the rows of `weights`
+  Kept units;       // that it arrives at
 
  private:
   const Run<T>& run_;

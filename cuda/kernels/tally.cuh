@@ -29,7 +29,7 @@ __global__ void __launch_bounds__(block_threads) tally(const __grid_constant__ T
   __syncthreads();
   if (thread() != 0) return;
   // One by one, so that it does not matter how a run is cut into rounds.
-  const Index sound = smaller(steps, smaller(job.halted, job.spoilt) - run.step);
+  const Index sound = smaller(steps, smaller(job.halted, job.overflowed) - run.step);
   double loss = job.loss;
   for (int slot = 0; slot < sound; ++slot) loss += losses[slot];
   job.loss = loss;

@@ -86,7 +86,7 @@ class Descent {
       for (int m = 0; m < Optimizer::moments; ++m) moment(m, read.place) = read.state[m].raw;
     });
     target_[read.place] = project(read.weight, step.limit).raw;
-    if (!is_finite(read.weight.raw)) atomicMin(&run_.job.spoilt, run_.step);
+    if (!is_finite(read.weight.raw)) atomicMin(&run_.job.overflowed, run_.step);
   }
 
   template <class F>

@@ -12,12 +12,12 @@ namespace rsg::cpu {
 template <class V, int Vectors, class T = typename V::Scalar>
 RSG_INLINE void connected_strip(const Product<T>& product, Connections connections, Index row,
                                 Index column) {
-  const bool turned = product.left_transposed;
-  const T* left = turned ? product.left.data + row : product.left.row(row);
-  const Index left_step = turned ? product.left.stride : 1;
-  const Index bit_step = turned ? connections.per_example : connections.per_input;
-  Index bit =
-      connections.first + column + row * (turned ? connections.per_input : connections.per_example);
+  const bool transposed = product.left_transposed;
+  const T* left = transposed ? product.left.data + row : product.left.row(row);
+  const Index left_step = transposed ? product.left.stride : 1;
+  const Index bit_step = transposed ? connections.per_example : connections.per_input;
+  Index bit = connections.first + column +
+              row * (transposed ? connections.per_input : connections.per_example);
   V sums[Vectors];
   for (int v = 0; v < Vectors; ++v)
     sums[v] = V::load(product.start.row(row) + column + v * V::lanes);

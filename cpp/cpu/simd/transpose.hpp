@@ -12,8 +12,8 @@ class Transposer {
   static constexpr int group = 16 / sizeof(T);  // shuffles within 16 bytes are the cheap ones
 
  public:
-  // Dropped columns are turned too, and then overwritten: that is cheaper than squeezing them out
-  // first, which takes a shuffle across lanes and a store that is not aligned.
+  // Dropped columns are transposed too, and then overwritten: that is cheaper than squeezing them
+  // out first, which takes a shuffle across lanes and a store that is not aligned.
   static void transpose(Picked<const std::byte> from, Columns columns, Block<T> to) {
     for (Index row = 0; row < from.count; row += lanes) {
       const std::byte* sources[lanes];

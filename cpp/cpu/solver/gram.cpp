@@ -104,7 +104,7 @@ class DualGram final : public Gram {
         widest_(std::ranges::max(layout.layers, {}, &FactorLayout::Part::outputs).outputs),
         factors_(matrix_.size(), layout.width),
         zeros_(1, std::max(widest_, tile_side)),
-        turned_(kernels.threads * (layout.width + 2 * tile_side), tile_side),
+        transposed_(kernels.threads * (layout.width + 2 * tile_side), tile_side),
         by_residual_(residuals, widest_) {
     for (const FactorLayout::Part& layer : layout.layers)
       by_input_.emplace_back(layer.inputs, layer.outputs);
@@ -134,18 +134,18 @@ class DualGram final : public Gram {
   [[nodiscard]] Block<const double> zeros() const { return {zeros_.data, 0}; }
 
   void form_column(Index column, Index thread) const {
-    const Block<double> turned = turned_.at(thread * (layout_.width + 2 * tile_side), 0);
-    const Block<double> of_values = turned.at(layout_.width, 0);
+    const Block<double> transposed = transposed_.at(thread * (layout_.width + 2 * tile_side), 0);
+    const Block<double> of_values = transposed.at(layout_.width, 0);
     const Block<double> of_errors = of_values.at(tile_side, 0);
     for (Index r = 0; r < tile_side; ++r) {
       const double* const from = factors_.row(column * tile_side + r);
-      for (Index f = 0; f < layout_.width; ++f) turned.row(f)[r] = from[f];
+      for (Index f = 0; f < layout_.width; ++f) transposed.row(f)[r] = from[f];
     }
     for (Index row = 0; row <= column; ++row) {
       const Block<double> tile = matrix_.tile(row, column);
       const auto multiply = [&](Index own, Index other, Index depth, Block<double> out) {
         kernels_.multiply({tile_side, tile_side}, depth, factors_.at(row * tile_side, own),
-                          turned.at(other, 0), zeros(), out);
+                          transposed.at(other, 0), zeros(), out);
       };
       std::fill_n(tile.data, tile_area, 0.0);
       for (const FactorLayout::Part& layer : layout_.layers) {
@@ -218,7 +218,7 @@ class DualGram final : public Gram {
   Index widest_;
   OwnBlock factors_;
   OwnBlock zeros_;
-  OwnBlock turned_;  // for each thread: a tile's factors, transposed, and two tiles
+  OwnBlock transposed_;  // for each thread: a tile's factors, transposed, and two tiles
   OwnBlock by_residual_;
   std::vector<OwnBlock> by_input_;  // for each layer
 };

@@ -150,7 +150,7 @@ class CpuResiduals final : public Residuals {
   }
 
   void make_room(Index threads) {
-    const Room room{.rows = chunk_rows, .tangents = true, .tangent_gradient = slopes()};
+    const Capacity room{.rows = chunk_rows, .tangents = true, .tangent_gradient = slopes()};
     while (std::ssize(rooms_) < threads)
       rooms_.push_back({{architecture_, room, 1}, {architecture_, room, 1}});
   }
