@@ -55,7 +55,7 @@ def _bias(signal: int, rows: int, seed: int, effort: float) -> list[float]:
     folds = _splits.folds(problem, _recipe.members(problem, effort), seed)
     data = rsg.Dataset(problem.x, problem.y)
     jobs = _recipe.jobs(problem, data, folds.splits, effort, seed, "cpu")
-    members = _members.trained(jobs, data, progress=False)
+    members = _members.trained(jobs[: folds.count], data, progress=False)
     model = rsg.fit(x[:rows], y[:rows], effort=effort, seed=seed)
     held = [rms(folds.every.outputs(members, problem.x) - problem.y), model.score["rmse"]]
     new = [rms([net.predict(x[rows:])[:, 0] - y[rows:] for net in members])]
