@@ -31,7 +31,7 @@ _NORMAL = statistics.NormalDist()
 _KNOTS, _MOST_ROWS = 81, 50_000
 _LEAST_SIZE = 0.02  # of the mean error
 _HIDDEN, _STEPS, _POINTS, _MOST_WATCHED = (24, 24), 600, 20, 2000
-_MEAN_DEVIATION = math.sqrt(2 / math.pi)  # of a normal variable
+_LEAST_OF_SPREAD = 0.4  # half the mean deviation of a normal variable, which chance seldom reaches
 
 
 def _knots(rows: int) -> Array:
@@ -67,10 +67,10 @@ class Intervals:
     forecast: dict[str, Any] | None  # the quantiles on the latest rows, and where those apply
 
     def bounds(self, x: Array, mean: Array, spread: Array, level: float) -> tuple[Array, Array]:
-        """Members that disagree by more than the error that was expected widen the interval."""
+        """Members that disagree by far more than the error that was expected widen the interval."""
         features = np.clip(np.hstack([x, mean]), self.sizes.x_lowest, self.sizes.x_highest)
         size = (self.sizes.predict(features) + _LEAST_SIZE) * self.mean_error
-        size = np.maximum(size, _MEAN_DEVIATION * spread) * self.gain
+        size = np.maximum(size, _LEAST_OF_SPREAD * spread) * self.gain
         ends = []
         for tail in ((1 - level) / 2, (1 + level) / 2):
             factor = _quantile(self.quantiles, tail)
