@@ -20,9 +20,9 @@ from .._support._workers import Executor
 from .._tables import cells
 from .._training._many import Job
 from . import _copies, _importance, _members, _reading, _recipe, _scores, _splits
-from ._calibration import calibrated
 from ._intervals import intervals
 from ._linear import blended
+from ._pooling import pooled
 from ._problem import Problem
 from ._splits import Held
 from ._table_model import RECORD, TableModel
@@ -88,7 +88,7 @@ def fitted(
     if watching:
         jobs = [_members.changed(job, **watching(i, job)) for i, job in enumerate(jobs)]
     where: dict[str, Any] = {"threads": threads, "progress": progress, "executor": executor}
-    deep = calibrated(_members.members(jobs, problem, data, folds, **where), problem)
+    deep = pooled(_members.members(jobs, problem, data, folds, **where), problem, folds)
     blend = blended(deep, problem, data, folds, train)
 
     scored, targets = folds.scored, problem.metadata.get("targets", ())

@@ -23,7 +23,7 @@ from .._support._arrays import Array
 from .._tables import rescaled
 from .._training._many import Job
 from .._training._trainer import load
-from ._linear import Blend
+from ._pooling import Blend
 from ._problem import Problem
 from ._splits import Folds, Held, Train
 

@@ -1,8 +1,5 @@
 """Ridge and logistic models among the members, where they do better than the networks alone."""
 
-import dataclasses
-from collections.abc import Sequence
-
 import numpy as np
 
 from .. import optimizers, schedules
@@ -14,29 +11,15 @@ from .._training._many import Job
 from . import _scores
 from ._calibration import calibrated
 from ._members import Members
+from ._pooling import Blend
 from ._problem import Problem
-from ._splits import Folds, Held, Train
+from ._splits import Folds, Train
 
 _FEW_ROWS, _FEW_FOR_AN_INPUT = 2000, 20
 _PENALTIES = (0.02, 0.5, 4, 25, 150, 1000)  # as scikit-learn's alpha
 _STEPS, _BATCH = 250, 256
 _ODDS = (0, 0.4, 1, 2.5)  # of the linear model to the networks
 _DOUBT = 0.5  # standard errors
-
-
-@dataclasses.dataclass(frozen=True)
-class Blend:
-    """The ensemble's members, and the models of each split that stand for them."""
-
-    members: Sequence[Network]
-    parts: Sequence[tuple[float, Members]]  # with their shares
-
-    @property
-    def fair(self) -> Array:
-        return np.asarray(sum(share * part.fair for share, part in self.parts))
-
-    def outputs(self, held: Held, x: Array) -> Array:
-        return np.asarray(sum(share * held.outputs(own.networks, x) for share, own in self.parts))
 
 
 def _candidates(problem: Problem, data: Dataset, folds: Folds, train: Train) -> list[Members]:
@@ -68,17 +51,15 @@ def _candidates(problem: Problem, data: Dataset, folds: Folds, train: Train) -> 
     return [Members.of(own, problem, folds) for own in each]
 
 
-def blended(deep: Members, problem: Problem, data: Dataset, folds: Folds, train: Train) -> Blend:
+def blended(deep: Blend, problem: Problem, data: Dataset, folds: Folds, train: Train) -> Blend:
     """With the largest share of a linear model that the held-out rows cannot tell from the best.
 
     It is tried on small tables, and in time, where it carries a trend on. An ensemble's members
     count alike, so it stands among them as often as its share asks.
     """
-    rows, inputs, count = len(problem.y), problem.x.shape[1], folds.count
-    networks = deep.networks[:count]
-    alone = Blend(networks, [(1, deep)])
+    (rows, inputs), networks, count = problem.x.shape, deep.members, len(deep.members)
     if rows > max(_FEW_ROWS, _FEW_FOR_AN_INPUT * inputs) and folds.latest is None:
-        return alone
+        return deep
     judges = [folds.every] if folds.before is None else [folds.every, folds.before]
     y = np.concatenate([problem.y[held.rows] for held in judges])
     weights = np.concatenate([problem.weights(held.rows) / len(held) for held in judges])
@@ -95,9 +76,10 @@ def blended(deep: Members, problem: Problem, data: Dataset, folds: Folds, train:
         _candidates(problem, data, folds, train), key=lambda own: losses(outputs(own)).sum()
     )
     linear = calibrated(linear, problem)
-    ours, theirs = outputs(deep), outputs(linear)
+    ours = np.sum([share * outputs(own) for share, own in deep.parts], axis=0)
+    theirs = outputs(linear)
     if networks[0].output == "exp" and theirs.min() < 0:  # a count or an amount never is
-        return alone
+        return deep
     repeats = {n / (n + count): n for n in (round(count * each) for each in _ODDS)}
     found = {share: losses((1 - share) * ours + share * theirs) for share in (*repeats, 1.0)}
     best = min(found.values(), key=np.sum)
@@ -108,4 +90,5 @@ def blended(deep: Members, problem: Problem, data: Dataset, folds: Folds, train:
     )
     whole = linear.networks[-1]
     members = [whole] if share == 1 else [*networks, *[whole] * repeats[share]]
-    return Blend(members, [part for part in ((1 - share, deep), (share, linear)) if part[0]])
+    parts = [*(((1 - share) * part, own) for part, own in deep.parts), (share, linear)]
+    return Blend(members, [part for part in parts if part[0]])

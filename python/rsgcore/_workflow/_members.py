@@ -70,20 +70,27 @@ def _chosen_without_each(problem: Problem, rows: Array, passes: list[Array]) -> 
 
 def members(
     jobs: Sequence[Job[Network]], problem: Problem, data: Dataset, folds: Folds, **where: Any
-) -> Members:
-    """`where` has the keywords of `train_many`.
+) -> list[Members]:
+    """Of each kind in the recipe. `where` has the keywords of `train_many`.
 
-    With `patience`, a member keeps its best pass on its own fold. On a small fold that choice would
+    A member of the first keeps its best pass on its own fold. On a small fold that choice would
     flatter the score, so each row is there predicted by the pass that the others choose. Such
     short runs are watched, so they stay in this process, and keep no checkpoints.
     """
-    if len(problem.y) > _FEW_ROWS or not jobs[0].options.get("patience"):
-        return Members.of(trained(jobs, data, **where), problem, folds)
+
+    def kinds(networks: Sequence[Network]) -> list[Members]:
+        firsts = range(0, len(networks), count := len(folds.splits))
+        return [Members.of(networks[first : first + count], problem, folds) for first in firsts]
+
+    if len(problem.y) > _FEW_ROWS:
+        return kinds(trained(jobs, data, **where))
     own = [np.flatnonzero(folds.every.members == member) for member in range(folds.count)]
     passes: list[list[Array]] = [[] for _ in own]
     watched = map(_watched, jobs, (problem.x[rows] for rows in own), passes)
-    networks = trained([*watched, *jobs[folds.count :]], data, **where | {"executor": None})
+    first, *rest = kinds(
+        trained([*watched, *jobs[folds.count :]], data, **where | {"executor": None})
+    )
     fair = np.empty((len(problem.y), problem.outputs))
     for rows, seen in zip(own, passes, strict=True):
         fair[rows] = _chosen_without_each(problem, rows, seen)
-    return Members(networks, folds.every.outputs(networks, problem.x), fair)
+    return [dataclasses.replace(first, fair=fair), *rest]
