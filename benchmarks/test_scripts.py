@@ -10,6 +10,7 @@ import large_tables
 import report
 import scaling
 import surrogates
+import table_race
 from peers import PEERS
 from workloads import Workload
 
@@ -77,3 +78,18 @@ def test_each_method_of_the_race_learns_from_slopes(method, needs, tmp_path, cap
         problem.net
     )
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_table_race_scores_values_and_classes(tmp_path, capsys):
+    rows = "".join(f"{i % 97 / 7},{'ab'[i % 97 > 40]}\n" for i in range(300))
+    index = {
+        "kinds": {"target": "kind", "task": "classes"},
+        "sizes": {"target": "size", "task": "values"},
+    }
+    (tmp_path / "index.json").write_text(json.dumps(index))
+    for name in index:
+        (tmp_path / f"{name}.csv").write_text("size,kind\n" + rows)
+    table_race.main([str(tmp_path), "--peers", "--efforts", "0.1"])
+    _, _, kinds, sizes, _ = (line.split() for line in capsys.readouterr().out.splitlines())
+    assert float(kinds[3]) < 0.2
+    assert 1.5 < float(sizes[3]) < 2.6  # the spread within a kind is 2.1
