@@ -191,6 +191,7 @@ SLOPES = rsg.Dataset(X, Y, jacobian=np.zeros((len(X), 2, 3)))
     [
         lambda: rsg.train(NET, SLOPES, iterations=1),
         lambda: NET.evaluate(SLOPES),
+        lambda: rsg.solve(NET, X, Y),
         lambda: rsg.Trainer(NET, learning_rate=0.1, jacobian_penalty=0.1),
         lambda: rsg.pretrain(NET, X, iterations=1),
         lambda: rsg.reference.pretrain(NET, X, iterations=1, learning_rate=0.1),
