@@ -80,7 +80,7 @@ bool overlap(const Matrix& from, const Matrix& to) {
   const auto meets_x = [&](Index start, Index end) {
     if (end <= x_start) return false;
     const auto last = [](Index offset, Index stride, Index count) {
-      return offset >= (count - 1) * stride ? count - 1 : offset / stride;
+      return stride == 0 || offset >= (count - 1) * stride ? count - 1 : offset / stride;
     };
     const Index row = last(end - 1 - x_start, x.row_stride, x.rows);
     const Index column = last(end - 1 - address_of(x, row, 0), x.column_stride, x.columns);

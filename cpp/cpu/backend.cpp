@@ -16,6 +16,8 @@ namespace {
 constexpr Index gradient_rows = 256;
 // The same under masks for each weight, which take a bit for each weight of each row.
 constexpr Index connected_rows = 32;
+// A Hessian takes its inputs in groups whose tangents have about this many multiply-adds.
+constexpr Index work_between_pauses = Index{1} << 28;
 
 template <class T>
 const Kernels<T>& kernels_of(const InstructionSet& set) {
@@ -143,7 +145,16 @@ class CpuBackend final : public Backend {
   }
 
   void hessian(const Matrix& x, const OutputMatrix& out) override {
-    differentiate(x, [&](const Derivatives<T>& at) { at.hessian(out); });
+    const Architecture& architecture = network_.architecture;
+    const Index each = product_work(std::min(x.rows, prediction_rows), architecture.weights());
+    const Index at_once = std::max<Index>(4, work_between_pauses / each);
+    const Index inputs = architecture.inputs();
+    for (Index output = 0; output < architecture.outputs(); ++output) {
+      for (Index first = 0; first < inputs; first += at_once) {
+        const Range some{first, std::min(first + at_once, inputs)};
+        differentiate(x, [&](const Derivatives<T>& at) { at.hessian(output, some, out); });
+      }
+    }
   }
 
   // Its chunks decide the order of its sums, so they do not depend on the threads.

@@ -75,26 +75,24 @@ class Derivatives {
     store_inputs(first_.errors, *inputs);
   }
 
-  // One triangle is mirrored, so that it is exactly symmetric.
-  void hessian(const OutputMatrix& out) const {
+  // Some rows of one output's. One triangle is mirrored, so that it is exactly symmetric.
+  void hessian(Index output, Range some_inputs, const OutputMatrix& out) const {
     const Index inputs = pass_.architecture.inputs();
     const Block<T> slopes = first_.second_order_errors;  // which no sweep uses
-    for (Index output = 0; output < last_.width; ++output) {
-      seed_output(pass_, output);
-      pass_errors_down(pass_);
-      if (embeds_) EmbeddingPass<T>(pass_).find_curvatures(first_.tangents);
-      to_inputs(pass_, first_.tangents);
-      pass_.kernels.scale(slopes, first_.tangents, {pass_.rows.count, inputs}, 1);
-      for (Index i = 0; i < inputs; ++i) {
-        differentiate_slope(i);
-        for (Index e = 0; e < pass_.rows.count; ++e) {
-          const Index top = (pass_.rows[e] * last_.width + output) * inputs;
-          for (Index j = 0; j <= i; ++j) {
-            const double value = rounded(
-                second_derivative(e, output, i, j, first_.tangents.row(e)[j], slopes.row(e)));
-            out.set(top + i, j, value);
-            out.set(top + j, i, value);
-          }
+    seed_output(pass_, output);
+    pass_errors_down(pass_);
+    if (embeds_) EmbeddingPass<T>(pass_).find_curvatures(first_.tangents);
+    to_inputs(pass_, first_.tangents);
+    pass_.kernels.scale(slopes, first_.tangents, {pass_.rows.count, inputs}, 1);
+    for (Index i = some_inputs.first; i < some_inputs.end; ++i) {
+      differentiate_slope(i);
+      for (Index e = 0; e < pass_.rows.count; ++e) {
+        const Index top = (pass_.rows[e] * last_.width + output) * inputs;
+        for (Index j = 0; j <= i; ++j) {
+          const double value =
+              rounded(second_derivative(e, output, i, j, first_.tangents.row(e)[j], slopes.row(e)));
+          out.set(top + i, j, value);
+          out.set(top + j, i, value);
         }
       }
     }

@@ -24,7 +24,7 @@ void reverse_layer(const Pass<T>& pass, Sink& sink, Index l, Range inputs, bool 
   if (!passes_down && !forms_gradient) return;
   const Index products = passes_down && of_weights ? 2 : 1;
   for_each_input_block(pass, l, inputs, products, [&](const InputBlock<T>& block) {
-    [[maybe_unused]] Block<const T> values{};
+    [[maybe_unused]] Block<const T> values{};  // NOLINT(misc-const-correctness): some sinks set it
     if constexpr (takes_gradient) {
       if (forms_gradient && block.inputs.first == 0) sink.take_biases(block);
       if (of_weights && block.inputs.size() > 0) values = sink.values(block);

@@ -17,6 +17,7 @@ class SlopeLoss {
   SlopeLoss(const Pass<T>& pass, const Examples& examples, double weight, const Pass<T>* base)
       : pass_(pass),
         examples_(examples),
+        observed_(examples.jacobian.value_or(Jacobians{})),
         weight_(static_cast<T>(weight)),
         base_(base),
         first_(pass.work.levels.front()),
@@ -41,7 +42,7 @@ class SlopeLoss {
   void add_output(Index output) const {
     seed_output(pass_, output);
     pass_errors_down(pass_);
-    const Matrix observed = examples_.jacobian->of_output(output);
+    const Matrix observed = observed_.of_output(output);
     compare(first_.tangents, observed,
             [&](Index row, Index input) { return from_y(row, output) * to_x(row, input); });
     if (base_ == nullptr) return;
@@ -57,10 +58,10 @@ class SlopeLoss {
   void add_input(Index input) const {
     pass_tangents_up(pass_, {input, input + 1}, depth_);
     through_output<T>(pass_, last_.tangents, pass_.work.targets);
-    Matrix observed = examples_.jacobian->first;  // becomes (rows, outputs)
+    Matrix observed = observed_.first;  // becomes (rows, outputs)
     observed.data = observed.address(0, input);
     observed.columns = last_.width;
-    observed.column_stride = examples_.jacobian->output_stride;
+    observed.column_stride = observed_.output_stride;
     compare(pass_.work.targets, observed,
             [&](Index row, Index output) { return from_y(row, output) * to_x(row, input); });
     if (base_ == nullptr) return;
@@ -112,6 +113,7 @@ class SlopeLoss {
 
   const Pass<T>& pass_;
   const Examples& examples_;
+  Jacobians observed_;
   T weight_;
   const Pass<T>* base_;
   const Level<T>& first_;

@@ -32,7 +32,7 @@ void for_each_value(const Matrix& values, const Batch& batch, std::span<const st
       const Index row = batch.rows[position];
       const double share = batch.weight(row) / static_cast<double>(batch.rows.count);
       for (Index column = 0; column < values.columns; ++column) {
-        const double value = read_as<T>(values.address(row, column));
+        const auto value = static_cast<double>(read_as<T>(values.address(row, column)));
         if (!std::isnan(value)) f(column, logs[column] != 0 ? std::log(value) : value, share);
       }
     }
@@ -40,9 +40,9 @@ void for_each_value(const Matrix& values, const Batch& batch, std::span<const st
 }
 
 // The root of the sum over inputs of the mean squared slope of one output, by standard inputs.
-double slope_scale(const Batch& batch, const Matrix& x, const Scaling& inputs, Index output,
-                   bool of_log) {
-  const Matrix slopes = batch.examples.jacobian->of_output(output);
+double slope_scale(const Batch& batch, const Jacobians& observed, const Matrix& x,
+                   const Scaling& inputs, Index output, bool of_log) {
+  const Matrix slopes = observed.of_output(output);
   double total = 0;
   for (Index input = 0; input < x.columns; ++input) {
     double norm = 0;
@@ -177,8 +177,8 @@ MeasuredScaling measure_targets(const Batch& batch, const Matrix& x, const Scali
     double& spread = moments.spread[output];
     const Index count = moments.count[output];
     if (spread != 0 && count == batch.rows.count) continue;
-    const double by_slopes =
-        slope_scale(batch, x, inputs, output, std::ranges::find(logs, output) != logs.end());
+    const double by_slopes = slope_scale(batch, *batch.examples.jacobian, x, inputs, output,
+                                         std::ranges::find(logs, output) != logs.end());
     spread = spread == 0 ? by_slopes
                          : std::max(spread, by_slopes / std::sqrt(static_cast<double>(count)));
   }

@@ -76,6 +76,7 @@ class Reader {
   // Nothing of the network's size is allocated before the file is known to hold as much.
   std::vector<Matrix> parameters(const std::string& prefix, const Architecture& architecture) {
     std::vector<Matrix> found;
+    found.reserve(architecture.tensors.size());
     for (const TensorInfo& tensor : architecture.tensors)
       found.push_back(take(prefix + tensor.key(), architecture.type, tensor.shape()));
     return found;

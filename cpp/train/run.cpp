@@ -72,8 +72,9 @@ Run::Event Run::begin_attempt(Pacer& pacer) {
   plan_.options.learning_rate = rules_.attempt.rate;
   stops_ = plan_.stops(network_.architecture);
   waiting_.resize(stops_.size());
-  std::iota(waiting_.rbegin(), waiting_.rend(), 0);
-  std::ranges::stable_sort(waiting_, std::greater(), [&](Index i) { return stops_[i].updates; });
+  std::iota(waiting_.begin(), waiting_.end(), 0);
+  std::ranges::sort(waiting_, std::greater(),
+                    [&](Index i) { return std::pair(stops_[i].updates, i); });
   farthest_ = waiting_.front();
   planned_ = stops_[farthest_].updates;
   score_ = 0;

@@ -15,7 +15,7 @@ inline py::tuple opened(io::AnyContents any) {
     for (const auto& member : ensemble->members) members.append(member->copy());
     return py::make_tuple(ensemble->metadata, members, TrainerState{});
   }
-  io::Contents& contents = std::get<io::Contents>(any);
+  auto& contents = std::get<io::Contents>(any);
   Snapshot& saved = contents.snapshot;
   io::Json::Object description{{"run", contents.run.description}};
   if (contents.is_trainer) description["trainer"] = io::describe(saved.options);

@@ -39,6 +39,20 @@ void check_state(const SolverState& state, std::size_t size, Index rows, bool au
     throw BadFile("cannot resume: the solver's state does not suit the network and the rows");
 }
 
+// From its initial weights, a network with hidden units fits next to nothing beyond these sizes.
+void check_unit_size(const Network& network, const Dataset& data) {
+  const Architecture& architecture = network.architecture;
+  if (architecture.depth() == 1 || network.seen.known() || architecture.notes->imported) return;
+  const double x =
+      std::max(-std::ranges::min(data.range().lowest()), std::ranges::max(data.range().highest()));
+  const double y = std::max(-data.targets().lowest, data.targets().highest);
+  const bool of_x = !architecture.x_scaling && (x > 25 || (x > 0 && x < 0.002));
+  if (of_x || (!architecture.y_scaling && architecture.predicts_values() && y > 200)) {
+    refuse(Option{of_x ? "x" : "y"}, " reaches ", of_x ? x : y,
+           ", but solve needs data of about unit size: standardize the network on x and y");
+  }
+}
+
 }  // namespace
 
 void check_solvable(const Architecture& architecture, const TrainerOptions& options) {
@@ -77,6 +91,7 @@ Solver::Solver(const Network& network, const Dataset& data, const TrainerOptions
       decays_(decays_of(network.architecture)) {
   const Architecture& architecture = network.architecture;
   check_solvable(architecture, options);
+  check_unit_size(network, data);
   check_dataset(architecture, data);
   if (data.batch().examples.x.remote != nullptr)
     refuse("solve does not run on a GPU: pass arrays that are on the host");

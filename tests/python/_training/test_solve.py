@@ -266,3 +266,15 @@ def test_memory_stays_bounded_with_many_weights_and_rows():
         print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
     """)
     assert int(grown) < 200_000  # kB
+
+
+@pytest.mark.parametrize(
+    ("x_size", "y_size", "name"), [(100, 1, "x"), (1e-5, 1, "x"), (1, 1e5, "y")]
+)
+def test_data_far_from_unit_size_need_a_standardized_network(x_size, y_size, name):
+    x = np.linspace(-1, 1, 50)[:, None]
+    x, y = x_size * x, y_size * np.sin(2 * x)
+    net = rsg.Network([1, 6, 1], activation="tanh", output="linear", dtype="float64", seed=0)
+    with pytest.raises(ValueError, match=f"{name} reaches .* standardize"):
+        rsg.solve(net, x, y, seed=0)
+    assert rsg.solve(net.standardized(x, y), x, y, seed=0).history.loss[-1] < 1e-6

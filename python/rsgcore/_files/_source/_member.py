@@ -1,6 +1,5 @@
 """One network's way up and down, as a routine."""
 
-
 import numpy as np
 
 from ..._support._arrays import Array
