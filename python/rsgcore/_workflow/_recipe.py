@@ -60,6 +60,8 @@ def is_skewed(problem: Problem) -> bool:
     y = problem.y
     if problem.classes or y.shape[1] > 1 or y.min() < 0 or y.min() == y.max():
         return False
+    if not 1e-9 < y.mean() < 1e12:  # Adam squares gradients of that size, in float32
+        return False
     centred = (y - y.mean()) / y.max()
     skew = np.mean(centred**3) / np.mean(centred**2) ** 1.5
     return bool(skew > (0.5 if y.min() == 0 and not (y % 1).any() else 2))
@@ -142,6 +144,7 @@ def jobs(
     embedding, found = _embedding(problem), list[Job[Network]]()
     for kind in _kinds(problem, effort):
         start = _scaled(_network(kind, problem, embedding, seed), problem, data)
+        gradient_size = min(1, float(problem.y.mean())) if start.output == "exp" else 1
         for split in splits:
             rows, own = len(split.training), _core.derived_seed(seed, len(found))
             batch = min(_MOST_BATCH, max(4, rows // _LEAST_STEPS_A_PASS))
@@ -152,7 +155,7 @@ def jobs(
                 _drawn(start, problem, own),
                 split.training,
                 iterations=steps,
-                optimizer=optimizers.AdamW(0.9, 0.95),
+                optimizer=optimizers.AdamW(0.9, 0.95, 1e-8 * gradient_size),
                 learning_rate=0.07 if start.output == "linear" else 0.04,
                 weight_decay=0.04,
                 schedule=schedules.Cosine(steps, steps // 20),

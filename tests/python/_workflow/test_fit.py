@@ -258,3 +258,11 @@ def test_what_a_model_cannot_give_is_refused(model):
         model.interval(rows(3), 90)
     with pytest.raises(ValueError, match="describes no table"):
         rsg.TableModel(rsg.Network([2, 1]))
+
+
+@pytest.mark.parametrize("unit", [1e-25, 1e-8, 1e11, 1e25])
+def test_a_skewed_target_is_learnt_in_any_unit(unit):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(800, 2))
+    y = unit * np.exp(x[:, 0] + 0.1 * rng.normal(size=800))
+    assert rsg.fit(x, y, effort=0.25, seed=0).score["r2"] > 0.9
