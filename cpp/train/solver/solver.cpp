@@ -43,14 +43,29 @@ void check_state(const SolverState& state, std::size_t size, Index rows, bool au
 void check_unit_size(const Network& network, const Dataset& data) {
   const Architecture& architecture = network.architecture;
   if (architecture.depth() == 1 || network.seen.known() || architecture.notes->imported) return;
-  const double x =
-      std::max(-std::ranges::min(data.range().lowest()), std::ranges::max(data.range().highest()));
-  const double y = std::max(-data.targets().lowest, data.targets().highest);
-  const bool of_x = !architecture.x_scaling && (x > 25 || (x > 0 && x < 0.002));
-  if (of_x || (!architecture.y_scaling && architecture.predicts_values() && y > 200)) {
-    refuse(Option{of_x ? "x" : "y"}, " reaches ", of_x ? x : y,
-           ", but solve needs data of about unit size: standardize the network on x and y");
+  // Uneven weights can shrink a measured scale until most rows lie far outside it.
+  const Scaling* const scaling = architecture.x_scaling.get();
+  const bool weighted = data.batch().examples.sample_weight.has_value();
+  const char* const advice =
+      ", but solve needs data of about unit size: standardize the network on x and y";
+  for (Index column = 0; (scaling == nullptr || weighted) && column < architecture.inputs();
+       ++column) {
+    const auto standard = [&](double value) {
+      return scaling != nullptr ? scaling->to_standard(value, column) : value;
+    };
+    const double low = standard(data.range().lowest()[column]);
+    const double high = standard(data.range().highest()[column]);
+    const double reach = std::max(-low, high);
+    if (reach > 25 ||
+        (scaling == nullptr && low < high && high - low < 0.01 * std::max(1.0, reach))) {
+      refuse(Option{"x"}, " runs from ", low, " to ", high, " at ", Place{.column = column},
+             scaling != nullptr ? " once standardized" : "", advice,
+             weighted ? ", without their sample weights" : "");
+    }
   }
+  const double y = std::max(-data.targets().lowest, data.targets().highest);
+  if (!architecture.y_scaling && architecture.predicts_values() && y > 200)
+    refuse(Option{"y"}, " reaches ", y, advice);
 }
 
 }  // namespace
@@ -91,8 +106,8 @@ Solver::Solver(const Network& network, const Dataset& data, const TrainerOptions
       decays_(decays_of(network.architecture)) {
   const Architecture& architecture = network.architecture;
   check_solvable(architecture, options);
-  check_unit_size(network, data);
   check_dataset(architecture, data);
+  check_unit_size(network, data);
   if (data.batch().examples.x.remote != nullptr)
     refuse("solve does not run on a GPU: pass arrays that are on the host");
   residuals_ = device.make_residuals(architecture, jacobian_weight(), options.threads);

@@ -173,6 +173,8 @@ class Chain:
             if not self._is_open():
                 refuse(f"{self._label} after its last activation")
             self._scaling |= {"y_shift": shift, "y_scale": scale}
+        if (last := layers[-1].function) not in ("linear", "sigmoid", "softmax", "exp"):
+            raise ValueError(f"the model ends in {last}: a network ends in sigmoid, softmax or exp")
         blank = self._kind(
             [layers[0].weights.shape[1], *(len(layer.weights) for layer in layers)],
             activation=activations.pop(),

@@ -36,6 +36,8 @@ def _words(name: str) -> list[str]:
 
 def _identifies(name: str) -> bool:
     words = _words(name)
+    if words[0] in _TIME and words[-1] in ("no", "nr"):
+        return False
     return bool(_IDENTIFIER.fullmatch(" ".join(words))) and _COUNT.isdisjoint(words[:-1])
 
 
@@ -145,7 +147,9 @@ class Survey:
                 continue
             steps = np.diff(values)
             rising = (steps > 0).all() or (steps < 0).all()
-            if rising or (called and len(np.unique(values)) == len(values)):
+            # A measurement that the rows were sorted by rises too, but seldom by 1.
+            counts = called or re.search(_NUMBERED, name.lower()) or np.mean(abs(steps) == 1) > 0.5
+            if (rising and counts) or (called and len(np.unique(values)) == len(values)):
                 found.append(name)
         if not found or len(found) == len(self.problem.columns):
             return []

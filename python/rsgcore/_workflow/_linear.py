@@ -18,6 +18,7 @@ from ._splits import Folds, Train
 _FEW_ROWS, _FEW_FOR_AN_INPUT = 2000, 20
 _PENALTIES = (0.02, 0.5, 4, 25, 150, 1000)  # as scikit-learn's alpha
 _STEPS, _BATCH = 250, 256
+_STEPS_IN_TIME = 2500  # over about a year, the seasons' inputs nearly repeat the date
 _ODDS = (0, 0.4, 1, 2.5)  # of the linear model to the networks
 _DOUBT = 0.5  # standard errors
 
@@ -29,18 +30,19 @@ def _candidates(problem: Problem, data: Dataset, folds: Folds, train: Train) -> 
     net = Network([inputs, problem.outputs], output=output, seed=0).standardized(data)
     start = np.log(problem.constant().clip(1e-30)) if problem.classes else net.biases[0]
     net = rescaled(net, problem.x).replace(weights=[0 * net.weights[0]], biases=[start])
+    steps = _STEPS if folds.latest is None or problem.classes else _STEPS_IN_TIME
     jobs = [
         Job(
             net,
             rows,
-            iterations=_STEPS,
+            iterations=steps,
             optimizer=optimizers.Adam(0.9, 0.99),
             learning_rate=(1.5 if problem.classes else 0.4) / max(4, inputs**0.5),
             weight_decay=penalty / len(rows),
-            schedule=schedules.Cosine(_STEPS, _STEPS // 25),
+            schedule=schedules.Cosine(steps, steps // 25),
             batch_size=len(rows) if len(rows) <= 2 * _BATCH else _BATCH,
             sampling="shuffle",
-            record_every=_STEPS,
+            record_every=steps,
             seed=0,
         )
         for penalty in _PENALTIES

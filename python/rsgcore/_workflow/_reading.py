@@ -68,12 +68,38 @@ def _typed_labels(problem: Problem, rows: Array, values: Any) -> Problem:
     return dataclasses.replace(problem, metadata=problem.metadata | {"labels": found})
 
 
+def _by_label(table: Any, target: Any) -> tuple[Any, Any]:
+    """A pandas frame's whole-number labels become names if the target is among them."""
+    if type(target).__name__ == "Index":
+        target = list(target)
+    labels = list(table.columns) if hasattr(type(table), "iloc") and table.ndim == 2 else []
+    if isinstance(target, int | np.integer | str) and str(target) in map(str, labels):
+        return table if target in labels and isinstance(target, str) else table.rename(
+            columns=str
+        ), str(target)
+    return table, target
+
+
+def _role(table: Any, given: Any) -> Any:
+    """A series that is one of the table's columns goes by its name, so that it is no input."""
+    names = _column_names.of(table) or []
+    name: Any = getattr(given, "name", None)
+    if hasattr(given, "equals") and names.count(name) == 1 and given.equals(table[name]):
+        return name
+    return given
+
+
 def from_arguments(table: Any, target: Any, reading: dict[str, Any], **roles: Any) -> Problem:
     """`roles` are the keywords of `problem_of`."""
+    table, target = _by_label(table, target)
+    roles |= {name: _role(table, roles.get(name)) for name in ("groups", "sample_weight")}
     options, named = options_of("fit", reading), _names_columns(target, table)
     names = ([target] if isinstance(target, str) else list(target)) if named else []
     found = table_of(table, options, _tables.Expected(verbatim=tuple(names)))
     labels = None if named else table_of(target, _tables.Options(na=options.na), name="the target")
+    for name in ("groups", "time"):  # as on the command line
+        if isinstance(roles.get(name), str) and roles[name] == "none" not in found.names:
+            roles[name] = False
     problem = problem_of(found, names, labels, **roles)
     if not problem.classes or isinstance(target if not named else table, os.PathLike):
         return problem

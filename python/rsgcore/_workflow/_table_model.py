@@ -106,7 +106,8 @@ class TableModel(Savable):
         return _tables.inputs(self._read(table, reading), self._metadata, width=width, seen=seen)
 
     def _examples(self, table: Any, target: Any, reading: dict[str, Any]) -> _tables.Examples:
-        labels = None if target is None else _reading.table_of(target, name="the target")
+        own = target is None or (isinstance(target, str) and [target] == list(self._about.targets))
+        labels = None if own else _reading.table_of(target, name="the target")
         found, width = self._read(table, reading), self._first.widths[0]
         return _tables.examples_for(found, self._metadata, labels=labels, width=width)
 

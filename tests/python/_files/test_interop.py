@@ -161,7 +161,7 @@ def test_modules_that_a_network_cannot_be_are_refused(torch):
         ([linear, nn.ReLU(), linear, nn.Tanh(), linear], "one hidden activation"),
         ([linear, nn.LeakyReLU(0.2), linear], "negative_slope=0.01"),
         ([linear, nn.Softmax(0)], "over each row"),
-        ([linear, nn.ReLU()], "output must be one of"),
+        ([linear, nn.ReLU()], "ends in relu"),
         ([linear, nn.Dropout()], "no Dropout after the last"),
         ([linear, nn.Dropout(), nn.Sigmoid(), linear], "no place for Sigmoid"),
         ([nn.utils.spectral_norm(nn.Linear(3, 3))], "has a hook"),

@@ -275,6 +275,16 @@ def test_data_far_from_unit_size_need_a_standardized_network(x_size, y_size, nam
     x = np.linspace(-1, 1, 50)[:, None]
     x, y = x_size * x, y_size * np.sin(2 * x)
     net = rsg.Network([1, 6, 1], activation="tanh", output="linear", dtype="float64", seed=0)
-    with pytest.raises(ValueError, match=f"{name} reaches .* standardize"):
+    with pytest.raises(ValueError, match=f"{name} (runs|reaches) .* standardize"):
         rsg.solve(net, x, y, seed=0)
     assert rsg.solve(net.standardized(x, y), x, y, seed=0).history.loss[-1] < 1e-6
+
+
+def test_a_scale_that_one_heavy_row_has_shrunk_is_refused():
+    x = np.linspace(-1, 1, 150)[:, None]
+    data = rsg.Dataset(x, np.sin(2 * x), np.where(np.arange(150) == 70, 1e6, 1))
+    net = rsg.Network([1, 6, 1], activation="tanh", output="linear", dtype="float64", seed=0)
+    with pytest.raises(ValueError, match="without their sample weights"):
+        rsg.solve(net.standardized(data), data, seed=0)
+    solved = rsg.solve(net.standardized(x, np.sin(2 * x)), data, seed=0).network
+    assert abs(solved.predict(x) - np.sin(2 * x)).max() < 1e-3

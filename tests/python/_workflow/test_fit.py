@@ -266,3 +266,34 @@ def test_a_skewed_target_is_learnt_in_any_unit(unit):
     x = rng.normal(size=(800, 2))
     y = unit * np.exp(x[:, 0] + 0.1 * rng.normal(size=800))
     assert rsg.fit(x, y, effort=0.25, seed=0).score["r2"] > 0.9
+
+
+def test_a_year_of_days_carries_its_trend_on():
+    days = np.arange(465)
+    table = pd.DataFrame({"date": pd.date_range("2020-01-01", periods=465), "y": 100 + days / 2})
+    noisy = table[:365].assign(y=table.y[:365] + np.random.default_rng(0).normal(size=365))
+    assert rsg.fit(noisy, "y", **QUICK).evaluate(table[365:], "y")["rmse"] < 3
+
+
+def test_measurements_are_not_taken_for_identifiers():
+    rng = np.random.default_rng(0)
+    income = np.sort(rng.choice(100_000, 300, replace=False))
+    table = pd.DataFrame({"income": income, "other": rng.normal(size=300), "y": income > 50_000})
+    assert rsg.fit(table, "y", **QUICK).score["accuracy"] > 0.95
+    table = table.assign(week_no=(weeks := rng.integers(40, size=300)), y=weeks + table.other)
+    assert "week_no" in rsg.fit(table, "y", groups=None, time="none", **QUICK).importance()
+
+
+@pytest.mark.parametrize("label", [2, "2"])
+def test_a_frames_whole_number_labels_name_its_target(label):
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 4)))
+    table[2] = 50 + table[3]
+    model = rsg.fit(table, label, **QUICK)
+    assert abs(model.predict(table.drop(columns=2)) - table[2]).mean() < 0.1
+
+
+def test_a_column_that_is_passed_as_the_weights_is_no_input():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"a": rng.normal(size=200), "y": rng.random(200) < 0.3})
+    table["w"] = 1.0 + table.y
+    assert list(rsg.fit(table, "y", sample_weight=table.w, **QUICK).importance()) == ["a"]
