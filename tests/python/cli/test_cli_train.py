@@ -102,6 +102,7 @@ def test_every_option_of_the_library_is_a_flag(shell):
     flags = set(re.findall(r"--([a-z-]+)", shell.text("train", "--help")))
     not_text = {"self", "net", "x", "y", "options", "callback", "copy"}
     not_text |= {"jacobian", "jacobian_weight"}  # a table has no slopes
+    not_text |= {"embedding", "rate_factors", "decay_factors"}  # which `fit` chooses
     makers = (rsg.Network.__init__, rsg.Trainer.__init__, rsg.Dataset.__init__)
     for function in (*makers, rsg.train, rsg.pretrain):
         for name in inspect.signature(function).parameters.keys() - not_text:
