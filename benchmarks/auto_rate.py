@@ -68,8 +68,8 @@ def problems(seed: int) -> dict[str, tuple[rsg.Network, Any, Any]]:
 def timed(
     net: rsg.Network, data: rsg.Dataset, **options: Any
 ) -> tuple[rsg.Run[rsg.Network], float]:
-    started = time.perf_counter()
-    return rsg.train(net, data, threads=1, **options), time.perf_counter() - started
+    started = time.process_time()
+    return rsg.train(net, data, threads=1, **options), time.process_time() - started
 
 
 def trial(net: rsg.Network, x: Any, y: Any, optimizer: str) -> tuple[bool, float, float]:
